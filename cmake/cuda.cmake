@@ -1,0 +1,28 @@
+# Decides whether the GPU back ends are built (WARPSOLVE_HAS_CUDA), and for which cards.
+set(WARPSOLVE_HAS_CUDA OFF)
+if(WARPSOLVE_CUDA STREQUAL "AUTO")
+  find_program(WARPSOLVE_NVCC NAMES $ENV{CUDACXX} nvcc PATHS /usr/local/cuda/bin)
+  if(NOT CMAKE_CUDA_COMPILER AND WARPSOLVE_NVCC)
+    set(CMAKE_CUDA_COMPILER ${WARPSOLVE_NVCC} CACHE FILEPATH "CUDA compiler")
+  endif()
+  if(CMAKE_CUDA_COMPILER)
+    set(WARPSOLVE_HAS_CUDA ON)
+  endif()
+elseif(WARPSOLVE_CUDA)
+  set(WARPSOLVE_HAS_CUDA ON)
+endif()
+
+if(NOT WARPSOLVE_HAS_CUDA)
+  message(STATUS "warpsolve: building for the CPU only")
+  return()
+endif()
+
+if(WARPSOLVE_CUDA_ARCHITECTURES)
+  set(CMAKE_CUDA_ARCHITECTURES ${WARPSOLVE_CUDA_ARCHITECTURES})
+else()
+  # Machine code for 8.0 also runs on 8.6 and 8.9. Cards after 9.0 compile its PTX at first use.
+  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)
+endif()
+enable_language(CUDA)
+find_package(CUDAToolkit 12.1 REQUIRED)
+message(STATUS "warpsolve: building for CUDA architectures ${CMAKE_CUDA_ARCHITECTURES}")

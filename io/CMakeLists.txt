@@ -1,0 +1,1 @@
+add_library(warpsolve_io INTERFACE)

@@ -1,0 +1,174 @@
+#include "kernels/core/canonical.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <cstring>
+#include <functional>
+#include <utility>
+
+#include "kernels/core/arithmetic.hpp"
+#include "kernels/core/errors.hpp"
+
+namespace warpsolve::detail {
+namespace {
+
+// Fills the slots that summing frees, until the rows are closed up.
+constexpr std::int32_t vacant = -1;
+
+std::int64_t index_at(const IndexArray& array, std::int64_t k) {
+  if (array.width == sizeof(std::int32_t)) return static_cast<const std::int32_t*>(array.data)[k];
+  return static_cast<const std::int64_t*>(array.data)[k];
+}
+
+template <class T>
+bool finite(T value) {
+  return std::isfinite(std::real(value)) && std::isfinite(std::imag(value));
+}
+
+template <class Visit>
+void for_each_row_run(const std::vector<std::int64_t>& offsets, ThreadPool& pool, Visit visit) {
+  const int parts = 4 * pool.threads();
+  const std::vector<std::int64_t> bounds = split_rows(offsets, parts);
+  pool.run(parts, [&](int part) { visit(bounds[part], bounds[part + 1]); });
+}
+
+/// Returns whether entries were merged.
+template <class T>
+bool sort_and_sum_row(CsrMatrix<T>& matrix, std::int64_t row, int index_base,
+                      std::vector<std::pair<std::int32_t, T>>& entries) {
+  const std::int64_t length = matrix.offsets[row + 1] - matrix.offsets[row];
+  std::int32_t* columns = matrix.columns.data() + matrix.offsets[row];
+  T* values = matrix.values.data() + matrix.offsets[row];
+  if (std::adjacent_find(columns, columns + length, std::greater_equal{}) == columns + length) return false;
+
+  entries.clear();
+  for (std::int64_t k = 0; k < length; ++k) entries.emplace_back(columns[k], values[k]);
+  std::stable_sort(entries.begin(), entries.end(),
+                   [](const auto& a, const auto& b) { return a.first < b.first; });
+  std::int64_t kept = 0;
+  for (const auto& [column, value] : entries) {
+    if (kept == 0 || columns[kept - 1] != column) {
+      columns[kept] = column;
+      values[kept++] = value;
+    } else if (!finite(values[kept - 1] += value)) {
+      refuse("the repeated entries at row {}, column {} overflow {} when summed", row + index_base,
+             column + index_base, to_string(scalar_type_of<T>));
+    }
+  }
+  std::fill(columns + kept, columns + length, vacant);
+  return kept < length;
+}
+
+template <class T>
+void close_vacancies(CsrMatrix<T>& matrix) {
+  std::int64_t kept = 0;
+  std::int64_t k = 0;
+  for (std::int64_t row = 0; row < matrix.rows; ++row) {
+    for (; k < matrix.offsets[row + 1]; ++k) {
+      if (matrix.columns[k] == vacant) continue;
+      matrix.columns[kept] = matrix.columns[k];
+      matrix.values[kept++] = matrix.values[k];
+    }
+    matrix.offsets[row + 1] = kept;
+  }
+  matrix.columns.resize(kept);
+  matrix.values.resize(kept);
+}
+
+}  // namespace
+
+void check_shape(const CsrArrays& arrays) {
+  if (std::min(arrays.rows, arrays.cols) < 0 || std::max(arrays.rows, arrays.cols) > max_dimension) {
+    refuse("the matrix is {} x {}; each dimension must be from 0 to {}", arrays.rows, arrays.cols,
+           max_dimension);
+  }
+  if (arrays.index_base != 0 && arrays.index_base != 1) {
+    refuse("the index base is {}; it must be 0 or 1", arrays.index_base);
+  }
+  if (std::cmp_not_equal(arrays.offsets.size, arrays.rows + 1)) {
+    refuse("a matrix of {} rows needs {} offsets, not {}", arrays.rows, arrays.rows + 1, arrays.offsets.size);
+  }
+  if (arrays.columns.size != arrays.nnz) {
+    refuse("the matrix has {} column indices but {} values", arrays.columns.size, arrays.nnz);
+  }
+  if (arrays.offsets.data == nullptr ||
+      (arrays.nnz > 0 && (arrays.columns.data == nullptr || arrays.values == nullptr))) {
+    refuse("one of the matrix's arrays is a null pointer");
+  }
+}
+
+std::vector<std::int64_t> checked_offsets(const CsrArrays& arrays) {
+  if (index_at(arrays.offsets, 0) != arrays.index_base) {
+    refuse("offsets[0] is {}, but the index base is {}", index_at(arrays.offsets, 0), arrays.index_base);
+  }
+  std::vector<std::int64_t> offsets(arrays.offsets.size);
+  for (std::int64_t row = 1; row <= arrays.rows; ++row) {
+    const std::int64_t offset = index_at(arrays.offsets, row);
+    if (offset < index_at(arrays.offsets, row - 1)) {
+      refuse("offsets[{}] is {}, less than the offset before it", row, offset);
+    }
+    offsets[row] = offset - arrays.index_base;
+  }
+  if (std::cmp_not_equal(offsets.back(), arrays.nnz)) {
+    refuse("the offsets span {} entries, but the matrix has {} values", offsets.back(), arrays.nnz);
+  }
+  return offsets;
+}
+
+std::vector<std::int64_t> split_rows(const std::vector<std::int64_t>& offsets, int parts) {
+  const std::int64_t rows = std::ssize(offsets) - 1;
+  const std::int64_t share = ceil_div(offsets.back() + rows, parts);
+  std::vector<std::int64_t> bounds(parts + 1, rows);
+  for (int part = 0; part < parts; ++part) {
+    const auto before_share = [&](const std::int64_t& offset) {
+      return offset + (&offset - offsets.data()) < part * share;
+    };
+    bounds[part] = std::partition_point(offsets.begin(), offsets.end() - 1, before_share) - offsets.begin();
+  }
+  return bounds;
+}
+
+template <Scalar T>
+void sort_and_sum(CsrMatrix<T>& matrix, ThreadPool& pool, int index_base) {
+  std::atomic<bool> merged = false;
+  for_each_row_run(matrix.offsets, pool, [&](std::int64_t first, std::int64_t last) {
+    std::vector<std::pair<std::int32_t, T>> scratch;
+    for (std::int64_t row = first; row < last; ++row) {
+      if (sort_and_sum_row(matrix, row, index_base, scratch)) merged.store(true, std::memory_order_relaxed);
+    }
+  });
+  if (merged) close_vacancies(matrix);
+}
+
+template <Scalar T>
+CsrMatrix<T> canonical_copy(const CsrArrays& arrays, ThreadPool& pool) {
+  check_shape(arrays);
+  const auto* values = static_cast<const T*>(arrays.values);
+  CsrMatrix<T> matrix{arrays.rows, arrays.cols, checked_offsets(arrays),
+                      std::vector<std::int32_t>(arrays.nnz), std::vector<T>(values, values + arrays.nnz)};
+  const int base = arrays.index_base;
+  for_each_row_run(matrix.offsets, pool, [&](std::int64_t first, std::int64_t last) {
+    for (std::int64_t row = first; row < last; ++row) {
+      for (std::int64_t k = matrix.offsets[row]; k < matrix.offsets[row + 1]; ++k) {
+        const std::int64_t column = index_at(arrays.columns, k);
+        if (column < base || column >= arrays.cols + base) {
+          refuse("columns[{}], in row {}, is {}: outside a matrix of {} columns counted from {}", k,
+                 row + base, column, arrays.cols, base);
+        }
+        if (!finite(values[k]))
+          refuse("values[{}], at row {}, column {}, is not finite", k, row + base, column);
+        matrix.columns[k] = static_cast<std::int32_t>(column - base);
+      }
+    }
+  });
+  sort_and_sum(matrix, pool, base);
+  return matrix;
+}
+
+#define WARPSOLVE_INSTANTIATE(T)                               \
+  template void sort_and_sum(CsrMatrix<T>&, ThreadPool&, int); \
+  template CsrMatrix<T> canonical_copy(const CsrArrays&, ThreadPool&);
+WARPSOLVE_FOR_EACH_SCALAR(WARPSOLVE_INSTANTIATE)
+
+}  // namespace warpsolve::detail

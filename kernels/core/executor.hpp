@@ -1,0 +1,28 @@
+// What every executor is told, and what it reports. Executors share these members by convention:
+//
+//     Buffer<U> allocate<U>(count)       zeroed memory where the executor works; data()
+//     copy(to, from, bytes), wait()      copies are queued in order with the verbs
+//     sweep(step, count)                 see sweep.hpp
+//     each(count, pass)
+//     forward(x, y), adjoint(y, x)       the single products, overwriting their second argument
+//     facts()
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+namespace warpsolve::detail {
+
+struct ExecutorFacts {
+  std::int64_t rows = 0;
+  std::int64_t cols = 0;
+  std::int64_t nnz = 0;      ///< After summing repeated entries.
+  double largest_entry = 0;  ///< The largest real or imaginary part, in magnitude.
+  std::string device{};
+  std::string plan{};
+  std::size_t matrix_bytes = 0;
+  double seconds_per_sweep = 0;  ///< A rough guess, which sizes the first batch of a solve.
+};
+
+}  // namespace warpsolve::detail

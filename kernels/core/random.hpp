@@ -1,0 +1,18 @@
+// Counter-based random numbers: the same on every device and for any number of threads.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/core/arithmetic.hpp"
+
+namespace warpsolve::detail {
+
+/// Uniform on [0, 1) with 24 bits, by the SplitMix64 finaliser. `i` and `j` are below 2^32.
+WARPSOLVE_HD float uniform_at(std::uint64_t i, std::uint64_t j, std::uint64_t stream) {
+  std::uint64_t bits = ((i << 32U) | j) + 0x9e3779b97f4a7c15ULL * (stream + 1);
+  bits = (bits ^ (bits >> 30U)) * 0xbf58476d1ce4e5b9ULL;
+  bits = (bits ^ (bits >> 27U)) * 0x94d049bb133111ebULL;
+  return static_cast<float>((bits ^ (bits >> 31U)) >> 40U) * 0x1p-24F;
+}
+
+}  // namespace warpsolve::detail

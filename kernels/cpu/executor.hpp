@@ -1,0 +1,95 @@
+// Runs the verbs of kernels/core/executor.hpp on the host's threads.
+#pragma once
+
+#include <algorithm>
+#include <cstring>
+#include <memory>
+#include <vector>
+
+#include "kernels/core/executor.hpp"
+#include "kernels/core/sweep.hpp"
+#include "kernels/core/thread_pool.hpp"
+#include "kernels/cpu/layout.hpp"
+
+namespace warpsolve::detail::cpu {
+
+template <class T>
+class Executor {
+ public:
+  using Value = T;
+  template <class U>
+  using Buffer = std::vector<U>;
+  static constexpr Memory memory = Memory::host;
+
+  Executor(const CsrArrays& matrix, const Settings& settings)
+      : pool_(settings.threads), layout_(make_layout<T>(matrix, settings, pool_, facts_)), g_(facts_.cols) {}
+
+  [[nodiscard]] const ExecutorFacts& facts() const { return facts_; }
+
+  template <class U>
+  Buffer<U> allocate(std::int64_t count) {
+    return Buffer<U>(count);
+  }
+  static void copy(void* to, const void* from, std::size_t bytes) {
+    if (bytes > 0) std::memcpy(to, from, bytes);
+  }
+  static void wait() {}
+
+  template <class Step>
+  void sweep(const Step& step, std::int64_t count) {
+    typename Step::State& state = *step.state;
+    for (; count > 0 && !state.done; --count) {
+      const double t_squared = layout_->sweep(row_operation(step), g_.data(), pool_);
+      run_between(step, state, t_squared);
+      // The copy tells the compiler that stores to the vectors leave the scalars alone.
+      const auto sums = reduce<typename Step::Totals>(
+          facts_.cols, [&step, scalars = state, g = g_.data()](std::int64_t j, auto& totals) {
+            auto elements = load_elements(step, j);
+            step.column(scalars, g[j], elements, totals);
+            store_elements(step, j, elements);
+          });
+      step.then(state, t_squared, sums);
+      run_record(step, state);
+    }
+  }
+
+  template <class Pass>
+  void each(std::int64_t count, const Pass& pass) {
+    pass.then(
+        reduce<typename Pass::Totals>(count, [&](std::int64_t i, auto& totals) { pass.element(i, totals); }));
+  }
+
+  void forward(const T* x, T* y) { layout_->forward(x, y, pool_); }
+  void adjoint(const T* y, T* x) { layout_->adjoint(y, x, pool_); }
+
+ private:
+  static constexpr std::int64_t most_tasks = 64;
+  // A smaller task costs less than handing it to another thread.
+  static constexpr std::int64_t elements_per_task = 1 << 13;
+
+  /// Adds up in an order that depends on `count` alone.
+  template <class Totals, class Visit>
+  Totals reduce(std::int64_t count, const Visit& visit) {
+    const auto tasks = static_cast<int>(std::clamp<std::int64_t>(count / elements_per_task, 1, most_tasks));
+    std::array<Totals, most_tasks> parts;
+    pool_.run(tasks, [&](int task) {
+      const Visit local = visit;
+      Totals totals{};
+      const std::int64_t end = count * (task + 1) / tasks;
+      for (std::int64_t i = count * task / tasks; i < end; ++i) local(i, totals);
+      parts[task] = totals;
+    });
+    Totals totals{};
+    for (int task = 0; task < tasks; ++task) {
+      for (std::size_t k = 0; k < totals.size(); ++k) totals[k] += parts[task][k];
+    }
+    return totals;
+  }
+
+  ThreadPool pool_;
+  ExecutorFacts facts_;
+  std::unique_ptr<Layout<T>> layout_;
+  std::vector<T> g_;
+};
+
+}  // namespace warpsolve::detail::cpu

@@ -1,0 +1,34 @@
+// How the CPU executor stores a matrix and forms its products.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <warpsolve/csr.hpp>
+
+#include "kernels/core/executor.hpp"
+#include "kernels/core/sweep.hpp"
+#include "kernels/core/thread_pool.hpp"
+
+namespace warpsolve::detail::cpu {
+
+struct Settings {
+  int threads = 0;
+  std::string forced_layout{};  ///< For tests and benchmarks; empty lets the planner choose.
+};
+
+template <class T>
+class Layout {
+ public:
+  virtual ~Layout() = default;
+  /// Writes g = A^H t and returns |t|^2.
+  virtual double sweep(const RowOperation<T>& operation, T* g, ThreadPool& pool) = 0;
+  virtual void forward(const T* x, T* y, ThreadPool& pool) = 0;
+  virtual void adjoint(const T* y, T* x, ThreadPool& pool) = 0;
+};
+
+/// Checks host arrays, stores them, and describes the result in `facts`.
+template <class T>
+std::unique_ptr<Layout<T>> make_layout(const CsrArrays& arrays, const Settings& settings, ThreadPool& pool,
+                                       ExecutorFacts& facts);
+
+}  // namespace warpsolve::detail::cpu

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+#include <warpsolve/options.hpp>
+#include <warpsolve/scalar.hpp>
+
+namespace warpsolve {
+
+enum class Status : std::uint8_t {
+  converged,        ///< A stopping test holds, recomputed on the returned x.
+  completed,        ///< The fixed number of iterations ran.
+  precision_limit,  ///< Rounding stopped progress short of the tolerance.
+  iteration_limit,
+  time_limit,
+  diverged,
+  breakdown,  ///< The answer does not fit the scalar type.
+  cancelled,
+};
+
+/// The inequality behind `converged` or `precision_limit`.
+enum class StoppingTest : std::uint8_t {
+  residual,         ///< On |r|, where r = b - A x.
+  normal_residual,  ///< On |A^H r|.
+};
+
+std::string_view to_string(Status status);
+std::string_view to_string(StoppingTest test);
+
+/// What a Solver settled on when it was made.
+struct Setup {
+  Backend backend = Backend::cpu;  ///< Never `automatic`.
+  std::string device{};            ///< The name of the CPU or GPU that does the work.
+  std::string plan{};              ///< The matrix's layout and the reason for it, in words for people.
+  ScalarType scalar = ScalarType::float64;
+  std::int64_t rows = 0;
+  std::int64_t cols = 0;
+  std::int64_t nnz = 0;          ///< After summing repeated entries.
+  std::size_t matrix_bytes = 0;  ///< Memory that the layout holds on that device, vectors aside.
+  double seconds = 0;
+};
+
+/// How a solve ended. The norms are recomputed on the returned x.
+struct Summary {
+  Status status = Status::iteration_limit;
+  std::optional<StoppingTest> stopped_by{};
+  /// Reasons to doubt the answer and, when there is none, why not and what to try.
+  std::vector<std::string> warnings{};
+  Method method = Method::landweber;  ///< Never `automatic`.
+  Setup setup{};
+  std::int64_t iterations = 0;
+  double tolerance = 0;
+  double rhs_norm = 0;
+  double residual_norm = 0;
+  double normal_residual_norm = 0;
+  double solution_norm = 0;
+  /// An estimate of the spectral norm from below, if the solve needed one.
+  std::optional<double> matrix_norm{};
+  /// Landweber's last step.
+  std::optional<double> step{};
+  /// The automatic step proved too long and was shortened on the way.
+  bool step_was_reduced = false;
+  double seconds = 0;
+  std::vector<Progress> history{};
+
+  /// Whether x is an answer rather than just the last iterate.
+  [[nodiscard]] bool has_answer() const {
+    return status == Status::converged || status == Status::completed || status == Status::precision_limit;
+  }
+};
+
+}  // namespace warpsolve
