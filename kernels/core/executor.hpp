@@ -1,11 +1,11 @@
 // What every executor is told, and what it reports. Executors share these members by convention:
 //
 //     Buffer<U> allocate<U>(count)       zeroed memory where the executor works; data()
-//     copy(to, from, bytes), wait()      copies are queued in order with the verbs
+//     copy(to, from, bytes), clear(to, bytes), wait()      queued in order with the verbs
 //     sweep(step, count)                 see sweep.hpp
 //     each(count, pass)
 //     forward(x, y), adjoint(y, x)       the single products, overwriting their second argument
-//     facts()
+//     facts(), check_memory(data, memory, name), on_callers_stream()
 #pragma once
 
 #include <cstddef>
@@ -21,6 +21,7 @@ struct ExecutorFacts {
   double largest_entry = 0;  ///< The largest real or imaginary part, in magnitude.
   std::string device{};
   std::string plan{};
+  bool uses_cusparse = false;
   std::size_t matrix_bytes = 0;
   double seconds_per_sweep = 0;  ///< A rough guess, which sizes the first batch of a solve.
 };

@@ -6,6 +6,7 @@
 #include <memory>
 #include <vector>
 
+#include "kernels/core/errors.hpp"
 #include "kernels/core/executor.hpp"
 #include "kernels/core/sweep.hpp"
 #include "kernels/core/thread_pool.hpp"
@@ -33,7 +34,16 @@ class Executor {
   static void copy(void* to, const void* from, std::size_t bytes) {
     if (bytes > 0) std::memcpy(to, from, bytes);
   }
+  static void clear(void* to, std::size_t bytes) {
+    if (bytes > 0) std::memset(to, 0, bytes);
+  }
   static void wait() {}
+  static bool on_callers_stream() { return false; }
+  static void check_memory(const void* /*data*/, Memory given, const char* name) {
+    if (given == Memory::device) {
+      refuse("{} is in device memory, but this solver runs on the CPU: make it with the cuda back end", name);
+    }
+  }
 
   template <class Step>
   void sweep(const Step& step, std::int64_t count) {

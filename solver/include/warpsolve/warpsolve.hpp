@@ -1,0 +1,10 @@
+// The whole interface, but for <warpsolve/eigen.hpp> and <warpsolve/cusparse.hpp>, which need those
+// libraries.
+#pragma once
+
+#include <warpsolve/csr.hpp>
+#include <warpsolve/devices.hpp>
+#include <warpsolve/error.hpp>
+#include <warpsolve/options.hpp>
+#include <warpsolve/solver.hpp>
+#include <warpsolve/summary.hpp>

@@ -1,0 +1,63 @@
+#include <cmath>
+#include <warpsolve/options.hpp>
+
+#include "kernels/core/errors.hpp"
+
+namespace warpsolve {
+
+using detail::refuse;
+
+std::string_view to_string(Backend backend) {
+  switch (backend) {
+    case Backend::automatic:
+      return "auto";
+    case Backend::cpu:
+      return "cpu";
+    case Backend::cusparse:
+      return "cusparse";
+    case Backend::cuda:
+      return "cuda";
+  }
+  return "unknown";
+}
+
+std::string_view to_string(Method method) {
+  switch (method) {
+    case Method::automatic:
+      return "auto";
+    case Method::landweber:
+      return "landweber";
+  }
+  return "unknown";
+}
+
+void SolverOptions::validate() const {
+  constexpr int most_threads = 1024;
+  if (threads < 0 || threads > most_threads) {
+    refuse("the number of threads is {}; it must be from 1 to {}, or 0 for all cores", threads, most_threads);
+  }
+  if (device && *device < 0) refuse("the device number is {}; it must not be negative", *device);
+  if (backend == Backend::cpu && (device || stream))
+    refuse("the cpu back end takes no CUDA device or stream");
+  if (expected_iterations && *expected_iterations < 0) {
+    refuse("the expected number of iterations is {}; it must not be negative", *expected_iterations);
+  }
+}
+
+void SolveOptions::validate() const {
+  if (tolerance && !(*tolerance >= 0 && *tolerance < 1)) {
+    refuse("the tolerance is {}; it is relative, and must be at least 0 and below 1", *tolerance);
+  }
+  if (max_iterations < 0) refuse("the iteration limit is {}; it must not be negative", max_iterations);
+  if (iterations && *iterations < 0)
+    refuse("the number of iterations is {}; it must not be negative", *iterations);
+  if (time_limit && !(*time_limit >= 0))
+    refuse("the time limit is {}; it must be 0 seconds or more", *time_limit);
+  if (step && !(*step > 0 && std::isfinite(*step)))
+    refuse("the step is {}; it must be positive and finite", *step);
+  if (momentum && !(*momentum >= 0 && *momentum < 1)) {
+    refuse("the momentum is {}; it must be at least 0 and below 1", *momentum);
+  }
+}
+
+}  // namespace warpsolve

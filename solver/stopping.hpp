@@ -1,0 +1,45 @@
+// The inequalities behind the statuses, on norms recomputed from the returned x.
+#pragma once
+
+#include <optional>
+#include <warpsolve/summary.hpp>
+
+#include "solver/methods/measure.hpp"
+
+namespace warpsolve::detail {
+
+struct StoppingRules {
+  double tolerance = 0;
+  double epsilon = 0;
+  double matrix_norm = 0;
+  double rhs_norm = 0;
+
+  /// A computed norm can be smaller than the true one, even zero, so a test must hold with room for rounding.
+  [[nodiscard]] std::optional<StoppingTest> converged(const Measurement& norms) const {
+    constexpr double typical_rounding = 0.25;
+    if (norms.residual + typical_rounding * residual_noise(norms) <= tolerance * rhs_norm) {
+      return StoppingTest::residual;
+    }
+    if (norms.normal_residual + typical_rounding * normal_noise(norms) <=
+        tolerance * matrix_norm * norms.residual) {
+      return StoppingTest::normal_residual;
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] std::optional<StoppingTest> at_rounding_level(const Measurement& norms) const {
+    if (norms.residual <= 10 * residual_noise(norms)) return StoppingTest::residual;
+    if (norms.normal_residual <= 10 * normal_noise(norms)) return StoppingTest::normal_residual;
+    return std::nullopt;
+  }
+
+ private:
+  [[nodiscard]] double residual_noise(const Measurement& norms) const {
+    return epsilon * (matrix_norm * norms.solution + rhs_norm);
+  }
+  [[nodiscard]] double normal_noise(const Measurement& norms) const {
+    return epsilon * matrix_norm * (matrix_norm * norms.solution + norms.residual);
+  }
+};
+
+}  // namespace warpsolve::detail
