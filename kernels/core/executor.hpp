@@ -23,6 +23,7 @@ struct ExecutorFacts {
   std::string plan{};
   bool uses_cusparse = false;
   std::size_t matrix_bytes = 0;
+  std::size_t peak_bytes = 0;    ///< The most device memory that set-up held at once.
   double seconds_per_sweep = 0;  ///< A rough guess, which sizes the first batch of a solve.
 };
 

@@ -77,6 +77,7 @@ UntypedSolver make_untyped_solver(ScalarType scalar, const CsrArrays& matrix, co
               .cols = facts.cols,
               .nnz = facts.nnz,
               .matrix_bytes = facts.matrix_bytes,
+              .peak_device_bytes = facts.peak_bytes,
               .seconds = clock.seconds()};
   return {std::move(engine), std::move(setup)};
 }

@@ -39,8 +39,9 @@ struct Setup {
   ScalarType scalar = ScalarType::float64;
   std::int64_t rows = 0;
   std::int64_t cols = 0;
-  std::int64_t nnz = 0;          ///< After summing repeated entries.
-  std::size_t matrix_bytes = 0;  ///< Memory that the layout holds on that device, vectors aside.
+  std::int64_t nnz = 0;               ///< After summing repeated entries.
+  std::size_t matrix_bytes = 0;       ///< Memory that the layout holds on that device, vectors aside.
+  std::size_t peak_device_bytes = 0;  ///< The most GPU memory that preparing the matrix held at once.
   double seconds = 0;
 };
 

@@ -1,0 +1,3 @@
+add_library(warpsolve_cuda_runtime STATIC device.cpp memory.cpp runtime.cpp)
+warpsolve_configure(warpsolve_cuda_runtime)
+target_link_libraries(warpsolve_cuda_runtime PUBLIC warpsolve_core CUDA::cudart_static)
