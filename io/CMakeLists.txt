@@ -1,1 +1,2 @@
 add_library(warpsolve_io INTERFACE)
+target_include_directories(warpsolve_io INTERFACE include)

@@ -5,6 +5,7 @@
 #include <warpsolve/csr.hpp>
 #include <warpsolve/devices.hpp>
 #include <warpsolve/error.hpp>
+#include <warpsolve/files.hpp>
 #include <warpsolve/options.hpp>
 #include <warpsolve/solver.hpp>
 #include <warpsolve/summary.hpp>

@@ -1,0 +1,37 @@
+// What a Matrix Market file says about itself before its entries.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace warpsolve::detail {
+
+enum class Format : std::uint8_t { coordinate, array };
+enum class Field : std::uint8_t { real, complex, integer, pattern };
+enum class Symmetry : std::uint8_t { general, symmetric, skew_symmetric, hermitian };
+
+/// The banner's words.
+std::string_view to_string(Format format);
+std::string_view to_string(Field field);
+std::string_view to_string(Symmetry symmetry);
+
+struct FileHeader {
+  std::int64_t rows = 0;
+  std::int64_t cols = 0;
+  std::int64_t entries = 0;  ///< As declared: before mirroring and summing, and not yet seen.
+  Format format = Format::coordinate;
+  Field field = Field::real;
+  Symmetry symmetry = Symmetry::general;
+  bool vector_object = false;  ///< The banner says `vector`: one column, and no column indices.
+
+  /// One column or one row.
+  [[nodiscard]] bool is_vector() const { return rows == 1 || cols == 1; }
+  [[nodiscard]] std::int64_t vector_length() const { return rows * cols; }
+};
+
+class LineSource;
+
+/// Reads the banner, the comments and the size line.
+FileHeader read_header(LineSource& source);
+
+}  // namespace warpsolve::detail

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+#include <warpsolve/csr.hpp>
+
+#include "io/file_header.hpp"
+
+namespace warpsolve::detail {
+
+/// Opens a file once, so that pipes work, and shows its header before the caller chooses a scalar type.
+/// Call one of the two read functions, once.
+class FileReader {
+ public:
+  /// "-" is standard input.
+  explicit FileReader(const std::filesystem::path& path);
+  ~FileReader();
+  FileReader(FileReader&&) noexcept;
+  FileReader& operator=(FileReader&&) noexcept;
+
+  [[nodiscard]] const FileHeader& header() const { return header_; }
+  /// The file as messages name it.
+  [[nodiscard]] const std::string& name() const;
+
+  template <Scalar T>
+  CsrMatrix<T> read_matrix(int threads = 0);
+  /// Refuses a file that is not header().is_vector().
+  template <Scalar T>
+  std::vector<T> read_vector(int threads = 0);
+
+ private:
+  std::unique_ptr<LineSource> source_;
+  FileHeader header_;
+};
+
+}  // namespace warpsolve::detail

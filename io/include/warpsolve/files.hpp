@@ -1,0 +1,41 @@
+// Matrices and vectors in Matrix Market files, plain or gzipped. `threads` of 0 means every core, and no
+// result depends on it. Failures are Errors that name the file and, for bad content, the line.
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <vector>
+#include <warpsolve/csr.hpp>
+
+namespace warpsolve {
+
+/// Rows come sorted, repeated entries summed and symmetric storage mirrored. Real data may be read into a
+/// complex T, but not the reverse. `path` may be a pipe, or "-" for standard input.
+template <Scalar T>
+CsrMatrix<T> read_matrix(const std::filesystem::path& path, int threads = 0);
+
+/// Reads a file of one column or one row, as read_matrix() does.
+template <Scalar T>
+std::vector<T> read_vector(const std::filesystem::path& path, int threads = 0);
+
+/// Values read back exactly. `path` ends in .mtx or .mtx.gz, and is replaced whole or not at all; or it is a
+/// device, a pipe, or "-" for standard output.
+template <Scalar T>
+void write_matrix(const std::filesystem::path& path, const CsrMatrix<T>& matrix, int threads = 0);
+
+namespace detail {
+template <Scalar T>
+void write_column(const std::filesystem::path& path, std::span<const T> values, int threads);
+}
+
+/// Writes a host array as one column, as write_matrix() does.
+template <detail::Contiguous Array>
+void write_vector(const std::filesystem::path& path, const Array& values, int threads = 0) {
+  using T = std::remove_const_t<detail::ElementOf<const Array>>;
+  static_assert(Scalar<T>, "warpsolve: values must be float, double or std::complex of either.");
+  static_assert(detail::memory_of<Array> == Memory::host, "warpsolve: copy the vector to the host first.");
+  const auto operand = detail::as_operand<const T>(values);
+  detail::write_column<T>(path, {operand.data, operand.size}, threads);
+}
+
+}  // namespace warpsolve
