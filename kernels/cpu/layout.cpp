@@ -90,6 +90,8 @@ class TwoPass final : public Layout<T> {
 
 }  // namespace
 
+std::vector<std::string> layout_names() { return {"rows"}; }
+
 template <class T>
 std::unique_ptr<Layout<T>> make_layout(const CsrArrays& arrays, const Settings& /*settings*/,
                                        ThreadPool& pool, ExecutorFacts& facts) {

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 #include <warpsolve/csr.hpp>
 
 #include "kernels/core/executor.hpp"
@@ -15,6 +16,9 @@ struct Settings {
   int threads = 0;
   std::string forced_layout{};  ///< For tests and benchmarks; empty lets the planner choose.
 };
+
+/// What Settings::forced_layout may be.
+std::vector<std::string> layout_names();
 
 template <class T>
 class Layout {
