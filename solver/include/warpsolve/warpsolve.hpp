@@ -9,3 +9,4 @@
 #include <warpsolve/options.hpp>
 #include <warpsolve/solver.hpp>
 #include <warpsolve/summary.hpp>
+#include <warpsolve/verify.hpp>

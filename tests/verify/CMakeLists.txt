@@ -1,0 +1,1 @@
+warpsolve_add_test(verify_test SOURCES verify_test.cpp LIBRARIES warpsolve)
