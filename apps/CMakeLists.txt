@@ -1,1 +1,3 @@
 add_subdirectory(workloads)
+add_subdirectory(report)
+add_subdirectory(cli)

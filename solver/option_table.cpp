@@ -30,7 +30,7 @@ template <class Integer>
 Integer parse_count(Text text) {
   const double value = parse_number(text);
   if (value != std::floor(value)) refuse("'{}' is not a whole number", text);
-  if (std::abs(value) > std::min<double>(std::numeric_limits<Integer>::max(), 0x1p53 - 1)) {
+  if (std::abs(value) > std::min(static_cast<double>(std::numeric_limits<Integer>::max()), 0x1p53 - 1)) {
     refuse("'{}' is out of range", text);
   }
   return static_cast<Integer>(value);

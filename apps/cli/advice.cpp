@@ -1,0 +1,50 @@
+#include "apps/cli/advice.hpp"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+#include <system_error>
+
+namespace warpsolve::cli {
+namespace {
+
+std::string how_to_resume(const std::string& output) {
+  std::error_code error;
+  if (output == "-" || !std::filesystem::is_regular_file(output, error)) {
+    return "-o FILE keeps the iterate, and --x0 FILE continues from it";
+  }
+  return fmt::format("--x0 {} continues from this iterate", output);
+}
+
+std::string how_to_hurry(const SolveOptions& options) {
+  if (options.iterations) return "fewer --iterations";
+  if (options.step || options.momentum) return "the faster --step auto --momentum nesterov";
+  return "a looser --tol";
+}
+
+}  // namespace
+
+std::string advice(const Summary& summary, const SolveOptions& options, const std::string& output) {
+  const ScalarType scalar = summary.setup.scalar;
+  const bool single = scalar == ScalarType::float32 || scalar == ScalarType::complex64;
+  switch (summary.status) {
+    case Status::iteration_limit:
+      return fmt::format("a larger --max-iterations, or {}; {}", how_to_hurry(options),
+                         how_to_resume(output));
+    case Status::time_limit:
+      return fmt::format("a larger --time-limit, or {}; {}", how_to_hurry(options), how_to_resume(output));
+    case Status::cancelled:
+      return how_to_resume(output);
+    case Status::diverged:
+      return options.step ? "--step auto" : "--momentum 0, or a smaller --step";
+    case Status::breakdown:
+    case Status::precision_limit:
+      return single ? "--precision double" : "";
+    case Status::converged:
+    case Status::completed:
+      break;
+  }
+  return {};
+}
+
+}  // namespace warpsolve::cli

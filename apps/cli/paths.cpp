@@ -1,0 +1,61 @@
+#include "apps/cli/paths.hpp"
+
+#include <filesystem>
+#include <system_error>
+
+#include "io/output_file.hpp"
+#include "kernels/core/errors.hpp"
+
+namespace warpsolve::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using detail::refuse;
+
+/// Devices such as /dev/null lose nothing by being named twice.
+bool same_file(const std::string& output, const std::string& other) {
+  if (output.empty() || output == "-" || other.empty()) return false;
+  std::error_code error;
+  if (fs::exists(output, error))
+    return fs::is_regular_file(output, error) && fs::equivalent(output, other, error);
+  const auto resolved = [&](const std::string& path) {
+    return fs::weakly_canonical(fs::absolute(path, error), error);
+  };
+  return resolved(output) == resolved(other) && !error;
+}
+
+}  // namespace
+
+void check_no_clobber(std::initializer_list<NamedPath> outputs, std::initializer_list<NamedPath> inputs) {
+  for (const NamedPath* output = outputs.begin(); output != outputs.end(); ++output) {
+    for (const NamedPath& input : inputs) {
+      if (same_file(output->path, input.path == "-" ? "/dev/stdin" : input.path)) {
+        refuse("{} {} would replace the input {}: choose another name", output->argument, output->path,
+               input.argument);
+      }
+    }
+    for (const NamedPath* earlier = outputs.begin(); earlier != output; ++earlier) {
+      if (goes_to_standard_output(earlier->path) && goes_to_standard_output(output->path)) {
+        refuse("{} and {} both go to standard output", earlier->argument, output->argument);
+      }
+      if (same_file(output->path, earlier->path)) {
+        refuse("{} and {} are the same file, {}", earlier->argument, output->argument, output->path);
+      }
+    }
+  }
+}
+
+void check_one_standard_input(std::initializer_list<NamedPath> inputs) {
+  const NamedPath* first = nullptr;
+  for (const NamedPath& input : inputs) {
+    if (input.path != "-" && input.path != "/dev/stdin") continue;
+    if (first != nullptr) refuse("{} and {} cannot both be standard input", first->argument, input.argument);
+    first = &input;
+  }
+}
+
+bool goes_to_standard_output(const std::string& path) {
+  return !path.empty() && path != "/dev/null" && detail::is_standard_output(path);
+}
+
+}  // namespace warpsolve::cli

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <initializer_list>
+#include <string>
+#include <string_view>
+
+namespace warpsolve::cli {
+
+/// A file on the command line. The path is empty if it was left out.
+struct NamedPath {
+  std::string_view argument;
+  std::string path;
+};
+
+/// Refuses an output that would replace an input or another output, under whatever name.
+void check_no_clobber(std::initializer_list<NamedPath> outputs, std::initializer_list<NamedPath> inputs = {});
+
+/// Refuses to read standard input twice.
+void check_one_standard_input(std::initializer_list<NamedPath> inputs);
+
+bool goes_to_standard_output(const std::string& path);
+
+}  // namespace warpsolve::cli

@@ -1,0 +1,78 @@
+#include "apps/cli/watcher.hpp"
+
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <string>
+
+#include "apps/cli/console.hpp"
+
+namespace warpsolve::cli {
+namespace {
+
+std::atomic<bool> signalled{false};
+
+constexpr const char* erase_line = "\r\033[K";
+
+std::size_t terminal_width() {
+  winsize size{};
+  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+}  // namespace
+
+Interruption::Interruption() {
+  struct sigaction action{};
+  action.sa_handler = [](int) { signalled = true; };
+  action.sa_flags = SA_RESTART;
+  sigaction(SIGINT, &action, &previous_interrupt_);
+  sigaction(SIGTERM, &action, &previous_terminate_);
+}
+
+Interruption::~Interruption() {
+  sigaction(SIGINT, &previous_interrupt_, nullptr);
+  sigaction(SIGTERM, &previous_terminate_, nullptr);
+}
+
+void Interruption::poll() {
+  if (signalled.exchange(false)) source_.request_stop();
+}
+
+ProgressBar::ProgressBar(const SolveOptions& options, bool wanted)
+    : options_(options), enabled_(wanted && isatty(STDERR_FILENO) == 1) {}
+
+ProgressBar::~ProgressBar() {
+  if (drawn_) print_aside(erase_line);
+}
+
+/// Of whichever end is nearest. Norms fall about geometrically, so the way to the tolerance is in digits.
+double ProgressBar::fraction(const Progress& progress) const {
+  const auto limit = static_cast<double>(options_.iterations.value_or(options_.max_iterations));
+  double done = static_cast<double>(progress.iteration) / limit;
+  if (options_.time_limit) done = std::fmax(done, clock_.seconds() / *options_.time_limit);
+  if (!options_.iterations) {
+    constexpr double usual_tolerance = 1e-10;
+    const double fall = progress.normal_residual_norm / first_->normal_residual_norm;
+    done = std::fmax(done, std::log(fall) / std::log(options_.tolerance.value_or(usual_tolerance)));
+  }
+  return std::fmin(done, 1.0);
+}
+
+void ProgressBar::update(const Progress& progress) {
+  if (!first_) first_ = progress;
+  if (!enabled_ || clock_.seconds() < next_draw_) return;
+  next_draw_ = clock_.seconds() + 0.1;
+  constexpr int cells = 20;
+  const std::string filled(static_cast<std::size_t>(fraction(progress) * cells), '#');
+  const std::string line = fmt::format("[{:<{}}] iteration {}  |r| {:.2e}  |A^H r| {:.2e}  {:.0f} s", filled,
+                                       cells, progress.iteration, progress.residual_norm,
+                                       progress.normal_residual_norm, clock_.seconds());
+  print_aside(erase_line + line.substr(0, terminal_width() - 1));
+  drawn_ = true;
+}
+
+}  // namespace warpsolve::cli

@@ -1,0 +1,100 @@
+#include <nlohmann/json.hpp>
+
+#include "apps/report/report.hpp"
+
+namespace warpsolve::report {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+std::string one_line(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+Json or_null(std::optional<double> value) { return value ? Json(*value) : Json(); }
+
+Json describe(const Setup& setup) {
+  return {{"backend", to_string(setup.backend)},
+          {"device", setup.device},
+          {"plan", setup.plan},
+          {"scalar", to_string(setup.scalar)},
+          {"rows", setup.rows},
+          {"cols", setup.cols},
+          {"nnz", setup.nnz},
+          {"matrix_bytes", setup.matrix_bytes}};
+}
+
+Json describe(const Verification& verification) {
+  Json checks = Json::array();
+  for (const Check& check : verification.checks) {
+    checks.push_back({{"name", check.name},
+                      {"verdict", to_string(check.verdict)},
+                      {"figure", or_null(check.figure)},
+                      {"allowance", or_null(check.allowance)},
+                      {"note", check.note}});
+  }
+  return {{"passed", verification.passed()},
+          {"residual_norm", verification.residual_norm},
+          {"normal_residual_norm", verification.normal_residual_norm},
+          {"checks", checks}};
+}
+
+}  // namespace
+
+std::string to_json(const SolveReport& report) {
+  const Summary& summary = report.summary;
+  Json json{{"status", to_string(summary.status)},
+            {"stopped_by", summary.stopped_by ? Json(to_string(*summary.stopped_by)) : Json()},
+            {"warnings", summary.warnings},
+            {"method", to_string(summary.method)}};
+  json.update(describe(summary.setup));
+  json.update(
+      Json{{"rhs", report.rhs_was_given ? "given" : "A*1"},
+           {"promoted", report.promoted},
+           {"iterations", summary.iterations},
+           {"tolerance", summary.tolerance},
+           {"rhs_norm", summary.rhs_norm},
+           {"residual_norm", summary.residual_norm},
+           {"normal_residual_norm", summary.normal_residual_norm},
+           {"solution_norm", summary.solution_norm},
+           {"matrix_norm", or_null(summary.matrix_norm)},
+           {"seconds",
+            {{"read", report.read_seconds}, {"setup", summary.setup.seconds}, {"solve", summary.seconds}}}});
+  if (summary.step) json["step"] = *summary.step;
+  if (report.verification) json["verification"] = describe(*report.verification);
+  return one_line(json);
+}
+
+std::string to_json(const MatrixReport& report) {
+  const RowLengths& rows = report.row_lengths;
+  Json json = describe(report.setup);
+  json.update(Json{{"format", to_string(report.header.format)},
+                   {"field", to_string(report.header.field)},
+                   {"symmetry", to_string(report.header.symmetry)},
+                   {"frobenius_norm", report.frobenius_norm},
+                   {"row_lengths",
+                    {{"min", rows.min},
+                     {"median", rows.median},
+                     {"mean", rows.mean},
+                     {"max", rows.max},
+                     {"empty", rows.empty}}}});
+  return one_line(json);
+}
+
+std::string to_json(const Devices& devices) {
+  Json gpus = Json::array();
+  for (const GpuInfo& gpu : devices.gpus) {
+    gpus.push_back({{"index", gpu.index},
+                    {"name", gpu.name},
+                    {"compute_capability", gpu.compute_capability},
+                    {"memory_bytes", gpu.memory_bytes}});
+  }
+  return one_line({{"version", version()},
+                   {"backends", usable_backends(devices)},
+                   {"cpu", {{"name", devices.cpu_name}, {"threads", devices.cpu_threads}}},
+                   {"built_with_cuda", devices.built_with_cuda},
+                   {"gpus", gpus},
+                   {"why_no_gpu", devices.gpus.empty() ? Json(devices.why_no_gpu) : Json()}});
+}
+
+}  // namespace warpsolve::report
