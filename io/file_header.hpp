@@ -23,6 +23,7 @@ struct FileHeader {
   Field field = Field::real;
   Symmetry symmetry = Symmetry::general;
   bool vector_object = false;  ///< The banner says `vector`: one column, and no column indices.
+  std::int64_t size_line = 0;  ///< The header's last line, counted from 1.
 
   /// One column or one row.
   [[nodiscard]] bool is_vector() const { return rows == 1 || cols == 1; }

@@ -26,9 +26,10 @@ class FileReader {
 
   template <Scalar T>
   CsrMatrix<T> read_matrix(int threads = 0);
-  /// Refuses a file that is not header().is_vector().
+  /// Refuses a file that is not header().is_vector(). A length up to `expected_length`, which the caller has
+  /// from a matrix already read, is exempt from the limit on mostly empty files.
   template <Scalar T>
-  std::vector<T> read_vector(int threads = 0);
+  std::vector<T> read_vector(int threads = 0, std::int64_t expected_length = 0);
 
  private:
   std::unique_ptr<LineSource> source_;

@@ -25,6 +25,8 @@ class OutputFile {
 
  private:
   void flush();
+  void send(std::string_view bytes);
+  void name_temporary();
 
   std::string name_;
   std::filesystem::path target_;     // Empty when writing directly.

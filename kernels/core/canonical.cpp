@@ -33,21 +33,35 @@ void for_each_row_run(const std::vector<std::int64_t>& offsets, ThreadPool& pool
   pool.run(parts, [&](int part) { visit(bounds[part], bounds[part + 1]); });
 }
 
+// A sort key is a column above the entry's place in its row, which keeps repeats in their given order.
+constexpr unsigned place_bits = 33;
+constexpr std::int64_t last_place = (std::int64_t{1} << place_bits) - 1;
+
+template <class T>
+struct RowScratch {
+  std::vector<std::uint64_t> keys;
+  std::vector<T> values;
+};
+
 /// Returns whether entries were merged.
 template <class T>
-bool sort_and_sum_row(CsrMatrix<T>& matrix, std::int64_t row, int index_base,
-                      std::vector<std::pair<std::int32_t, T>>& entries) {
+bool sort_and_sum_row(CsrMatrix<T>& matrix, std::int64_t row, int index_base, RowScratch<T>& scratch) {
   const std::int64_t length = matrix.offsets[row + 1] - matrix.offsets[row];
   std::int32_t* columns = matrix.columns.data() + matrix.offsets[row];
   T* values = matrix.values.data() + matrix.offsets[row];
   if (std::adjacent_find(columns, columns + length, std::greater_equal{}) == columns + length) return false;
+  if (length > last_place) refuse("row {} has more than {} entries", row + index_base, last_place);
 
-  entries.clear();
-  for (std::int64_t k = 0; k < length; ++k) entries.emplace_back(columns[k], values[k]);
-  std::stable_sort(entries.begin(), entries.end(),
-                   [](const auto& a, const auto& b) { return a.first < b.first; });
+  scratch.values.assign(values, values + length);
+  scratch.keys.resize(length);
+  for (std::int64_t k = 0; k < length; ++k) {
+    scratch.keys[k] = (static_cast<std::uint64_t>(columns[k]) << place_bits) + k;
+  }
+  std::sort(scratch.keys.begin(), scratch.keys.end());
   std::int64_t kept = 0;
-  for (const auto& [column, value] : entries) {
+  for (const std::uint64_t key : scratch.keys) {
+    const auto column = static_cast<std::int32_t>(key >> place_bits);
+    const T value = scratch.values[key & std::uint64_t{last_place}];
     if (kept == 0 || columns[kept - 1] != column) {
       columns[kept] = column;
       values[kept++] = value;
@@ -133,7 +147,7 @@ template <Scalar T>
 void sort_and_sum(CsrMatrix<T>& matrix, ThreadPool& pool, int index_base) {
   std::atomic<bool> merged = false;
   for_each_row_run(matrix.offsets, pool, [&](std::int64_t first, std::int64_t last) {
-    std::vector<std::pair<std::int32_t, T>> scratch;
+    RowScratch<T> scratch;
     for (std::int64_t row = first; row < last; ++row) {
       if (sort_and_sum_row(matrix, row, index_base, scratch)) merged.store(true, std::memory_order_relaxed);
     }

@@ -1,0 +1,176 @@
+#include "io/entries.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <span>
+#include <utility>
+#include <warpsolve/error.hpp>
+
+#include "io/entry_parser.hpp"
+#include "io/large_arrays.hpp"
+#include "io/limits.hpp"
+#include "io/pipeline.hpp"
+
+namespace warpsolve::detail {
+namespace {
+
+// Room is at most this many times the entries seen, and growing copies about one part in this many.
+constexpr std::int64_t growth = 16;
+// A file with fewer entries that declares too many for memory is more usefully told that it is short.
+constexpr std::int64_t entries_before_memory_check = 1 << 20;
+
+template <class Item>
+void append(std::vector<Item>& all, const std::vector<Item>& more, std::int64_t declared) {
+  const std::int64_t needed = std::ssize(all) + std::ssize(more);
+  if (std::cmp_less(all.capacity(), needed)) {
+    std::int64_t capacity = declared;
+    while (capacity / growth >= needed) capacity /= growth;
+    reserve_large(all, capacity);
+  }
+  all.insert(all.end(), more.begin(), more.end());
+}
+
+/// Linux grants more than it has and then kills the process, so failed allocations are no guard.
+void check_memory(const LineSource& source, const FileHeader& header, std::size_t value_bytes) {
+  const double needed = static_cast<double>(header.entries) * static_cast<double>(value_bytes);
+  const double present = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(getpagesize());
+  if (needed <= present) return;
+  throw Error(ErrorKind::memory,
+              fmt::format("{}, line {}: {} entries need at least {:.0f} GB, and this machine has {:.0f} GB",
+                          source.name(), header.size_line, header.entries, needed / 1e9, present / 1e9));
+}
+
+/// The numbers of two entries, the earlier first, that are each other's mirror image.
+std::optional<std::array<std::int64_t, 2>> find_mirrored_pair(std::span<const std::int32_t> rows,
+                                                              std::span<const std::int32_t> columns,
+                                                              ThreadPool& pool) {
+  const auto place = [&](std::size_t k) {
+    return std::max(rows[k], columns[k]) * (std::int64_t{1} << 32U) + std::min(rows[k], columns[k]);
+  };
+  const auto is_on = [&](int side, std::size_t k) {
+    return side == 0 ? rows[k] > columns[k] : rows[k] < columns[k];
+  };
+  std::array<std::size_t, 2> counts{};
+  for (std::size_t k = 0; k < rows.size(); ++k) {
+    for (const int side : {0, 1}) counts[side] += is_on(side, k) ? 1 : 0;
+  }
+  if (counts[0] == 0 || counts[1] == 0) return std::nullopt;
+
+  std::array<std::vector<std::int64_t>, 2> places;
+  pool.run(2, [&](int side) {
+    places[side].reserve(counts[side]);
+    for (std::size_t k = 0; k < rows.size(); ++k)
+      if (is_on(side, k)) places[side].push_back(place(k));
+    std::sort(places[side].begin(), places[side].end());
+  });
+  auto above = places[1].begin();
+  for (const std::int64_t below : places[0]) {
+    while (above != places[1].end() && *above < below) ++above;
+    if (above == places[1].end() || *above != below) continue;
+    std::array<std::int64_t, 2> pair{};
+    for (const int side : {0, 1})
+      while (!is_on(side, pair[side]) || place(pair[side]) != below) ++pair[side];
+    return std::array{std::min(pair[0], pair[1]), std::max(pair[0], pair[1])};
+  }
+  return std::nullopt;
+}
+
+/// Joins parsed blocks in the file's order, and makes the checks that span them.
+template <class T>
+class Collector {
+ public:
+  Collector(const LineSource& source, const FileHeader& header)
+      : source_(source), header_(header), lines_(header.size_line) {}
+
+  [[nodiscard]] std::int64_t lines() const { return lines_; }
+
+  void add(const ParsedBlock<T>& parsed) {
+    if (header_.symmetry != Symmetry::general && found_ < header_.entries) {
+      for (const LineMark& mark : parsed.marks)
+        marks_.push_back({found_ + mark.entry, lines_ + mark.line + 1});
+    }
+    found_ += std::ssize(parsed.entries.values);
+    lines_ += parsed.lines;
+    bytes_ += std::ssize(parsed.block.text);
+    check_limits();
+    if (found_ > header_.entries) return;
+    append(all_.rows, parsed.entries.rows, header_.entries);
+    append(all_.columns, parsed.entries.columns, header_.entries);
+    append(all_.values, parsed.entries.values, header_.entries);
+  }
+
+  Entries<T> finish(ThreadPool& pool) {
+    if (found_ != header_.entries) refuse_count("");
+    if (header_.symmetry != Symmetry::general) check_one_triangle(pool);
+    return std::move(all_);
+  }
+
+ private:
+  void check_limits() const {
+    if (found_ > header_.entries + surplus_entries_counted) refuse_count("at least ");
+    if (bytes_ > free_text_bytes + text_bytes_per_entry * std::min(found_, header_.entries)) {
+      source_.refuse_line(lines_,
+                          fmt::format("comments and blanks pass the limit of {} MiB plus {} bytes an entry",
+                                      free_text_bytes >> 20, text_bytes_per_entry));
+    }
+    if (found_ > entries_before_memory_check) {
+      check_memory(source_, header_, sizeof(T) + (header_.format == Format::coordinate ? 8 : 0));
+    }
+  }
+
+  [[noreturn]] void refuse_count(const char* qualifier) const {
+    source_.refuse_line(header_.size_line,
+                        fmt::format("the size line declares {}, but the file has {}{}",
+                                    counted(header_.entries, "entry", "entries"), qualifier, found_));
+  }
+
+  void check_one_triangle(ThreadPool& pool) const {
+    const auto pair = find_mirrored_pair(all_.rows, all_.columns, pool);
+    if (!pair) return;
+    const auto [first, second] = *pair;
+    source_.refuse_line(
+        line_of(second),
+        fmt::format("entry ({0}, {1}) mirrors ({1}, {0}) on line {2}, but a {3} file gives only one of "
+                    "each pair; if it lists both triangles, change '{3}' to 'general' in the banner",
+                    all_.rows[second] + 1, all_.columns[second] + 1, line_of(first),
+                    to_string(header_.symmetry)));
+  }
+
+  [[nodiscard]] std::int64_t line_of(std::int64_t entry) const {
+    const auto mark = std::find_if(marks_.rbegin(), marks_.rend(),
+                                   [&](const LineMark& candidate) { return candidate.entry <= entry; });
+    return mark->line + entry - mark->entry;
+  }
+
+  const LineSource& source_;
+  FileHeader header_;
+  Entries<T> all_;
+  std::vector<LineMark> marks_;
+  std::int64_t found_ = 0;
+  std::int64_t lines_;
+  std::int64_t bytes_ = 0;
+};
+
+}  // namespace
+
+template <Scalar T>
+Entries<T> read_entries(LineSource& source, const FileHeader& header, ThreadPool& pool) {
+  Collector<T> collector(source, header);
+  try {
+    run_pipeline<ParsedBlock<T>>(
+        pool, [&](ParsedBlock<T>& next) { return source.take(next.block); }, EntryParser<T>(header),
+        [&](const ParsedBlock<T>& parsed) { collector.add(parsed); });
+  } catch (const BadLine& fault) {
+    source.refuse_line(collector.lines() + fault.lines_before + 1, fault.what());
+  }
+  return collector.finish(pool);
+}
+
+#define WARPSOLVE_INSTANTIATE(T) \
+  template Entries<T> read_entries(LineSource&, const FileHeader&, ThreadPool&);
+WARPSOLVE_FOR_EACH_SCALAR(WARPSOLVE_INSTANTIATE)
+
+}  // namespace warpsolve::detail

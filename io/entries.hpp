@@ -1,0 +1,26 @@
+// The body of a Matrix Market file, parsed but not yet arranged.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+#include <warpsolve/scalar.hpp>
+
+#include "io/file_header.hpp"
+#include "kernels/core/thread_pool.hpp"
+
+namespace warpsolve::detail {
+
+/// In the file's order, with indices from 0. An array file has values only.
+template <class T>
+struct Entries {
+  std::vector<std::int32_t> rows;
+  std::vector<std::int32_t> columns;
+  std::vector<T> values;
+};
+
+/// Reads exactly the declared entries: in range, finite and, under a symmetry, never on both sides of the
+/// diagonal at once. Memory follows the entries seen, not the number declared.
+template <Scalar T>
+Entries<T> read_entries(LineSource& source, const FileHeader& header, ThreadPool& pool);
+
+}  // namespace warpsolve::detail

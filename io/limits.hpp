@@ -1,0 +1,23 @@
+// What keeps a small or endless file from costing much. docs/files.md states each of these.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace warpsolve::detail {
+
+/// The unit of parallel parsing, and so the longest line with its ending.
+inline constexpr std::size_t block_bytes = 1 << 20;
+
+/// A file may hold this much text, and this much more for each entry. An entry needs under 100 bytes.
+inline constexpr std::int64_t free_text_bytes = 64 << 20;
+inline constexpr std::int64_t text_bytes_per_entry = 1024;
+
+/// Empty rows and columns cost memory but no text, so a dimension past the first figure needs entries.
+inline constexpr std::int64_t free_dimension = 1 << 24;
+inline constexpr std::int64_t dimension_per_entry = 64;
+
+/// Entries past the declared number are counted for the message, but no further than this.
+inline constexpr std::int64_t surplus_entries_counted = 1 << 22;
+
+}  // namespace warpsolve::detail

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <cerrno>
+#include <string_view>
+#include <system_error>
+#include <warpsolve/error.hpp>
+
+namespace warpsolve::detail {
+
+/// A bad name is the caller's to mend; anything else is the machine's failure.
+inline ErrorKind kind_of_errno(int code) {
+  for (const int bad_name :
+       {ENOENT, ENOTDIR, EISDIR, EACCES, EPERM, EROFS, ELOOP, ENAMETOOLONG, ENXIO, EBADF})
+    if (code == bad_name) return ErrorKind::invalid_input;
+  return code == ENOMEM ? ErrorKind::memory : ErrorKind::disk;
+}
+
+[[noreturn]] inline void fail_to(std::string_view verb, std::string_view name, int code = errno) {
+  throw Error(kind_of_errno(code),
+              fmt::format("cannot {} {}: {}", verb, name, std::generic_category().message(code)));
+}
+
+}  // namespace warpsolve::detail
