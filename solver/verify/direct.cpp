@@ -13,7 +13,7 @@ namespace {
 using Factorisation = Eigen::CompleteOrthogonalDecomposition<Eigen::MatrixXcd>;
 
 // Rows times columns times the smaller of them: a few seconds on one core.
-constexpr double most_work = 2e9;
+constexpr double most_work = 1e9;
 // The dense copy and its factors then take 320 MB.
 constexpr double most_elements = 1e7;
 
