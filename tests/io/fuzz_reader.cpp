@@ -1,0 +1,51 @@
+// Any bytes give an input error or a sorted, finite matrix.
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <string>
+#include <utility>
+#include <warpsolve/error.hpp>
+
+#include "io/file_reader.hpp"
+
+namespace {
+
+void require(bool holds) {
+  if (!holds) std::abort();
+}
+
+template <class T>
+void read_and_check(const std::string& path) try {
+  warpsolve::detail::FileReader reader(path);
+  // Millions of empty rows are legal, and would only slow the search.
+  const std::int64_t longest = std::max(reader.header().rows, reader.header().cols);
+  if (longest > 1 << 14 && longest <= 1 << 24) return;
+  const auto matrix = reader.read_matrix<T>(1);
+  require(std::ssize(matrix.offsets) == matrix.rows + 1 && matrix.offsets.back() == matrix.nnz());
+  for (std::int64_t row = 0; row < matrix.rows; ++row) {
+    std::int32_t previous = -1;
+    for (std::int64_t k = matrix.offsets[row]; k < matrix.offsets[row + 1]; ++k) {
+      require(previous < matrix.columns[k] && matrix.columns[k] < matrix.cols);
+      require(std::isfinite(std::real(matrix.values[k])) && std::isfinite(std::imag(matrix.values[k])));
+      previous = matrix.columns[k];
+    }
+  }
+  if (!reader.header().is_vector()) return;
+  require(std::ssize(warpsolve::detail::FileReader(path).read_vector<T>(1)) == matrix.rows * matrix.cols);
+} catch (const warpsolve::Error& error) {
+  require(error.kind() == warpsolve::ErrorKind::invalid_input);
+}
+
+}  // namespace
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  const int file = memfd_create("input", 0);
+  require(std::cmp_equal(write(file, data, size), size));
+  const std::string path = "/proc/self/fd/" + std::to_string(file);
+  read_and_check<float>(path);
+  read_and_check<std::complex<double>>(path);
+  close(file);
+  return 0;
+}
