@@ -45,7 +45,8 @@ class TextCursor {
 
   void next_line() {
     while (!ends_line(*at_)) ++at_;
-    if (*at_++ == '\r' && at_ != end_ && *at_ == '\n') ++at_;
+    const char ending = *at_++;
+    if (ending == '\r' && at_ != end_ && *at_ == '\n') ++at_;
     ++lines_passed_;
   }
 

@@ -65,7 +65,7 @@ bool sort_and_sum_row(CsrMatrix<T>& matrix, std::int64_t row, int index_base, Ro
     if (kept == 0 || columns[kept - 1] != column) {
       columns[kept] = column;
       values[kept++] = value;
-    } else if (!finite(values[kept - 1] += value)) {
+    } else if (values[kept - 1] += value; !finite(values[kept - 1])) {
       refuse("the repeated entries at row {}, column {} overflow {} when summed", row + index_base,
              column + index_base, to_string(scalar_type_of<T>));
     }
