@@ -1,0 +1,1 @@
+warpsolve_add_test(workloads_tests SOURCES workloads_test.cpp LIBRARIES warpsolve_workloads)
