@@ -1,3 +1,10 @@
-add_library(warpsolve_cpu STATIC layout.cpp processor.cpp)
+add_library(warpsolve_cpu STATIC
+  buffer.cpp combine.cpp dense.cpp diagonals.cpp layout.cpp one_pass.cpp planner.cpp processor.cpp runs.cpp
+  simd.cpp statistics.cpp tiles.cpp windows.cpp)
 warpsolve_configure(warpsolve_cpu)
+# Wide vectors pass only between inlined functions, so the warning about their calling convention is moot.
+target_compile_options(warpsolve_cpu PRIVATE -ffp-contract=fast -Wno-psabi)
+# g++ 12 may rewrite a prefetching loop's addresses as offsets from null, then take the kernel for one that
+# crashes at once and delete the call to it.
+target_compile_options(warpsolve_cpu PRIVATE -fno-delete-null-pointer-checks)
 target_link_libraries(warpsolve_cpu PUBLIC warpsolve_core)

@@ -10,6 +10,8 @@
 #include "kernels/core/executor.hpp"
 #include "kernels/core/sweep.hpp"
 #include "kernels/core/thread_pool.hpp"
+#include "kernels/cpu/buffer.hpp"
+#include "kernels/cpu/columns.hpp"
 #include "kernels/cpu/layout.hpp"
 
 namespace warpsolve::detail::cpu {
@@ -19,17 +21,20 @@ class Executor {
  public:
   using Value = T;
   template <class U>
-  using Buffer = std::vector<U>;
+  using Buffer = Array<U>;
   static constexpr Memory memory = Memory::host;
 
   Executor(const CsrArrays& matrix, const Settings& settings)
-      : pool_(settings.threads), layout_(make_layout<T>(matrix, settings, pool_, facts_)), g_(facts_.cols) {}
+      : simd_(settings.simd),
+        pool_(settings.threads),
+        layout_(make_layout<T>(matrix, settings, pool_, facts_)),
+        g_(facts_.cols) {}
 
   [[nodiscard]] const ExecutorFacts& facts() const { return facts_; }
 
   template <class U>
   Buffer<U> allocate(std::int64_t count) {
-    return Buffer<U>(count);
+    return Buffer<U>(count, U{});
   }
   static void copy(void* to, const void* from, std::size_t bytes) {
     if (bytes > 0) std::memcpy(to, from, bytes);
@@ -51,12 +56,9 @@ class Executor {
     for (; count > 0 && !state.done; --count) {
       const double t_squared = layout_->sweep(row_operation(step), g_.data(), pool_);
       run_between(step, state, t_squared);
-      // The copy tells the compiler that stores to the vectors leave the scalars alone.
-      const auto sums = reduce<typename Step::Totals>(
-          facts_.cols, [&step, scalars = state, g = g_.data()](std::int64_t j, auto& totals) {
-            auto elements = load_elements(step, j);
-            step.column(scalars, g[j], elements, totals);
-            store_elements(step, j, elements);
+      const auto sums =
+          reduce<typename Step::Totals>(facts_.cols, [&](std::int64_t first, std::int64_t last) {
+            return update_columns(step, g_.data(), first, last, simd_);
           });
       step.then(state, t_squared, sums);
       run_record(step, state);
@@ -65,8 +67,12 @@ class Executor {
 
   template <class Pass>
   void each(std::int64_t count, const Pass& pass) {
-    pass.then(
-        reduce<typename Pass::Totals>(count, [&](std::int64_t i, auto& totals) { pass.element(i, totals); }));
+    pass.then(reduce<typename Pass::Totals>(count, [&](std::int64_t first, std::int64_t last) {
+      const Pass local = pass;  // The copy tells the compiler that stores to the vectors leave it alone.
+      typename Pass::Totals totals{};
+      for (std::int64_t i = first; i < last; ++i) local.element(i, totals);
+      return totals;
+    }));
   }
 
   void forward(const T* x, T* y) { layout_->forward(x, y, pool_); }
@@ -77,18 +83,13 @@ class Executor {
   // A smaller task costs less than handing it to another thread.
   static constexpr std::int64_t elements_per_task = 1 << 13;
 
-  /// Adds up in an order that depends on `count` alone.
+  /// Adds up visit(first, last) over runs of [0, count), in an order that depends on `count` alone.
   template <class Totals, class Visit>
   Totals reduce(std::int64_t count, const Visit& visit) {
     const auto tasks = static_cast<int>(std::clamp<std::int64_t>(count / elements_per_task, 1, most_tasks));
     std::array<Totals, most_tasks> parts;
-    pool_.run(tasks, [&](int task) {
-      const Visit local = visit;
-      Totals totals{};
-      const std::int64_t end = count * (task + 1) / tasks;
-      for (std::int64_t i = count * task / tasks; i < end; ++i) local(i, totals);
-      parts[task] = totals;
-    });
+    pool_.run(tasks,
+              [&](int task) { parts[task] = visit(count * task / tasks, count * (task + 1) / tasks); });
     Totals totals{};
     for (int task = 0; task < tasks; ++task) {
       for (std::size_t k = 0; k < totals.size(); ++k) totals[k] += parts[task][k];
@@ -96,10 +97,11 @@ class Executor {
     return totals;
   }
 
+  Simd simd_;
   ThreadPool pool_;
   ExecutorFacts facts_;
   std::unique_ptr<Layout<T>> layout_;
-  std::vector<T> g_;
+  Array<T> g_;
 };
 
 }  // namespace warpsolve::detail::cpu

@@ -9,12 +9,14 @@
 #include "kernels/core/executor.hpp"
 #include "kernels/core/sweep.hpp"
 #include "kernels/core/thread_pool.hpp"
+#include "kernels/cpu/simd.hpp"
 
 namespace warpsolve::detail::cpu {
 
 struct Settings {
   int threads = 0;
-  std::string forced_layout{};  ///< For tests and benchmarks; empty lets the planner choose.
+  std::string forced_layout{};       ///< For tests and benchmarks; empty lets the planner choose.
+  Simd simd = simd_levels().back();  ///< For tests; one of simd_levels().
 };
 
 /// What Settings::forced_layout may be.
@@ -28,6 +30,7 @@ class Layout {
   virtual double sweep(const RowOperation<T>& operation, T* g, ThreadPool& pool) = 0;
   virtual void forward(const T* x, T* y, ThreadPool& pool) = 0;
   virtual void adjoint(const T* y, T* x, ThreadPool& pool) = 0;
+  [[nodiscard]] virtual std::size_t bytes() const = 0;
 };
 
 /// Checks host arrays, stores them, and describes the result in `facts`.

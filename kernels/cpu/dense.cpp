@@ -1,0 +1,128 @@
+// Dense: every cell is stored, and no index. A panel of rows is interleaved a cache line at a time, so that
+// its kernels read one stream.
+#include <array>
+
+#include "kernels/cpu/formats.hpp"
+#include "kernels/cpu/geometry.hpp"
+#include "kernels/cpu/pack.hpp"
+
+namespace warpsolve::detail::cpu {
+namespace {
+
+template <class T>
+class Dense final : public RowBlocks<T> {
+ public:
+  Dense(const Source<T>& matrix, Simd simd, ThreadPool& pool)
+      : simd_(simd),
+        whole_lines_(matrix.cols / line * line),
+        tail_(matrix.cols % line),
+        panel_size_(panel_rows * round_up(matrix.cols, line)),
+        values_(ceil_div(matrix.rows, panel_rows) * panel_size_) {
+    const std::int64_t fitting = block_bytes / std::max<std::int64_t>(1, panel_size_ * sizeof(T));
+    const std::int64_t height = std::clamp(fitting * panel_rows, panel_rows, most_block_rows);
+    for (std::int64_t row = 0; row < matrix.rows; row += height) {
+      const std::int64_t rows = std::min(height, matrix.rows - row);
+      this->blocks.push_back({row,
+                              rows,
+                              row / panel_rows * panel_size_,
+                              ceil_div(rows, panel_rows) * panel_size_,
+                              {0, matrix.cols}});
+    }
+    fill_blocks(this->blocks, pool, [&](const Block& block) { fill(matrix, block); });
+  }
+
+  void forward(const Block& block, const T* x, T* t) const override {
+    run_with(simd_, [&]<int Bytes>() WARPSOLVE_INLINE { forward<Pack<T, Bytes>>(block, x, t); });
+  }
+  void adjoint(const Block& block, const T* t, T* g) const override {
+    run_with(simd_, [&]<int Bytes>() WARPSOLVE_INLINE { adjoint<Pack<T, Bytes>>(block, t, g); });
+  }
+  [[nodiscard]] std::size_t bytes() const override { return bytes_of(values_); }
+
+ private:
+  static constexpr std::int64_t line = cache_line / sizeof(T);
+  /// Stands in for the last columns of x or g, which fill only part of a line.
+  using Tail = std::array<T, line>;
+
+  void fill(const Source<T>& matrix, const Block& block) {
+    std::fill_n(values_.data() + block.first_value, block.values, T{});
+    for (std::int64_t row = block.first_row; row < block.first_row + block.rows; ++row) {
+      const std::int64_t start = row / panel_rows * panel_size_ + row % panel_rows * line;
+      for (std::int64_t k = matrix.offsets[row]; k < matrix.offsets[row + 1]; ++k) {
+        const std::int64_t column = matrix.columns[k];
+        values_[start + column / line * line * panel_rows + column % line] = value_at<T>(matrix, k);
+      }
+    }
+  }
+
+  /// Calls use(a, v) for each pack of columns of a panel: a is in its first row, and v in `vector` or `tail`.
+  template <class P, class U>
+  WARPSOLVE_INLINE void for_each_pack(const Block& block, std::int64_t row, Phase phase, U* vector, U* tail,
+                                      auto use) const {
+    const Lookahead<T> next(values_, block.first_value, block.values, phase);
+    const T* const values = values_.data() + block.first_value;
+    std::int64_t k = row / panel_rows * panel_size_;
+    const auto use_line = [&](U* part) WARPSOLVE_INLINE {
+      next.reached(k);
+      next.reached(k + 2 * line);
+      for (std::int64_t j = 0; j < line; j += P::size) use(values + k + j, part + j);
+      k += panel_rows * line;
+    };
+    for (U* const end = vector + whole_lines_; vector != end; vector += line) use_line(vector);
+    if (tail_ > 0) use_line(tail);
+  }
+
+  template <class P>
+  WARPSOLVE_INLINE void forward(const Block& block, const T* x, T* t) const {
+    Tail tail{};
+    std::copy_n(x + whole_lines_, tail_, tail.data());
+    for (std::int64_t row = 0; row < block.rows; row += panel_rows) {
+      std::array<typename P::Dot, panel_rows> dots{};
+      for_each_pack<P, const T>(block, row, Phase::forward, x, tail.data(),
+                                [&](const T* a, const T* part) WARPSOLVE_INLINE {
+                                  const auto v = P::load(part);
+                                  for (std::int64_t r = 0; r < panel_rows; ++r)
+                                    dots[r].add(P::load(a + r * line), v);
+                                });
+      for (std::int64_t r = 0; r < panel_rows; ++r) {
+        if (row + r < block.rows) t[row + r] = dots[r].total();
+      }
+    }
+  }
+
+  template <class P>
+  WARPSOLVE_INLINE void adjoint(const Block& block, const T* t, T* g) const {
+    Tail tail{};
+    for (std::int64_t row = 0; row < block.rows; row += panel_rows) {
+      std::array<T, panel_rows> factors;
+      for (std::int64_t r = 0; r < panel_rows; ++r) factors[r] = row + r < block.rows ? t[row + r] : T{};
+      for_each_pack<P, T>(block, row, Phase::adjoint, g, tail.data(),
+                          [&](const T* a, T* part) WARPSOLVE_INLINE {
+                            auto sum = P::load(part);
+                            for (std::int64_t r = 0; r < panel_rows; ++r)
+                              sum = P::add_conjugate_product(P::load(a + r * line), factors[r], sum);
+                            store(part, sum);
+                          });
+    }
+    for (std::int64_t j = 0; j < tail_; ++j) g[whole_lines_ + j] += tail[j];
+  }
+
+  Simd simd_;
+  std::int64_t whole_lines_;  ///< The columns before the tail.
+  std::int64_t tail_;
+  std::int64_t panel_size_;
+  Array<T> values_;
+};
+
+}  // namespace
+
+template <class T>
+std::unique_ptr<RowBlocks<T>> make_dense(const Source<T>& matrix, Simd simd, ThreadPool& pool) {
+  return std::make_unique<Dense<T>>(matrix, simd, pool);
+}
+
+#define WARPSOLVE_INSTANTIATE(T) \
+  template std::unique_ptr<RowBlocks<T>> make_dense<T>(const Source<T>&, Simd, ThreadPool&);
+WARPSOLVE_FOR_EACH_NATIVE(WARPSOLVE_INSTANTIATE)
+
+}  // namespace warpsolve::detail::cpu

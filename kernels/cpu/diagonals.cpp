@@ -1,0 +1,96 @@
+// Diagonals: a block of rows stores its piece of each diagonal in turn, and no index. Both products are then
+// element-by-element operations on shifted vectors.
+#include "kernels/cpu/formats.hpp"
+#include "kernels/cpu/pack.hpp"
+
+namespace warpsolve::detail::cpu {
+namespace {
+
+template <class T>
+class Diagonals final : public RowBlocks<T> {
+ public:
+  Diagonals(const Source<T>& matrix, std::vector<std::int64_t> offsets, Simd simd, ThreadPool& pool)
+      : simd_(simd), offsets_(std::move(offsets)), values_(matrix.rows * offsets_.size()) {
+    const std::int64_t count = std::ssize(offsets_);
+    for (std::int64_t row = 0; row < matrix.rows; row += height) {
+      Block block{row, std::min(height, matrix.rows - row), row * count};
+      block.values = block.rows * count;
+      for (const std::int64_t offset : offsets_) {
+        block.columns.include(
+            {std::max<std::int64_t>(row + offset, 0), std::min(row + block.rows + offset, matrix.cols)});
+      }
+      this->blocks.push_back(block);
+    }
+    fill_blocks(this->blocks, pool, [&](const Block& block) { fill(matrix, block); });
+  }
+
+  void forward(const Block& block, const T* x, T* t) const override {
+    std::fill_n(t, block.rows, T{});
+    run_with(simd_, [&]<int Bytes>()
+                        WARPSOLVE_INLINE { add_products<Pack<T, Bytes>, Phase::forward>(block, x, t); });
+  }
+  void adjoint(const Block& block, const T* t, T* g) const override {
+    run_with(simd_, [&]<int Bytes>()
+                        WARPSOLVE_INLINE { add_products<Pack<T, Bytes>, Phase::adjoint>(block, t, g); });
+  }
+  [[nodiscard]] std::size_t bytes() const override { return bytes_of(values_); }
+
+ private:
+  static constexpr std::int64_t height = std::min<std::int64_t>(most_block_rows, 2048 / sizeof(T));
+
+  void fill(const Source<T>& matrix, const Block& block) {
+    T* const values = values_.data() + block.first_value;
+    std::fill_n(values, block.values, T{});
+    for (std::int64_t i = 0; i < block.rows; ++i) {
+      const std::int64_t row = block.first_row + i;
+      std::int64_t diagonal = 0;
+      for (std::int64_t k = matrix.offsets[row]; k < matrix.offsets[row + 1]; ++k) {
+        while (offsets_[diagonal] != matrix.columns[k] - row) ++diagonal;
+        values[diagonal * block.rows + i] = value_at<T>(matrix, k);
+      }
+    }
+  }
+
+  template <class P, Phase Direction>
+  WARPSOLVE_INLINE void add_products(const Block& block, const T* in, T* out) const {
+    constexpr bool adjoint = Direction == Phase::adjoint;
+    const Lookahead<T> next(values_, block.first_value, block.values, Direction);
+    for (std::int64_t diagonal = 0; diagonal < std::ssize(offsets_); ++diagonal) {
+      // Row i of the block meets column i + shift of its span, if that lies in the matrix.
+      const std::int64_t shift = block.first_row + offsets_[diagonal] - block.columns.begin;
+      const std::int64_t first = std::max<std::int64_t>(0, -shift);
+      const std::int64_t count = std::min(block.rows, block.columns.size() - shift) - first;
+      if (count <= 0) continue;
+      const std::int64_t start = diagonal * block.rows + first;
+      const T* const a = values_.data() + block.first_value + start;
+      const T* const from = in + (adjoint ? first : first + shift);
+      T* const to = out + (adjoint ? first + shift : first);
+      std::int64_t i = 0;
+      for (; i + P::size <= count; i += P::size) {
+        next.reached(start + i);
+        store(to + i, P::template multiply_add<adjoint>(P::load(a + i), P::load(from + i), P::load(to + i)));
+      }
+      for (; i < count; ++i) to[i] = multiply_add(adjoint ? conjugate(a[i]) : a[i], from[i], to[i]);
+    }
+  }
+
+  Simd simd_;
+  std::vector<std::int64_t> offsets_;
+  Array<T> values_;
+};
+
+}  // namespace
+
+template <class T>
+std::unique_ptr<RowBlocks<T>> make_diagonals(const Source<T>& matrix,
+                                             const std::vector<std::int64_t>& offsets, Simd simd,
+                                             ThreadPool& pool) {
+  return std::make_unique<Diagonals<T>>(matrix, offsets, simd, pool);
+}
+
+#define WARPSOLVE_INSTANTIATE(T)                            \
+  template std::unique_ptr<RowBlocks<T>> make_diagonals<T>( \
+      const Source<T>&, const std::vector<std::int64_t>&, Simd, ThreadPool&);
+WARPSOLVE_FOR_EACH_NATIVE(WARPSOLVE_INSTANTIATE)
+
+}  // namespace warpsolve::detail::cpu

@@ -1,0 +1,31 @@
+// The formats' sizes, which the planner needs as much as the formats do.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+
+namespace warpsolve::detail::cpu {
+
+/// Dense rows are taken this many at a time, to share each load of x and g.
+inline constexpr std::int64_t panel_rows = 4;
+
+inline constexpr std::size_t most_diagonals = 128;
+
+/// The widest row whose columns, and one more for a pair, can be counted in 16 bits from its first.
+inline constexpr std::int64_t widest_short_row = 65535;
+
+/// Sparse rows are padded to whole groups of runs: four runs, or as many as fill 32 bytes.
+constexpr int runs_per_group(std::size_t run_bytes) {
+  return static_cast<int>(std::min<std::size_t>(4, 32 / run_bytes));
+}
+
+/// How many runs of `width` columns, 1 or 2, cover a sorted row.
+inline std::int64_t count_runs(const std::int32_t* first, const std::int32_t* last, int width) {
+  if (width == 1) return last - first;
+  std::int64_t runs = 0;
+  for (; first != last; ++runs) first += last - first > 1 && first[1] == first[0] + 1 ? 2 : 1;
+  return runs;
+}
+
+}  // namespace warpsolve::detail::cpu

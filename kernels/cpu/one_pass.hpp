@@ -1,0 +1,77 @@
+// The one-pass sweep. A task takes its rows a block at a time: it forms the block's part of t, and adds the
+// block's share of A^H t to its window of g while the block is still in cache.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <memory>
+#include <vector>
+
+#include "kernels/cpu/buffer.hpp"
+#include "kernels/cpu/layout.hpp"
+#include "kernels/cpu/windows.hpp"
+
+namespace warpsolve::detail::cpu {
+
+inline constexpr std::int64_t most_block_rows = 512;
+/// What a block's values should take, if its rows allow: well within a first-level cache.
+inline constexpr std::int64_t block_bytes = 8 << 10;
+
+struct Block {
+  std::int64_t first_row = 0;
+  std::int64_t rows = 0;
+  std::int64_t first_value = 0;  ///< Where it is stored, counting zero fill.
+  std::int64_t values = 0;
+  ColumnSpan columns{};  ///< All that its kernels read of x, or write of g.
+};
+
+/// A storage format for the one-pass sweep. The kernels' x and g point at the block's first column.
+template <class T>
+class RowBlocks {
+ public:
+  virtual ~RowBlocks() = default;
+  /// t = block x
+  virtual void forward(const Block& block, const T* x, T* t) const = 0;
+  /// g += block^H t
+  virtual void adjoint(const Block& block, const T* t, T* g) const = 0;
+  [[nodiscard]] virtual std::size_t bytes() const = 0;
+
+  std::vector<Block> blocks;
+};
+
+template <class T>
+std::unique_ptr<Layout<T>> make_one_pass(std::unique_ptr<RowBlocks<T>> storage, std::int64_t cols, int tasks,
+                                         Simd simd);
+
+/// Calls fill(block) for each, on the pool's threads.
+template <class Fill>
+void fill_blocks(std::vector<Block>& blocks, ThreadPool& pool, const Fill& fill) {
+  const std::int64_t count = std::ssize(blocks);
+  const auto tasks = static_cast<int>(std::min<std::int64_t>(count, 8 * pool.threads()));
+  pool.run(tasks, [&](int task) {
+    for (std::int64_t k = count * task / tasks; k < count * (task + 1) / tasks; ++k) fill(blocks[k]);
+  });
+}
+
+enum class Phase : std::uint8_t { forward, adjoint };
+
+/// Fetches the next block while this one is worked on, half of it in each phase. The hardware's prefetcher
+/// would leave the memory idle throughout the adjoint, which reads from cache.
+template <class U>
+class Lookahead {
+ public:
+  /// The present block is `count` elements of `array`, from `first`.
+  WARPSOLVE_INLINE Lookahead(const Array<U>& array, std::int64_t first, std::int64_t count, Phase phase)
+      : next_(array.data() + std::min(first + count, std::ssize(array) - count) +
+              (phase == Phase::adjoint ? count / 2 : 0)) {}
+
+  /// Call at least once in every two cache lines of the present block.
+  WARPSOLVE_INLINE void reached(std::size_t element) const {
+    __builtin_prefetch(reinterpret_cast<const char*>(next_) + element * (sizeof(U) / 2), 0, 2);
+  }
+
+ private:
+  const U* next_;
+};
+
+}  // namespace warpsolve::detail::cpu

@@ -1,0 +1,154 @@
+#include "kernels/cpu/planner.hpp"
+
+#include <gtest/gtest.h>
+
+#include <numeric>
+
+#include "kernels/cpu/geometry.hpp"
+#include "tests/cpu/patterns.hpp"
+
+namespace warpsolve::detail::cpu {
+namespace {
+
+Statistics statistics_of(const TestPattern& pattern, std::size_t scalar_bytes = 8) {
+  ThreadPool pool(2);
+  return measure({pattern.cols, pattern.offsets, pattern.columns}, scalar_bytes, pool);
+}
+
+/// Rows that each reach across all the columns, but stay in cache.
+Statistics spread(std::int64_t rows, std::int64_t cols, std::int64_t per_row) {
+  const std::int64_t nnz = rows * per_row;
+  return {.rows = rows,
+          .cols = cols,
+          .nnz = nnz,
+          .scalar_bytes = 8,
+          .widest_row = cols,
+          .padded_entries = nnz,
+          .padded_pairs = nnz,
+          .profile = {{0, cols}}};
+}
+
+TestPattern band(std::int64_t rows, std::size_t diagonals) {
+  std::vector<std::int64_t> offsets(diagonals);
+  std::iota(offsets.begin(), offsets.end(), -3);
+  return on_diagonals(rows, rows, offsets);
+}
+
+TEST(CpuStatistics, DescribeASmallMatrix) {
+  const Statistics s = statistics_of({12, {0, 5, 5, 6}, {1, 2, 3, 7, 9, 4}});
+  EXPECT_EQ(s.widest_row, 9);
+  EXPECT_EQ(s.padded_entries, 8 + 4);
+  EXPECT_EQ(s.padded_pairs, 4 + 2);
+  EXPECT_EQ(s.diagonals, (std::vector<std::int64_t>{1, 2, 3, 7, 9}));
+  ASSERT_EQ(s.profile.size(), 1U);
+  EXPECT_EQ(s.profile[0].begin, 1);
+  EXPECT_EQ(s.profile[0].end, 10);
+}
+
+TEST(CpuStatistics, CountDiagonalsAcrossDistantRows) {
+  const auto drifting = [](std::int64_t diagonals) {
+    return statistics_of(
+        from_rows(20000, 21000, [=](std::int64_t i) { return Columns{i + i * diagonals / 20000}; }));
+  };
+  EXPECT_EQ(drifting(most_diagonals).diagonals.value().size(), most_diagonals);
+  EXPECT_FALSE(drifting(most_diagonals + 1).diagonals);
+}
+
+TEST(CpuStatistics, TellScatteredColumnsFromLocalOnes) {
+  const Statistics far = statistics_of(scattered(20000, 1 << 22, 5));
+  const Statistics near = statistics_of(on_diagonals(20000, 1 << 22, {0, 1, 2, 1 << 20, 1 << 21}));
+  EXPECT_GT(far.far_entries, far.nnz * 9 / 10);
+  EXPECT_LT(near.far_entries, near.nnz / 8);
+}
+
+TEST(CpuPlanner, ChoosesByStructure) {
+  const std::vector<std::pair<std::string, TestPattern>> cases{
+      {"dense: 75% of", with_density(200, 500, 0.75)},
+      {"diagonals: the entries lie on 5 ", on_diagonals(9000, 9000, {-90, -1, 0, 1, 90})},
+      {"rows: ", scattered(2000, 4000, 40)},
+      {"pairs: ", scattered(2000, 4000, 8, 6)},
+      {"tiles: ", scattered(20000, 1 << 22, 5)}};
+  for (const auto& [opening, pattern] : cases) {
+    for (const std::size_t scalar_bytes : {4, 8, 16}) {
+      const Plan plan = choose_plan(statistics_of(pattern, scalar_bytes), 2);
+      EXPECT_TRUE(plan.description.starts_with(opening)) << scalar_bytes << ": " << plan.description;
+    }
+  }
+}
+
+TEST(CpuPlanner, KeepsTinyMatricesOnTheCallingThread) {
+  for (const TestPattern& pattern :
+       {with_density(0, 0, 1), with_density(50, 50, 1), scattered(300, 300, 5)}) {
+    EXPECT_EQ(choose_plan(statistics_of(pattern), 64).tasks, 1);
+  }
+}
+
+TEST(CpuPlanner, UsesEveryThreadWhereCopiesOfGAreCheap) {
+  for (const int threads : {1, 2, 7, 64}) {
+    const Plan plan = choose_plan(spread(1 << 20, 4096, 64), threads);
+    EXPECT_EQ(plan.format, Format::rows);
+    EXPECT_GE(plan.tasks, threads);
+    EXPECT_EQ(plan.tasks % threads, 0);
+  }
+}
+
+TEST(CpuPlanner, NeverLetsCopiesOfGMultiplyMemory) {
+  const Statistics square = spread(1 << 22, 1 << 22, 12);
+  EXPECT_EQ(choose_plan(square, 2).format, Format::rows);
+  EXPECT_EQ(choose_plan(square, 64).format, Format::tiles);
+  for (int threads = 1; threads <= 256; ++threads) {
+    const Plan plan = choose_plan(square, threads);
+    const std::int64_t copies = plan.format == Format::tiles ? 0 : plan.tasks - 1;
+    EXPECT_LE(copies * square.cols * 8, (square.nnz * 12 + square.rows * 8) / 2) << threads;
+  }
+}
+
+TEST(CpuPlanner, KeepsABandInOnePassOnManyThreads) {
+  const Plan plan = choose_plan(statistics_of(band(200000, 5)), 16);
+  EXPECT_EQ(plan.format, Format::diagonals);
+  EXPECT_GE(plan.tasks, 16);
+}
+
+TEST(CpuPlanner, ShortensIndicesWhileEveryRowFits) {
+  EXPECT_TRUE(choose_plan(spread(100, widest_short_row, 8), 1, "rows").short_indices);
+  EXPECT_FALSE(choose_plan(spread(100, widest_short_row + 1, 8), 1, "rows").short_indices);
+}
+
+TEST(CpuPlanner, RefusesWhatAForcedLayoutCannotHold) {
+  const auto refusal = [](const Statistics& matrix, const char* layout) {
+    return refusal_of([&] { choose_plan(matrix, 1, layout); });
+  };
+  EXPECT_EQ(refusal(statistics_of(band(300, most_diagonals)), "diagonals"), "");
+  EXPECT_EQ(refusal(statistics_of(band(300, most_diagonals + 1)), "diagonals"),
+            "the diagonals layout holds at most 128 diagonals, and this matrix has more");
+  EXPECT_EQ(refusal(spread(5, 1, 1), "pairs"), "the pairs layout needs two columns or more");
+  EXPECT_TRUE(refusal(spread(1 << 30, 1 << 30, 1), "dense").ends_with("nearly all of them zeros"));
+  EXPECT_EQ(refusal(spread(5, 5, 1), "Dense"),
+            "the CPU has no layout 'Dense'; choose from dense, diagonals, rows, pairs, tiles");
+}
+
+TEST(CpuWindows, CoverEachSpanAndEachColumnOnceInPlace) {
+  constexpr std::int64_t cols = 40;
+  for (int seed = 0; seed < 300; ++seed) {
+    std::vector<ColumnSpan> spans(1 + seed % 6);
+    for (std::size_t k = 0; k < spans.size(); ++k) {
+      const std::int64_t begin = pick(cols, k, 0, seed);
+      spans[k] = {begin, begin + pick(cols - begin + 1, k, 1, seed)};
+    }
+    const std::vector<Window> windows = assign_windows(spans, cols);
+    std::vector<int> owners(cols);
+    for (std::size_t k = 0; k < spans.size(); ++k) {
+      const ColumnSpan columns = windows.at(k).columns;
+      ASSERT_TRUE(columns.begin <= spans[k].begin && spans[k].end <= columns.end) << seed;
+      for (std::int64_t j = columns.begin; windows[k].in_place && j < columns.end; ++j) ++owners.at(j);
+    }
+    ASSERT_EQ(owners, std::vector<int>(cols, 1)) << seed;
+  }
+}
+
+TEST(CpuWindows, CopyEveryOtherStretchOfABand) {
+  EXPECT_EQ(private_columns(assign_windows({{0, 11}, {9, 21}, {19, 31}, {29, 40}}, 40)), 12 + 11);
+}
+
+}  // namespace
+}  // namespace warpsolve::detail::cpu
