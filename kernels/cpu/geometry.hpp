@@ -2,8 +2,11 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
+
+#include "kernels/cpu/buffer.hpp"
 
 namespace warpsolve::detail::cpu {
 
@@ -26,6 +29,15 @@ inline std::int64_t count_runs(const std::int32_t* first, const std::int32_t* la
   std::int64_t runs = 0;
   for (; first != last; ++runs) first += last - first > 1 && first[1] == first[0] + 1 ? 2 : 1;
   return runs;
+}
+
+/// Addresses this far apart share a set of the first-level cache.
+inline constexpr std::size_t page_bytes = 4096;
+
+/// Where a column lies once a cache line is left out after each page; see spacing.hpp.
+constexpr std::int64_t spaced_column(std::int64_t column, std::size_t scalar_bytes) {
+  const std::size_t gap_bytes = column * scalar_bytes / page_bytes * cache_line;
+  return column + static_cast<std::int64_t>(gap_bytes >> std::countr_zero(scalar_bytes));
 }
 
 }  // namespace warpsolve::detail::cpu

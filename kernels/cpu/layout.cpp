@@ -8,6 +8,7 @@
 #include "kernels/cpu/formats.hpp"
 #include "kernels/cpu/planner.hpp"
 #include "kernels/cpu/processor.hpp"
+#include "kernels/cpu/spacing.hpp"
 
 namespace warpsolve::detail::cpu {
 namespace {
@@ -55,13 +56,15 @@ std::vector<std::string> layout_names() { return {format_names.begin(), format_n
 template <class T>
 std::unique_ptr<Layout<T>> make_layout(const CsrArrays& arrays, const Settings& settings, ThreadPool& pool,
                                        ExecutorFacts& facts) {
-  const Source<T> matrix = canonical_copy<PublicOf<T>>(arrays, pool);
+  Source<T> matrix = canonical_copy<PublicOf<T>>(arrays, pool);
   const Statistics statistics = measure({matrix.cols, matrix.offsets, matrix.columns}, sizeof(T), pool);
   const Plan plan = choose_plan(statistics, pool.threads(), settings.forced_layout);
+  if (plan.spaced) matrix.cols = space_columns(matrix.columns, matrix.cols, sizeof(T), pool);
   auto layout = build<T>(matrix, statistics, plan, settings.simd, pool);
+  if (plan.spaced) layout = make_spaced(std::move(layout), statistics.cols);
   const int threads = std::min(plan.tasks, pool.threads());
   facts = {.rows = matrix.rows,
-           .cols = matrix.cols,
+           .cols = statistics.cols,
            .nnz = matrix.nnz(),
            .largest_entry = largest_entry<T>(matrix, pool),
            .device = processor_name(),

@@ -14,8 +14,8 @@
 namespace warpsolve::detail::cpu {
 
 inline constexpr std::int64_t most_block_rows = 512;
-/// What a block's values should take, if its rows allow: well within a first-level cache.
-inline constexpr std::int64_t block_bytes = 8 << 10;
+/// What a block's values should take, if its rows allow: within a first-level cache.
+inline constexpr std::int64_t block_bytes = 16 << 10;
 
 struct Block {
   std::int64_t first_row = 0;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <warpsolve/csr.hpp>
 
 #include "kernels/core/arithmetic.hpp"
 #include "kernels/core/errors.hpp"
@@ -22,12 +23,13 @@ constexpr double per_sparse_row = 5;
 constexpr double per_dense_row = 2;
 constexpr double per_tile_entry = 2;
 constexpr double per_cached_far_entry = 1.5;  // Or one that is prefetched, as in tiles.
-constexpr double per_memory_far_entry = 7;
+constexpr double per_memory_far_entry = 5;
 constexpr double per_copied_byte = 0.15;  // Zeroed, read and added.
 constexpr double shortest_task = 6e3;     // Anything shorter is not worth handing to another thread.
 constexpr double shortest_spare_task = 2e5;
 
 constexpr double cached_bytes = 16 << 20;
+constexpr double cached_vector_bytes = 1 << 20;
 /// Memory that no plan is denied, and that a forced one may spend on zeros.
 constexpr double negligible_bytes = 1 << 20;
 constexpr double most_forced_fill_bytes = 1 << 30;
@@ -37,6 +39,11 @@ double real(auto count) { return static_cast<double>(count); }
 double csr_bytes(const Statistics& m) { return real(m.nnz * (m.scalar_bytes + 4) + m.rows * 8); }
 
 bool has_short_rows(const Statistics& m) { return m.widest_row <= widest_short_row; }
+
+/// A row may cross one more gap than its width alone would give it.
+bool has_short_spaced_rows(const Statistics& m) {
+  return spaced_column(m.widest_row, m.scalar_bytes) + cache_line / m.scalar_bytes <= widest_short_row;
+}
 
 /// A layout's needs on one core.
 struct Cost {
@@ -55,7 +62,7 @@ Cost runs_cost(const Statistics& m, std::int64_t runs, int width) {
   const double bytes = real(runs * (width * m.scalar_bytes + (has_short_rows(m) ? 2 : 4)) + m.rows * 8);
   const double work =
       real(runs) * (per_run + real(width * m.scalar_bytes) * per_run_byte) + real(m.rows) * per_sparse_row;
-  const bool vectors_cached = real(4 * m.cols * m.scalar_bytes) <= cached_bytes;
+  const bool vectors_cached = real(m.cols * m.scalar_bytes) <= cached_vector_bytes;
   const double per_far_entry = vectors_cached ? per_cached_far_entry : per_memory_far_entry;
   return {bytes, overlapped(work, streaming_time(bytes)) + real(m.far_entries) * per_far_entry};
 }
@@ -171,6 +178,13 @@ Plan forced_plan(const Statistics& m, int threads, std::string_view name) {
   return plan;
 }
 
+/// Of steps at random, one in sixteen aliases. The vectors are copied in each sweep, which enough aliased
+/// entries must repay.
+bool needs_spacing(Format format, const Statistics& m) {
+  return (format == Format::rows || format == Format::pairs) && m.aliased_entries > m.nnz / 8 &&
+         m.aliased_entries > 8 * m.cols && spaced_column(m.cols, m.scalar_bytes) <= max_dimension;
+}
+
 std::string reason(const Plan& plan, const Statistics& m) {
   const auto percent_of = [&](double places) { return places > 0 ? 100 * real(m.nnz) / places : 100; };
   const int index_bits = plan.short_indices ? 16 : 32;
@@ -199,9 +213,11 @@ std::string reason(const Plan& plan, const Statistics& m) {
 
 Plan choose_plan(const Statistics& matrix, int threads, std::string_view forced) {
   Plan plan = forced.empty() ? fastest_plan(matrix, threads) : forced_plan(matrix, threads, forced);
-  plan.short_indices = has_short_rows(matrix);
+  plan.spaced = needs_spacing(plan.format, matrix);
+  plan.short_indices = plan.spaced ? has_short_spaced_rows(matrix) : has_short_rows(matrix);
   plan.description = fmt::format("{}: {}", format_names.at(static_cast<std::size_t>(plan.format)),
                                  forced.empty() ? reason(plan, matrix) : "as requested");
+  if (plan.spaced) plan.description += ", spaced out to spare the cache";
   return plan;
 }
 

@@ -19,6 +19,7 @@ struct Plan {
   Format format = Format::tiles;
   int tasks = 1;
   bool short_indices = false;  ///< For rows and pairs: 16 bits, not 32.
+  bool spaced = false;         ///< For rows and pairs: see spacing.hpp.
   double seconds = 0;          ///< The model's time for a sweep.
   std::string description{};   ///< "NAME: reason"
 };

@@ -33,6 +33,17 @@ void note_diagonals(Diagonals& known, const Values& values, std::int64_t shift) 
   }
 }
 
+std::int64_t count_aliased(const std::int32_t* first, const std::int32_t* last, std::size_t scalar_bytes) {
+  constexpr std::uint32_t period = page_bytes / 2;
+  constexpr std::uint32_t slack = cache_line;
+  std::int32_t count = 0;
+  for (; first + 1 < last; ++first) {
+    const auto step = static_cast<std::uint32_t>((first[1] - first[0]) * scalar_bytes) + slack;
+    count += step >= period && step % period < 2 * slack ? 1 : 0;
+  }
+  return count;
+}
+
 Statistics measure_rows(const Pattern& pattern, std::size_t scalar_bytes, std::int64_t first_row,
                         std::int64_t last_row) {
   Statistics part{.diagonals = std::vector<std::int64_t>{}};
@@ -46,6 +57,7 @@ Statistics measure_rows(const Pattern& pattern, std::size_t scalar_bytes, std::i
     part.widest_row = std::max(part.widest_row, span.size());
     part.padded_entries += round_up(last - first, runs_per_group(scalar_bytes));
     part.padded_pairs += round_up(count_runs(first, last, 2), runs_per_group(2 * scalar_bytes));
+    part.aliased_entries += count_aliased(first, last, scalar_bytes);
     note_diagonals(part.diagonals, std::span(first, last), row);
   }
   part.profile = {touched};
@@ -93,6 +105,7 @@ Statistics measure(const Pattern& pattern, std::size_t scalar_bytes, ThreadPool&
     all.widest_row = std::max(all.widest_row, part.widest_row);
     all.padded_entries += part.padded_entries;
     all.padded_pairs += part.padded_pairs;
+    all.aliased_entries += part.aliased_entries;
     all.profile.push_back(part.profile.front());
     if (part.diagonals) {
       note_diagonals(all.diagonals, *part.diagonals, 0);

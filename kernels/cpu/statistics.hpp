@@ -28,6 +28,8 @@ struct Statistics {
   std::int64_t padded_pairs = 0;  ///< Likewise, of the pairs of neighbouring columns that cover the entries.
   /// Entries whose part of x no recent row has brought into a core's cache, as estimated from a sample.
   std::int64_t far_entries = 0;
+  /// Entries that lie about a multiple of half a page of x beyond the one before.
+  std::int64_t aliased_entries = 0;
   /// column - row of each diagonal with an entry, rising; nothing if there are more than most_diagonals.
   std::optional<std::vector<std::int64_t>> diagonals{};
   /// The columns touched by each of a few runs of rows of equal work.

@@ -18,7 +18,7 @@ constexpr std::int64_t strip = 16;
 
 /// Entries are multiplied this many at a time.
 constexpr int group = 4;
-/// How many entries ahead the vector, and the matrix itself, are prefetched.
+/// How many entries ahead the vectors, and the matrix itself, are prefetched.
 constexpr std::int64_t lead = 96;
 constexpr std::int64_t stream_lead = 384;
 
@@ -34,7 +34,7 @@ class Dealer {
   }
 
  private:
-  static constexpr std::int64_t stretches = 8;
+  static constexpr std::int64_t stretches = 4;
   std::int64_t first_;
   std::int64_t count_;
   std::int64_t stretch_ = 0;
@@ -184,9 +184,12 @@ class Tiles final : public Layout<T> {
     const std::int64_t count = tile.entries;
     std::int64_t k = 0;
     for (; k + group <= count; k += group) {
-      // The slice of `in` is new to the cache, and the hardware cannot guess its order.
+      // The slice of `in` is new to the cache, and columns come in no order that the hardware could guess.
       if (k + lead + group <= count) {
-        for (int n = 0; n < group; ++n) __builtin_prefetch(in + from[k + lead + n]);
+        for (std::int64_t n = k + lead; n < k + lead + group; ++n) {
+          __builtin_prefetch(in + from[n]);
+          if constexpr (Adjoint) __builtin_prefetch(out + to[n]);
+        }
       }
       __builtin_prefetch(values + k + stream_lead, 0, 0);
       __builtin_prefetch(from + k + stream_lead, 0, 0);

@@ -205,6 +205,8 @@ TEST(CpuLayouts, HoldOneHugeRowAmongEmptyOnes) {
   expect_exact(from_rows(1500, 70001, one_row), sparse_layouts);
 }
 
+TEST(CpuLayouts, HoldSpacedColumns) { expect_exact(down_an_image(6000, 512, 5), {"rows", "pairs"}); }
+
 TEST(CpuLayouts, HoldSeveralTilesEachWay) { expect_exact(scattered(65537, 65553, 1), {"tiles"}); }
 
 TEST(CpuLayouts, GiveTheSameBitsOnEveryRun) {

@@ -69,6 +69,15 @@ inline TestPattern on_diagonals(std::int64_t rows, std::int64_t cols,
   });
 }
 
+/// Each row runs down an image `width` pixels wide, two pixels at a time.
+inline TestPattern down_an_image(std::int64_t rows, std::int64_t width, std::int64_t height) {
+  return from_rows(rows, width * height, [=](std::int64_t i) {
+    Columns row;
+    for (std::int64_t y = 0; y < height; ++y) row.insert({y * width + i % width, y * width + i % width + 1});
+    return row;
+  });
+}
+
 /// The message with which `work` refuses its input; empty if it does not.
 inline std::string refusal_of(const std::function<void()>& work) {
   try {

@@ -114,6 +114,30 @@ TEST(CpuPlanner, ShortensIndicesWhileEveryRowFits) {
   EXPECT_FALSE(choose_plan(spread(100, widest_short_row + 1, 8), 1, "rows").short_indices);
 }
 
+TEST(CpuPlanner, SpacesColumnsWhereManyStepsAlias) {
+  for (const std::size_t scalar_bytes : {4, 8, 16}) {
+    const auto spaced = [=](const TestPattern& pattern) {
+      return choose_plan(statistics_of(pattern, scalar_bytes), 1, "pairs").spaced;
+    };
+    EXPECT_TRUE(spaced(down_an_image(6000, 512, 5)));
+    EXPECT_FALSE(spaced(down_an_image(6000, 450, 5)));
+    EXPECT_FALSE(spaced(down_an_image(1000, 512, 5)));
+    EXPECT_FALSE(spaced(scattered(20000, 2560, 4)));
+  }
+}
+
+TEST(CpuPlanner, CountsTheGapsInASpacedRowsWidth) {
+  for (std::int64_t width = 64000; width <= widest_short_row; ++width) {
+    Statistics matrix = spread(1 << 20, width, 8);
+    matrix.aliased_entries = matrix.nnz;
+    const std::int64_t first = page_bytes / 8 - 1;
+    const std::int64_t spaced_width = spaced_column(first + width - 1, 8) - spaced_column(first, 8) + 1;
+    const bool short_indices = choose_plan(matrix, 1, "rows").short_indices;
+    ASSERT_TRUE(short_indices ? spaced_width <= widest_short_row : spaced_width > widest_short_row - 16)
+        << width;
+  }
+}
+
 TEST(CpuPlanner, RefusesWhatAForcedLayoutCannotHold) {
   const auto refusal = [](const Statistics& matrix, const char* layout) {
     return refusal_of([&] { choose_plan(matrix, 1, layout); });
