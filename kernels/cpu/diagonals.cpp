@@ -1,5 +1,7 @@
 // Diagonals: a block of rows stores its piece of each diagonal in turn, and no index. Both products are then
 // element-by-element operations on shifted vectors.
+#include <span>
+
 #include "kernels/cpu/formats.hpp"
 #include "kernels/cpu/pack.hpp"
 
@@ -25,9 +27,14 @@ class Diagonals final : public RowBlocks<T> {
   }
 
   void forward(const Block& block, const T* x, T* t) const override {
-    std::fill_n(t, block.rows, T{});
-    run_with(simd_, [&]<int Bytes>()
-                        WARPSOLVE_INLINE { add_products<Pack<T, Bytes>, Phase::forward>(block, x, t); });
+    run_with(simd_, [&]<int Bytes>() WARPSOLVE_INLINE {
+      if (is_interior(block)) {
+        multiply_interior<Pack<T, Bytes>>(block, x, t);
+      } else {
+        std::fill_n(t, block.rows, T{});
+        add_products<Pack<T, Bytes>, Phase::forward>(block, x, t);
+      }
+    });
   }
   void adjoint(const Block& block, const T* t, T* g) const override {
     run_with(simd_, [&]<int Bytes>()
@@ -48,6 +55,36 @@ class Diagonals final : public RowBlocks<T> {
         while (offsets_[diagonal] != matrix.columns[k] - row) ++diagonal;
         values[diagonal * block.rows + i] = value_at<T>(matrix, k);
       }
+    }
+  }
+
+  /// Whether the block is whole, and every diagonal crosses it inside the matrix.
+  [[nodiscard]] bool is_interior(const Block& block) const {
+    return block.rows == height && !offsets_.empty() &&
+           block.columns.begin == block.first_row + offsets_.front() &&
+           block.columns.end == block.first_row + height + offsets_.back();
+  }
+
+  /// Keeps the sums of a few packs of rows in registers, across all the diagonals.
+  template <class P>
+  WARPSOLVE_INLINE void multiply_interior(const Block& block, const T* x, T* t) const {
+    constexpr int packs = 4;
+    const Lookahead<T> next(values_, block.first_value, block.values, Phase::forward);
+    const T* const values = values_.data() + block.first_value;
+    const std::span<const std::int64_t> offsets(offsets_);
+    std::int64_t done = 0;
+    for (std::int64_t i = 0; i < height; i += packs * P::size) {
+      typename P::V sums[packs]{};
+      for (std::size_t diagonal = 0; diagonal < offsets.size(); ++diagonal) {
+        const T* const a = values + diagonal * height + i;
+        const T* const from = x + (offsets[diagonal] - offsets.front()) + i;
+        for (int k = 0; k < packs; ++k, done += P::size) {
+          if (k % 2 == 0) next.reached(done);
+          sums[k] =
+              P::template multiply_add<false>(P::load(a + k * P::size), P::load(from + k * P::size), sums[k]);
+        }
+      }
+      for (int k = 0; k < packs; ++k) store(t + i + k * P::size, sums[k]);
     }
   }
 

@@ -81,7 +81,7 @@ class Executor {
  private:
   static constexpr std::int64_t most_tasks = 64;
   // A smaller task costs less than handing it to another thread.
-  static constexpr std::int64_t elements_per_task = 1 << 13;
+  static constexpr std::int64_t elements_per_task = 1 << 12;
 
   /// Adds up visit(first, last) over runs of [0, count), in an order that depends on `count` alone.
   template <class Totals, class Visit>

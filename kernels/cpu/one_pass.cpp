@@ -13,42 +13,22 @@ namespace {
 // A shorter sum costs less than handing it to another thread.
 constexpr std::int64_t additions_per_task = 1 << 14;
 
-struct Task {
-  std::span<const Block> blocks;
-  Window window{};
-  std::int64_t copy_offset = 0;  ///< Of a private window among all the copies.
-};
-
 /// Runs of about equal work, counting a row as one more value.
-std::vector<Task> divide(const std::vector<Block>& blocks, std::int64_t cols, int count) {
+std::vector<Share> divide(const std::vector<Block>& blocks, std::int64_t cols, int tasks) {
   const auto work_before = [](const Block& block) { return block.first_value + block.first_row; };
   const std::int64_t work =
       blocks.empty() ? 0 : work_before(blocks.back()) + blocks.back().values + blocks.back().rows;
-  std::vector<Task> tasks;
-  std::vector<ColumnSpan> spans(count);
-  auto first = blocks.begin();
-  for (int k = 0; k < count; ++k) {
-    const auto last = std::partition_point(first, blocks.end(), [&](const Block& block) {
-      return work_before(block) + block.values / 2 < ceil_div(work, count) * (k + 1);
+  std::vector<std::int64_t> bounds{0};
+  for (int k = 1; k <= tasks; ++k) {
+    const auto last = std::partition_point(blocks.begin(), blocks.end(), [&](const Block& block) {
+      return work_before(block) + block.values / 2 < ceil_div(work, tasks) * k;
     });
-    tasks.push_back({{first, last}});
-    for (; first != last; ++first) spans[k].include(first->columns);
+    bounds.push_back(last - blocks.begin());
   }
-  const std::vector<Window> windows = assign_windows(spans, cols);
-  for (int k = 0; k < count; ++k) tasks[k].window = windows[k];
-  return tasks;
-}
-
-/// Returns the length of all the copies. They are set apart, so that no two share a cache line.
-std::int64_t place_copies(std::vector<Task>& tasks) {
-  constexpr std::int64_t gap = 2 * cache_line / sizeof(float);
-  std::int64_t length = 0;
-  for (Task& task : tasks) {
-    if (task.window.in_place) continue;
-    task.copy_offset = length;
-    length += round_up(task.window.columns.size(), gap) + gap;
-  }
-  return length;
+  std::vector<ColumnSpan> spans(blocks.size());
+  std::transform(blocks.begin(), blocks.end(), spans.begin(),
+                 [](const Block& block) { return block.columns; });
+  return assign_windows(spans, bounds, cols);
 }
 
 template <class T>
@@ -58,15 +38,19 @@ class OnePass final : public Layout<T> {
       : storage_(std::move(storage)),
         cols_(cols),
         simd_(simd),
-        tasks_(divide(storage_->blocks, cols, tasks)),
-        copies_(place_copies(tasks_)),
-        squares_(tasks) {}
+        shares_(divide(storage_->blocks, cols, tasks)),
+        squares_(tasks) {
+    for (const Share& share : shares_) {
+      copies_.emplace_back(share.copied.size());
+      copied_ += share.copied.size();
+    }
+  }
 
   double sweep(const RowOperation<T>& operation, T* g, ThreadPool& pool) override {
     pool.run(task_count(), [&](int k) {
       alignas(cache_line) std::array<T, most_block_rows> t;
       double squares = 0;
-      add_adjoint(tasks_[k], g, [&](const Block& block) {
+      add_adjoint(k, g, [&](const Block& block) {
         storage_->forward(block, operation.x + block.columns.begin, t.data());
         squares += combine_rows(operation, block.first_row, block.rows, t.data(), simd_);
         return t.data();
@@ -79,31 +63,39 @@ class OnePass final : public Layout<T> {
 
   void forward(const T* x, T* y, ThreadPool& pool) override {
     pool.run(task_count(), [&](int k) {
-      for (const Block& block : tasks_[k].blocks)
+      for (const Block& block : blocks(shares_[k].first, shares_[k].last))
         storage_->forward(block, x + block.columns.begin, y + block.first_row);
     });
   }
 
   void adjoint(const T* y, T* x, ThreadPool& pool) override {
-    pool.run(task_count(), [&](int k) {
-      add_adjoint(tasks_[k], x, [y](const Block& block) { return y + block.first_row; });
-    });
+    pool.run(task_count(),
+             [&](int k) { add_adjoint(k, x, [y](const Block& block) { return y + block.first_row; }); });
     add_copies(x, pool);
   }
 
   [[nodiscard]] std::size_t bytes() const override {
-    return storage_->bytes() + bytes_of(storage_->blocks) + bytes_of(copies_);
+    return storage_->bytes() + bytes_of(storage_->blocks) + copied_ * sizeof(T);
   }
 
  private:
-  [[nodiscard]] int task_count() const { return static_cast<int>(tasks_.size()); }
+  [[nodiscard]] int task_count() const { return static_cast<int>(shares_.size()); }
+  [[nodiscard]] std::span<const Block> blocks(std::int64_t first, std::int64_t last) const {
+    return std::span(storage_->blocks).subspan(first, last - first);
+  }
+
+  template <class RowsOfT>
+  void add_adjoint(int task, T* g, const RowsOfT& rows_of_t) {
+    const Share& share = shares_[task];
+    fill_window(copies_[task].data(), share.copied, blocks(share.first, share.split), rows_of_t);
+    fill_window(g + share.owned.begin, share.owned, blocks(share.split, share.last), rows_of_t);
+  }
 
   /// The window is zeroed only just ahead of the blocks, so that a band's share of g passes through the
   /// cache once.
   template <class RowsOfT>
-  void add_adjoint(const Task& task, T* g, const RowsOfT& rows_of_t) {
-    const ColumnSpan columns = task.window.columns;
-    T* const window = task.window.in_place ? g + columns.begin : copies_.data() + task.copy_offset;
+  void fill_window(T* window, ColumnSpan columns, std::span<const Block> run,
+                   const RowsOfT& rows_of_t) const {
     std::int64_t zeroed = 0;
     const auto zero_up_to = [&](std::int64_t column) {
       const std::int64_t count = column - columns.begin - zeroed;
@@ -111,7 +103,7 @@ class OnePass final : public Layout<T> {
       std::memset(window + zeroed, 0, count * sizeof(T));
       zeroed += count;
     };
-    for (const Block& block : task.blocks) {
+    for (const Block& block : run) {
       const T* t = rows_of_t(block);
       if (block.columns.empty()) continue;
       zero_up_to(block.columns.end);
@@ -121,9 +113,9 @@ class OnePass final : public Layout<T> {
   }
 
   void add_copies(T* g, ThreadPool& pool) const {
-    if (copies_.empty()) return;
-    const auto parts = static_cast<int>(
-        std::clamp<std::int64_t>(std::ssize(copies_) / additions_per_task, 1, 2 * task_count()));
+    if (copied_ == 0) return;
+    const auto parts =
+        static_cast<int>(std::clamp<std::int64_t>(copied_ / additions_per_task, 1, 2 * task_count()));
     pool.run(parts, [&](int part) {
       constexpr std::int64_t cached_columns = 2048;
       const std::int64_t end = cols_ * (part + 1) / parts;
@@ -133,10 +125,9 @@ class OnePass final : public Layout<T> {
   }
 
   void add_copies(T* g, ColumnSpan columns) const {
-    for (const Task& task : tasks_) {
-      if (task.window.in_place) continue;
-      const ColumnSpan window = task.window.columns;
-      const T* copy = copies_.data() + task.copy_offset;
+    for (int task = 0; task < task_count(); ++task) {
+      const ColumnSpan window = shares_[task].copied;
+      const T* copy = copies_[task].data();
       const std::int64_t end = std::min(columns.end, window.end);
       for (std::int64_t j = std::max(columns.begin, window.begin); j < end; ++j)
         g[j] += copy[j - window.begin];
@@ -146,8 +137,9 @@ class OnePass final : public Layout<T> {
   std::unique_ptr<RowBlocks<T>> storage_;
   std::int64_t cols_;
   Simd simd_;
-  std::vector<Task> tasks_;
-  Array<T> copies_;
+  std::vector<Share> shares_;
+  std::vector<Array<T>> copies_;
+  std::int64_t copied_ = 0;  ///< The copies' length together.
   std::vector<double> squares_;
 };
 

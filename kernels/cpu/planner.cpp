@@ -96,13 +96,18 @@ std::optional<Cost> cost_of(Format format, const Statistics& m) {
 
 /// The private copies of g that a one-pass sweep in so many tasks needs.
 double copy_bytes(const Statistics& m, int tasks) {
-  std::vector<ColumnSpan> spans(tasks);
+  std::vector<ColumnSpan> spans;
+  std::vector<std::int64_t> bounds{0};
   const std::int64_t parts = std::ssize(m.profile);
   for (int task = 0; task < tasks; ++task) {
-    for (std::int64_t k = parts * task / tasks; k < ceil_div(parts * (task + 1), tasks); ++k)
-      spans[task].include(m.profile[k]);
+    // A part that two tasks share counts for both.
+    spans.insert(spans.end(), m.profile.begin() + parts * task / tasks,
+                 m.profile.begin() + ceil_div(parts * (task + 1), tasks));
+    bounds.push_back(std::ssize(spans));
   }
-  return real(private_columns(assign_windows(spans, m.cols)) * m.scalar_bytes);
+  std::int64_t columns = 0;
+  for (const Share& share : assign_windows(spans, bounds, m.cols)) columns += share.copied.size();
+  return real(columns * m.scalar_bytes);
 }
 
 int useful_threads(const Cost& cost, int threads) {

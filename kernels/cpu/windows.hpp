@@ -20,16 +20,18 @@ struct ColumnSpan {
   }
 };
 
-/// The columns that one task zeroes and adds to.
-struct Window {
-  ColumnSpan columns{};
-  bool in_place = false;  ///< In g itself, rather than in a private copy.
+/// A task's run of blocks of rows, and the columns that it zeroes and adds to.
+struct Share {
+  std::int64_t first = 0;
+  std::int64_t split = 0;  ///< The blocks before this one reach into the columns that earlier tasks own.
+  std::int64_t last = 0;
+  ColumnSpan copied{};  ///< Covers the blocks before `split`, which add to a private copy.
+  ColumnSpan owned{};   ///< Covers the rest, which add to g itself.
 };
 
-/// Gives each task a window that covers its span. Those in place are disjoint and together cover g.
-std::vector<Window> assign_windows(const std::vector<ColumnSpan>& spans, std::int64_t cols);
-
-/// The length of the private copies together.
-std::int64_t private_columns(const std::vector<Window>& windows);
+/// `spans` has each block's columns, and task k the blocks from bounds[k] up to bounds[k + 1]. Each column of
+/// g gets exactly one owner. In a band, only the seams between tasks are copied.
+std::vector<Share> assign_windows(const std::vector<ColumnSpan>& spans,
+                                  const std::vector<std::int64_t>& bounds, std::int64_t cols);
 
 }  // namespace warpsolve::detail::cpu

@@ -151,27 +151,34 @@ TEST(CpuPlanner, RefusesWhatAForcedLayoutCannotHold) {
             "the CPU has no layout 'Dense'; choose from dense, diagonals, rows, pairs, tiles");
 }
 
-TEST(CpuWindows, CoverEachSpanAndEachColumnOnceInPlace) {
+TEST(CpuWindows, CoverEachBlockAndGiveEachColumnOneOwner) {
   constexpr std::int64_t cols = 40;
   for (int seed = 0; seed < 300; ++seed) {
-    std::vector<ColumnSpan> spans(1 + seed % 6);
+    std::vector<ColumnSpan> spans(8);
     for (std::size_t k = 0; k < spans.size(); ++k) {
       const std::int64_t begin = pick(cols, k, 0, seed);
-      spans[k] = {begin, begin + pick(cols - begin + 1, k, 1, seed)};
+      spans[k] = {begin, std::min(cols, begin + pick(1 + seed % cols, k, 1, seed))};
     }
-    const std::vector<Window> windows = assign_windows(spans, cols);
-    std::vector<int> owners(cols);
-    for (std::size_t k = 0; k < spans.size(); ++k) {
-      const ColumnSpan columns = windows.at(k).columns;
-      ASSERT_TRUE(columns.begin <= spans[k].begin && spans[k].end <= columns.end) << seed;
-      for (std::int64_t j = columns.begin; windows[k].in_place && j < columns.end; ++j) ++owners.at(j);
+    std::int64_t owned = 0;
+    for (const Share& share : assign_windows(spans, {0, seed % 3, 2, 5, 8}, cols)) {
+      ASSERT_EQ(share.owned.begin, owned) << seed;
+      ASSERT_GE(share.owned.size(), 0) << seed;
+      owned = share.owned.end;
+      for (std::int64_t k = share.first; k < share.last; ++k) {
+        const ColumnSpan window = k < share.split ? share.copied : share.owned;
+        ASSERT_TRUE(spans[k].empty() || (window.begin <= spans[k].begin && spans[k].end <= window.end))
+            << seed;
+      }
     }
-    ASSERT_EQ(owners, std::vector<int>(cols, 1)) << seed;
+    ASSERT_EQ(owned, cols) << seed;
   }
 }
 
-TEST(CpuWindows, CopyEveryOtherStretchOfABand) {
-  EXPECT_EQ(private_columns(assign_windows({{0, 11}, {9, 21}, {19, 31}, {29, 40}}, 40)), 12 + 11);
+TEST(CpuWindows, CopyOnlyTheSeamOfABand) {
+  const std::vector<Share> shares = assign_windows({{0, 11}, {9, 21}, {19, 31}, {29, 40}}, {0, 2, 4}, 40);
+  EXPECT_TRUE(shares.at(0).copied.empty());
+  EXPECT_EQ(shares.at(1).split, 3);
+  EXPECT_EQ(shares.at(1).copied.size(), 12);
 }
 
 }  // namespace
