@@ -23,9 +23,9 @@ WARPSOLVE_INLINE inline void assign(T& to, const T& from) {
 /// Runs step.column over the columns from `first` up to `last`, and returns their sums. Each lane keeps sums
 /// of its own, so that the compiler can vectorise the method's scalar code without reordering an addition.
 template <class Step>
-typename Step::Totals update_columns(const Step& shared, const typename Step::Value* g, std::int64_t first,
-                                     std::int64_t last, Simd simd) {
-  using Totals = typename Step::Totals;
+Step::Totals update_columns(const Step& shared, const typename Step::Value* g, std::int64_t first,
+                            std::int64_t last, Simd simd) {
+  using Totals = Step::Totals;
   constexpr std::int64_t lanes = 64;
   constexpr std::size_t sum_count = std::tuple_size_v<Totals>;
   return run_with(simd, [=, &shared]<int>() WARPSOLVE_INLINE {

@@ -7,13 +7,13 @@
 namespace warpsolve::detail::cpu {
 
 template <class P, int Width, class T, class Index>
-WARPSOLVE_INLINE inline typename P::V gather(const T* x, const Index* at) {
-  using V = typename P::V;
+WARPSOLVE_INLINE inline P::V gather(const T* x, const Index* at) {
+  using V = P::V;
   constexpr int runs = P::size / Width;
   if constexpr (runs == 1) {
     return P::load(x + at[0]);
   } else if constexpr (sizeof(V) > 16) {
-    using Half = typename P::Half;
+    using Half = P::Half;
     return shuffle<P::lanes, lane::from<0>>(gather<Half, Width>(x, at),
                                             gather<Half, Width>(x, at + runs / 2));
   } else if constexpr (runs == 2) {

@@ -16,7 +16,7 @@ struct VectorOf {
   using Type [[gnu::vector_size(Bytes)]] = R;
 };
 template <class R, int Bytes>
-using Vector = typename VectorOf<R, Bytes>::Type;
+using Vector = VectorOf<R, Bytes>::Type;
 
 template <class V>
 WARPSOLVE_INLINE inline V load_as(const void* from) {

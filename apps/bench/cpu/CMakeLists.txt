@@ -14,7 +14,6 @@ add_executable(warpsolve-bench-cpu comparison.cpp main.cpp report.cpp eigen_loop
 warpsolve_configure(warpsolve-bench-cpu)
 target_link_libraries(warpsolve-bench-cpu PRIVATE
   warpsolve warpsolve_workloads CLI11::CLI11 Eigen3::Eigen nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX)
-# g++ 12 warns about its own AVX-512 headers.
 set_source_files_properties(eigen_loop.cpp PROPERTIES COMPILE_OPTIONS
-  "-O3;-DNDEBUG;-march=${WARPSOLVE_BENCH_EIGEN_ARCH};-fcx-limited-range;-Wno-uninitialized;$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>")
+  "-O3;-DNDEBUG;-march=${WARPSOLVE_BENCH_EIGEN_ARCH};-fcx-limited-range")
 set_source_files_properties(main.cpp report.cpp PROPERTIES COMPILE_OPTIONS -O0)
