@@ -1,3 +1,4 @@
 add_subdirectory(workloads)
 add_subdirectory(report)
 add_subdirectory(cli)
+add_subdirectory(bench)

@@ -1,13 +1,13 @@
 # Gives one of the project's own targets its language level, warnings and sanitizers.
 function(warpsolve_configure target)
   set(warnings -Wall -Wextra -Wshadow)
-  # CMake before 3.26 does not know CUDA's C++20, so nvcc gets the flag directly.
-  set(nvcc_flags -std=c++20 --expt-relaxed-constexpr --extended-lambda -Xcompiler=-Wall,-Wextra)
+  set(nvcc_flags --expt-relaxed-constexpr --extended-lambda -Xcompiler=-Wall,-Wextra)
   if(WARPSOLVE_WERROR)
     list(APPEND warnings -Werror)
     list(APPEND nvcc_flags --Werror=all-warnings -Xcompiler=-Werror)
   endif()
-  set_target_properties(${target} PROPERTIES CXX_STANDARD 20 CXX_STANDARD_REQUIRED ON CXX_EXTENSIONS OFF)
+  set_target_properties(${target} PROPERTIES CXX_STANDARD 20 CXX_STANDARD_REQUIRED ON CXX_EXTENSIONS OFF
+                                             CUDA_STANDARD 20 CUDA_STANDARD_REQUIRED ON)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
   target_compile_definitions(${target} PRIVATE WARPSOLVE_HAS_CUDA=$<BOOL:${WARPSOLVE_HAS_CUDA}>)
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${warnings}>"

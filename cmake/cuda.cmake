@@ -24,5 +24,8 @@ else()
   set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)
 endif()
 enable_language(CUDA)
+# CMake up to 3.25.1 does not know that nvcc has C++20.
+set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
 find_package(CUDAToolkit 12.1 REQUIRED)
 message(STATUS "warpsolve: building for CUDA architectures ${CMAKE_CUDA_ARCHITECTURES}")

@@ -4,6 +4,7 @@ target_include_directories(warpsolve_core PUBLIC core/include)
 target_link_libraries(warpsolve_core PUBLIC Threads::Threads fmt::fmt)
 
 add_subdirectory(cpu)
+add_subdirectory(plan)
 if(WARPSOLVE_HAS_CUDA)
   add_subdirectory(cuda)
 endif()

@@ -8,3 +8,7 @@ set_source_files_properties(devices.cpp PROPERTIES COMPILE_DEFINITIONS WARPSOLVE
 target_link_libraries(warpsolve PUBLIC warpsolve_core warpsolve_io PRIVATE warpsolve_cpu)
 add_subdirectory(verify)
 target_sources(warpsolve PRIVATE option_table.cpp)
+if(WARPSOLVE_HAS_CUDA)
+  target_sources(warpsolve PRIVATE engines/gpu.cu)
+  target_link_libraries(warpsolve PRIVATE warpsolve_cuda)
+endif()

@@ -38,7 +38,7 @@ class Solve {
     if (control_.iteration > 0 && control_.blew_up(norms.residual * norms.residual)) {
       summary_.status = Status::diverged;
     }
-    if (engine_.store(x) > rules().epsilon * norms.solution && summary_.has_answer()) {
+    if (engine_.store(x) > rules().epsilon * norms.solution && summary_.status != Status::diverged) {
       summary_.status = Status::breakdown;
       summary_.stopped_by.reset();
     }
@@ -155,7 +155,7 @@ class Solve {
 
   [[nodiscard]] StoppingRules rules() const {
     return {summary_.tolerance, single_ ? epsilon<float> : epsilon<double>,
-            std::sqrt(control_.matrix_squared), std::ldexp(summary_.rhs_norm, -exponents_.rhs)};
+            std::sqrt(control_.matrix_squared), std::ldexp(summary_.rhs_norm, -exponents_.rhs), summary_.setup.rows};
   }
 
   Measurement measurement() {

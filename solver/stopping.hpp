@@ -1,6 +1,9 @@
 // The inequalities behind the statuses, on norms recomputed from the returned x.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
 #include <optional>
 #include <warpsolve/summary.hpp>
 
@@ -13,11 +16,15 @@ struct StoppingRules {
   double epsilon = 0;
   double matrix_norm = 0;
   double rhs_norm = 0;
+  std::int64_t rows = 0;
 
   /// A computed norm can be smaller than the true one, even zero, so a test must hold with room for rounding.
   [[nodiscard]] std::optional<StoppingTest> converged(const Measurement& norms) const {
     constexpr double typical_rounding = 0.25;
-    if (norms.residual + typical_rounding * residual_noise(norms) <= tolerance * rhs_norm) {
+    // Over many rows, the rounding errors are nearly orthogonal to the residual.
+    const double cosine = std::min(1.0, 3 / std::sqrt(static_cast<double>(rows + 1)));
+    const double error = typical_rounding * residual_noise(norms);
+    if (std::hypot(norms.residual + cosine * error, std::sqrt(1 - cosine * cosine) * error) <= tolerance * rhs_norm) {
       return StoppingTest::residual;
     }
     if (norms.normal_residual + typical_rounding * normal_noise(norms) <=

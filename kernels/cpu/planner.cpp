@@ -171,11 +171,11 @@ Plan forced_plan(const Statistics& m, int threads, std::string_view name) {
     refuse("the CPU has no layout '{}'; choose from {}", name, fmt::join(format_names, ", "));
   const auto format = static_cast<Format>(found - format_names.begin());
   const std::optional<Cost> cost = cost_of(format, m);
-  if (!cost && format == Format::pairs) refuse("the pairs layout needs two columns or more");
+  if (!cost && format == Format::pairs) refuse("the pairs layout cannot hold fewer than two columns");
   if (!cost)
-    refuse("the diagonals layout holds at most {} diagonals, and this matrix has more", most_diagonals);
+    refuse("the diagonals layout cannot hold more than {} diagonals", most_diagonals);
   if (cost->bytes > 4 * csr_bytes(m) + most_forced_fill_bytes) {
-    refuse("the {} layout would take {:.3g} bytes for this matrix, nearly all of them zeros", name,
+    refuse("the {} layout cannot hold this matrix: it would take {:.3g} bytes, nearly all of them zeros", name,
            cost->bytes);
   }
   Plan plan = plan_for(format, m, *cost, threads);

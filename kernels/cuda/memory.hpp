@@ -93,12 +93,29 @@ class Allocator {
 
  private:
   friend Release;
+  friend class Reservation;
   std::unique_ptr<void, Release> allocate(std::size_t bytes);
 
   cudaStream_t stream_;
   std::size_t limit_;
   std::size_t held_ = 0;
   std::size_t peak_ = 0;
+};
+
+/// Keeps some of the available memory from being allocated, for a scope.
+class Reservation {
+ public:
+  Reservation(Allocator& memory, std::size_t bytes) : memory_(memory), limit_(memory.limit_) {
+    const std::size_t available = memory.available();
+    memory.limit_ = memory.held_ + (available > bytes ? available - bytes : 0);
+  }
+  ~Reservation() { memory_.limit_ = limit_; }
+  Reservation(const Reservation&) = delete;
+  Reservation& operator=(const Reservation&) = delete;
+
+ private:
+  Allocator& memory_;
+  std::size_t limit_;
 };
 
 }  // namespace warpsolve::detail::cuda

@@ -144,8 +144,8 @@ TEST(CpuPlanner, RefusesWhatAForcedLayoutCannotHold) {
   };
   EXPECT_EQ(refusal(statistics_of(band(300, most_diagonals)), "diagonals"), "");
   EXPECT_EQ(refusal(statistics_of(band(300, most_diagonals + 1)), "diagonals"),
-            "the diagonals layout holds at most 128 diagonals, and this matrix has more");
-  EXPECT_EQ(refusal(spread(5, 1, 1), "pairs"), "the pairs layout needs two columns or more");
+            "the diagonals layout cannot hold more than 128 diagonals");
+  EXPECT_EQ(refusal(spread(5, 1, 1), "pairs"), "the pairs layout cannot hold fewer than two columns");
   EXPECT_TRUE(refusal(spread(1 << 30, 1 << 30, 1), "dense").ends_with("nearly all of them zeros"));
   EXPECT_EQ(refusal(spread(5, 5, 1), "Dense"),
             "the CPU has no layout 'Dense'; choose from dense, diagonals, rows, pairs, tiles");

@@ -1,0 +1,105 @@
+#include <bit>
+#include <climits>
+
+#include "kernels/cuda/device_csr.hpp"
+#include "kernels/cuda/launch.cuh"
+
+namespace warpsolve::detail::cuda {
+namespace {
+
+/// An index that does not fit becomes -1, which inspection refuses.
+__global__ void narrow_kernel(const void* from, std::size_t width, std::int64_t count, std::int64_t origin, int* to) {
+  for (std::int64_t k = grid_thread(); k < count; k += grid_threads()) {
+    const std::int64_t index = width == sizeof(int) ? static_cast<const int*>(from)[k] : static_cast<const std::int64_t*>(from)[k];
+    to[k] = index < origin || index - origin > INT_MAX ? -1 : static_cast<int>(index - origin);
+  }
+}
+
+const int* load_indices(const IndexArray& array, Memory where, std::int64_t first, std::int64_t count,
+                        std::int64_t origin, Buffer<int>& storage, Allocator& memory) {
+  const char* from = static_cast<const char*>(array.data) + first * array.width;
+  const bool ready = array.width == sizeof(int) && origin == 0;
+  if (ready && where == Memory::device) return reinterpret_cast<const int*>(from);
+  storage = memory.uninitialised<int>(count);
+  if (ready) {
+    memory.copy(storage.data(), from, storage.bytes());
+    return storage.data();
+  }
+  Buffer<char> staged;
+  if (where == Memory::host) {
+    staged = memory.copy_of(from, count * static_cast<std::int64_t>(array.width));
+    from = staged.data();
+  }
+  launch(narrow_kernel, striding(narrow_kernel, count), memory.stream(), from, array.width, count, origin, storage.data());
+  memory.wait();
+  return storage.data();
+}
+
+/// A warp takes a run of entries, so long rows cost no more than short ones.
+__global__ void row_of_each_entry_kernel(const int* offsets, int rows, int nnz, int* row_of) {
+  constexpr int run = 8 * warp_size;
+  for (std::int64_t begin = grid_thread() / warp_size * run; begin < nnz; begin += grid_threads() / warp_size * run) {
+    const int end = static_cast<int>(min(begin + run, std::int64_t{nnz}));
+    const int first = lower_bound(offsets, 0, rows, begin + 1);
+    const int last = lower_bound(offsets, first, rows, end);
+    for (int k = static_cast<int>(begin) + lane_index(); k < end; k += warp_size) {
+      row_of[k] = lower_bound(offsets, first, last, k + 1) - 1;
+    }
+  }
+}
+
+}  // namespace
+
+template <class T>
+SharedCsr<T> load_rows(const CsrArrays& arrays, const RowRange& range, Allocator& memory) {
+  auto csr = std::make_shared<DeviceCsr<T>>();
+  csr->rows = static_cast<int>(range.last_row - range.first_row);
+  csr->cols = static_cast<int>(arrays.cols);
+  csr->nnz = static_cast<int>(range.last_entry - range.first_entry);
+  csr->offsets = load_indices(arrays.offsets, arrays.memory, range.first_row, csr->rows + 1,
+                              range.first_entry + arrays.index_base, csr->own_offsets, memory);
+  csr->columns = load_indices(arrays.columns, arrays.memory, range.first_entry, csr->nnz, arrays.index_base,
+                              csr->own_columns, memory);
+  const char* values = static_cast<const char*>(arrays.values) + range.first_entry * sizeof(T);
+  if (arrays.memory == Memory::device && reinterpret_cast<std::uintptr_t>(values) % alignof(T) == 0) {
+    csr->values = reinterpret_cast<const T*>(values);
+  } else {
+    csr->own_values = memory.uninitialised<T>(csr->nnz);
+    memory.copy(csr->own_values.data(), values, csr->own_values.bytes());
+    csr->values = csr->own_values.data();
+  }
+  return csr;
+}
+
+template <class T>
+SharedCsr<T> adjoint_of(const CsrPointers<T>& csr, Allocator& memory) {
+  cudaStream_t stream = memory.stream();
+  auto keys = memory.copy_of(csr.columns, csr.nnz);
+  auto order = memory.uninitialised<int>(csr.nnz);
+  for_each(csr.nnz, stream, [to = order.data()] __device__(std::int64_t k) { to[k] = static_cast<int>(k); });
+  sort_pairs(keys, order, std::bit_width(static_cast<unsigned>(csr.cols) | 1U), memory);
+
+  auto offsets = memory.uninitialised<int>(csr.cols + 1);
+  for_each(offsets.size(), stream, [sorted = keys.data(), nnz = csr.nnz, to = offsets.data()] __device__(std::int64_t j) {
+    to[j] = lower_bound(sorted, 0, nnz, j);
+  });
+  // The keys have served, so their memory takes each entry's row; and the order becomes the new columns.
+  int* const row_of = keys.data();
+  launch(row_of_each_entry_kernel, striding(row_of_each_entry_kernel, csr.nnz), stream, csr.offsets, csr.rows, csr.nnz, row_of);
+  auto values = memory.uninitialised<T>(csr.nnz);
+  for_each(csr.nnz, stream, [row_of, from = csr.values, places = order.data(), to = values.data()] __device__(std::int64_t k) {
+    const int source = places[k];
+    to[k] = conjugate(from[source]);
+    places[k] = row_of[source];
+  });
+  memory.wait();
+  const CsrPointers<T> pointers{csr.cols, csr.rows, csr.nnz, offsets.data(), order.data(), values.data()};
+  return std::make_shared<DeviceCsr<T>>(DeviceCsr<T>{pointers, std::move(offsets), std::move(order), std::move(values)});
+}
+
+#define WARPSOLVE_INSTANTIATE(T)                                                   \
+  template SharedCsr<T> load_rows(const CsrArrays&, const RowRange&, Allocator&); \
+  template SharedCsr<T> adjoint_of(const CsrPointers<T>&, Allocator&);
+WARPSOLVE_FOR_EACH_NATIVE(WARPSOLVE_INSTANTIATE)
+
+}  // namespace warpsolve::detail::cuda

@@ -1,0 +1,56 @@
+#include "kernels/cuda/launch.cuh"
+#include "kernels/cuda/layout.hpp"
+#include "kernels/cuda/source.cuh"
+
+namespace warpsolve::detail::cuda {
+namespace {
+
+template <class T, class Product>
+__global__ void __launch_bounds__(default_threads)
+    finish_rows_kernel(Product product, RowOperation<T> operation, T* t, double* squares) {
+  const SweepScalars<T> scalars = *operation.scalars;
+  if (scalars.done) return;
+  double square = 0;
+  consume(product, [&](int row, T sum) {
+    const T value = combine(scalars, sum, operation.y_at(row));
+    t[row] = value;
+    square += squared_magnitude(value);
+  });
+  store_block_square(squares, square);
+}
+
+template <class T, class Product>
+__global__ void __launch_bounds__(default_threads) write_out_kernel(Product product, T* to, bool add) {
+  consume(product, [&](int i, T sum) { to[i] = add ? to[i] + sum : sum; });
+}
+
+}  // namespace
+
+template <class T>
+int finish_rows(const Source<T>& source, const RowOperation<T>& operation, T* t, double* squares, cudaStream_t stream) {
+  return std::visit(
+      [&]<class Product>(const Product& product) {
+        const auto kernel = finish_rows_kernel<T, Product>;
+        const Launch shape = striding(kernel, threads_for(product));
+        launch(kernel, shape, stream, product, operation, t, squares);
+        return static_cast<int>(shape.blocks);
+      },
+      source);
+}
+
+template <class T>
+void write_out(const Source<T>& source, T* to, bool add, cudaStream_t stream) {
+  std::visit(
+      [&]<class Product>(const Product& product) {
+        const auto kernel = write_out_kernel<T, Product>;
+        launch(kernel, striding(kernel, threads_for(product)), stream, product, to, add);
+      },
+      source);
+}
+
+#define WARPSOLVE_INSTANTIATE(T)                                                                  \
+  template int finish_rows(const Source<T>&, const RowOperation<T>&, T*, double*, cudaStream_t); \
+  template void write_out(const Source<T>&, T*, bool, cudaStream_t);
+WARPSOLVE_FOR_EACH_NATIVE(WARPSOLVE_INSTANTIATE)
+
+}  // namespace warpsolve::detail::cuda

@@ -1,0 +1,257 @@
+// One product, balanced by entries (see plan/strip_shape.hpp). A segment is the part of a row within one strip
+// and one chunk. Its last entry carries a flag in the top bit of its column code, so the kernel reads no row
+// offsets: it writes segment sums in order, and their consumer adds up each row's.
+// Bytes an entry: the value, and 2 if staged or 4 if not.
+#include "kernels/cuda/launch.cuh"
+#include "kernels/cuda/layouts/two_pass.hpp"
+#include "kernels/plan/strip_shape.hpp"
+
+namespace warpsolve::detail::cuda {
+namespace {
+
+// A staged strip fills shared memory, so its one block must fill the multiprocessor.
+template <class T>
+constexpr int staged_threads = sizeof(T) == 16 ? 512 : 1024;
+template <class T>
+constexpr int lane_entries = strip_entries_for(sizeof(T));
+template <class T>
+constexpr int chunk_entries = warp_size * lane_entries<T>;
+template <class Code>
+constexpr unsigned ends_segment = 1U << (8 * sizeof(Code) - 1);
+
+template <class T, class Code>
+struct Strips {
+  int cols;
+  int width;
+  int chunks;
+  const int* first_chunk;  ///< For each strip, and one more.
+  int* first_segment;      ///< For each chunk.
+  Code* codes;
+  T* values;
+};
+
+template <int Count, class U>
+__device__ void load_lane(const U* chunk, U (&to)[Count]) {
+  constexpr int per_load = 16 / sizeof(U);
+#pragma unroll
+  for (int k = 0; k < Count; k += per_load) {
+    const uint4 bytes = __ldcs(reinterpret_cast<const uint4*>(chunk + place_in_chunk<U>(lane_index(), k)));
+    memcpy(to + k, &bytes, sizeof bytes);
+  }
+}
+
+__device__ int sum_of_lanes_before(int count) {
+  int sum = count;
+#pragma unroll
+  for (int distance = 1; distance < warp_size; distance *= 2) {
+    const int before = shuffle_up(sum, distance);
+    if (lane_index() >= distance) sum += before;
+  }
+  return sum - count;
+}
+
+/// The sum of the tails that earlier lanes leave to this one: back to, and with, the last that ended a segment.
+template <class T>
+__device__ T carried_in(T tail, bool ended_one) {
+  const unsigned ends_so_far = __ballot_sync(all_lanes, ended_one) & (all_lanes >> (warp_size - 1 - lane_index()));
+  const int reach = lane_index() - (warp_size - 1 - __clz(static_cast<int>(ends_so_far | 1U)));
+#pragma unroll
+  for (int distance = 1; distance < warp_size; distance *= 2) {
+    const T before = shuffle_up(tail, distance);
+    if (distance <= reach) tail += before;
+  }
+  const T carried = shuffle_up(tail, 1);
+  return lane_index() > 0 ? carried : T{};
+}
+
+template <class T, class Code, class Gather>
+__device__ void sum_chunk(const Strips<T, Code>& strips, int chunk, Gather gather, T* sums) {
+  constexpr int count = lane_entries<T>;
+  Code codes[count];
+  T values[count];
+  load_lane(strips.codes + std::int64_t{chunk} * chunk_entries<T>, codes);
+  load_lane(strips.values + std::int64_t{chunk} * chunk_entries<T>, values);
+  const int first_segment = load_constant(strips.first_segment + chunk);
+  int ends = 0;
+#pragma unroll
+  for (int k = 0; k < count; ++k) {
+    values[k] = multiply_add(values[k], gather(codes[k] & (ends_segment<Code> - 1)), T{});
+    ends += codes[k] >= ends_segment<Code> ? 1 : 0;
+  }
+  T tail{};
+#pragma unroll
+  for (int k = 0; k < count; ++k) tail = codes[k] >= ends_segment<Code> ? T{} : tail + values[k];
+  T sum = carried_in(tail, ends > 0);
+  int segment = first_segment + sum_of_lanes_before(ends);
+#pragma unroll
+  for (int k = 0; k < count; ++k) {
+    sum += values[k];
+    if (codes[k] >= ends_segment<Code>) {
+      sums[segment++] = sum;
+      sum = T{};
+    }
+  }
+}
+
+/// Each block takes a run of chunks, and stages x again where the run enters another strip.
+template <class T>
+__global__ void __launch_bounds__(staged_threads<T>, 1)
+    staged_kernel(Strips<T, std::uint16_t> strips, const T* x, const SweepScalars<T>* scalars, T* sums) {
+  if (scalars->done) return;
+  T* const staged = dynamic_shared<T>();
+  const int share = ceil_div(strips.chunks, grid_blocks());
+  const int end = min(strips.chunks, (block_index() + 1) * share);
+  for (int begin = block_index() * share, strip = 0; begin < end;) {
+    while (strips.first_chunk[strip + 1] <= begin) ++strip;
+    const int first_column = strip * strips.width;
+    __syncthreads();
+#pragma unroll 4
+    for (int place = thread_index(); place < min(strips.width, strips.cols - first_column); place += staged_threads<T>) {
+      staged[swizzled(place)] = load_constant(x + first_column + place);
+    }
+    __syncthreads();
+    const int stop = min(end, strips.first_chunk[strip + 1]);
+    for (int chunk = begin + warp_index(); chunk < stop; chunk += staged_threads<T> / warp_size) {
+      sum_chunk(strips, chunk, [&](unsigned place) { return staged[place]; }, sums);
+    }
+    begin = stop;
+  }
+}
+
+/// The whole grid moves through the chunks together, so that one strip of x at a time occupies L2.
+template <class T>
+__global__ void __launch_bounds__(default_threads)
+    cached_kernel(Strips<T, std::uint32_t> strips, const T* x, const SweepScalars<T>* scalars, T* sums) {
+  if (scalars->done) return;
+  for (std::int64_t chunk = grid_thread() / warp_size; chunk < strips.chunks; chunk += grid_threads() / warp_size) {
+    sum_chunk(strips, static_cast<int>(chunk), [&](unsigned column) { return load_constant(x + column); }, sums);
+  }
+}
+
+/// A cell is one row's part of one strip; cells are numbered strip by strip.
+struct Cells {
+  int rows;
+  int* source;         ///< Where each cell starts in the CSR.
+  int* position;       ///< The entries in all cells before it.
+  int* first_segment;  ///< The segments in all cells before it.
+
+  [[nodiscard]] __device__ int strip_start(int strip) const { return position[std::int64_t{strip} * rows]; }
+};
+
+/// A thread fills one lane's entries of a chunk. Strips end in zeros up to a whole chunk.
+template <class T, class Code>
+__global__ void fill_kernel(CsrPointers<T> csr, Cells cells, int strip_count, Strips<T, Code> strips) {
+  constexpr int size = chunk_entries<T>;
+  for (std::int64_t chunk = grid_thread() / warp_size; chunk < strips.chunks; chunk += grid_threads() / warp_size) {
+    const int strip = lower_bound(strips.first_chunk, 0, strip_count, chunk + 1) - 1;
+    const int start = cells.strip_start(strip);
+    const int length = cells.strip_start(strip + 1) - start;
+    const int in_strip = (static_cast<int>(chunk) - strips.first_chunk[strip]) * size + lane_index() * lane_entries<T>;
+    int cell = strip * cells.rows;
+    for (int k = 0; k < lane_entries<T>; ++k) {
+      unsigned code = 0;
+      T value{};
+      if (const int position = start + in_strip + k; in_strip + k < length) {
+        if (cells.position[cell + 1] <= position) ++cell;
+        if (cells.position[cell + 1] <= position) cell = lower_bound(cells.position, cell, (strip + 1) * cells.rows, position + 1) - 1;
+        const int entry = cells.source[cell] + position - cells.position[cell];
+        value = csr.values[entry];
+        code = sizeof(Code) == 2 ? swizzled(csr.columns[entry] - strip * strips.width) : csr.columns[entry];
+        if (position + 1 == cells.position[cell + 1] || (in_strip + k + 1) % size == 0) code |= ends_segment<Code>;
+        if (lane_index() == 0 && k == 0) {
+          strips.first_segment[chunk] = cells.first_segment[cell] + chunks_touched(cells.position[cell] - start, in_strip, size);
+        }
+      }
+      strips.codes[chunk * size + place_in_chunk<Code>(lane_index(), k)] = static_cast<Code>(code);
+      strips.values[chunk * size + place_in_chunk<T>(lane_index(), k)] = value;
+    }
+  }
+}
+
+__global__ void locate_cells_kernel(const int* offsets, const int* columns, StripShape shape, Cells cells) {
+  for (std::int64_t k = grid_thread(); k < std::int64_t{shape.strips} * cells.rows; k += grid_threads()) {
+    const std::int64_t row = k / shape.strips;
+    const std::int64_t strip = k % shape.strips;
+    const int begin = lower_bound(columns, offsets[row], offsets[row + 1], strip * shape.width);
+    cells.source[strip * cells.rows + row] = begin;
+    cells.position[strip * cells.rows + row] = lower_bound(columns, begin, offsets[row + 1], (strip + 1) * shape.width) - begin;
+  }
+}
+
+__global__ void count_segments_kernel(Cells cells, int strip_count, int chunk_size, int* chunk_counts) {
+  for (std::int64_t cell = grid_thread(); cell < std::int64_t{strip_count} * cells.rows; cell += grid_threads()) {
+    const auto strip = static_cast<int>(cell / cells.rows);
+    const int start = cells.strip_start(strip);
+    cells.first_segment[cell] = chunks_touched(cells.position[cell] - start, cells.position[cell + 1] - start, chunk_size);
+    if (cell % cells.rows == 0) chunk_counts[strip] = ceil_div(cells.strip_start(strip + 1) - start, chunk_size);
+  }
+}
+
+template <class T, class Code>
+class StripProduct final : public Product<T> {
+ public:
+  StripProduct(ProductBlueprint<T> blueprint, const StripShape& shape)
+      : rows_(blueprint.csr->rows), shape_(shape), multiprocessors_(blueprint.device.multiprocessors), sums_(blueprint.scratch) {
+    const CsrPointers<T>& csr = *blueprint.csr;
+    Allocator& memory = blueprint.memory;
+    const std::int64_t cell_count = std::int64_t{shape.strips} * rows_;
+    const auto source = memory.uninitialised<int>(cell_count);
+    auto position = memory.zeroed<int>(cell_count + 1);
+    segment_offsets_ = memory.zeroed<int>(cell_count + 1);
+    first_chunk_ = memory.zeroed<int>(shape.strips + 1);
+    const Cells cells{rows_, source.data(), position.data(), segment_offsets_.data()};
+    launch(locate_cells_kernel, striding(locate_cells_kernel, cell_count), memory.stream(), csr.offsets, csr.columns, shape, cells);
+    exclusive_sum(position, memory);
+    launch(count_segments_kernel, striding(count_segments_kernel, cell_count), memory.stream(), cells, shape.strips,
+           chunk_entries<T>, first_chunk_.data());
+    sums_.reserve(exclusive_sum(segment_offsets_, memory), memory);
+
+    const std::int64_t chunks = exclusive_sum(first_chunk_, memory);
+    first_segment_ = memory.uninitialised<int>(chunks);
+    codes_ = memory.uninitialised<Code>(chunks * chunk_entries<T>);
+    values_ = memory.uninitialised<T>(chunks * chunk_entries<T>);
+    strips_ = {csr.cols, shape.width, static_cast<int>(chunks), first_chunk_.data(), first_segment_.data(), codes_.data(), values_.data()};
+    launch(fill_kernel<T, Code>, striding(fill_kernel<T, Code>, chunks * warp_size), memory.stream(), csr, cells, shape.strips, strips_);
+    memory.wait();
+    if constexpr (staged) allow_all_shared_memory(staged_kernel<T>);
+  }
+
+  Source<T> times(const T* x, const SweepScalars<T>* scalars, cudaStream_t stream) override {
+    if constexpr (staged) {
+      const int blocks = std::min(multiprocessors_, ceil_div(strips_.chunks, staged_threads<T> / warp_size));
+      launch(staged_kernel<T>, {blocks, staged_threads<T>, shape_.width * sizeof(T)}, stream, strips_, x, scalars, sums_.data());
+    } else {
+      launch(cached_kernel<T>, striding(cached_kernel<T>, std::int64_t{strips_.chunks} * warp_size), stream, strips_, x, scalars, sums_.data());
+    }
+    return SegmentSums<T>{sums_.data(), segment_offsets_.data(), rows_, shape_.strips};
+  }
+
+ private:
+  static constexpr bool staged = sizeof(Code) == 2;
+
+  int rows_;
+  StripShape shape_;
+  int multiprocessors_;
+  SharedScratch<T> sums_;
+  Strips<T, Code> strips_{};
+  Buffer<int> segment_offsets_;
+  Buffer<int> first_chunk_;
+  Buffer<int> first_segment_;
+  Buffer<Code> codes_;
+  Buffer<T> values_;
+};
+
+}  // namespace
+
+template <class T>
+std::unique_ptr<Product<T>> make_strip_product(ProductBlueprint<T> blueprint) {
+  const CsrPointers<T>& csr = *blueprint.csr;
+  const StripShape shape = strip_shape({csr.rows, csr.cols, csr.nnz, sizeof(T)}, blueprint.device);
+  if (shape.staged) return std::make_unique<StripProduct<T, std::uint16_t>>(std::move(blueprint), shape);
+  return std::make_unique<StripProduct<T, std::uint32_t>>(std::move(blueprint), shape);
+}
+
+#define WARPSOLVE_INSTANTIATE(T) template std::unique_ptr<Product<T>> make_strip_product(ProductBlueprint<T>);
+WARPSOLVE_FOR_EACH_NATIVE(WARPSOLVE_INSTANTIATE)
+
+}  // namespace warpsolve::detail::cuda

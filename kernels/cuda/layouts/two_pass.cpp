@@ -1,0 +1,122 @@
+#include "kernels/cuda/layouts/two_pass.hpp"
+
+#include <functional>
+#include <limits>
+#include <optional>
+#include <utility>
+#include <vector>
+#include <warpsolve/error.hpp>
+
+namespace warpsolve::detail::cuda {
+namespace {
+
+template <class T>
+class TwoPass final : public Layout<T> {
+ public:
+  TwoPass(std::unique_ptr<Product<T>> a, std::unique_ptr<Product<T>> adjoint, Buffer<T> t,
+          std::optional<RowsChipStorage<T>> chip)
+      : a_(std::move(a)), adjoint_(std::move(adjoint)), t_(std::move(t)), chip_(std::move(chip)) {}
+
+  Gradient<T> sweep(const RowOperation<T>& operation, double* squares, cudaStream_t stream) override {
+    const int square_count = finish_rows(a_->times(operation.x, operation.scalars, stream), operation, t_.data(), squares, stream);
+    return {adjoint_->times(t_.data(), operation.scalars, stream), square_count};
+  }
+  void forward(const RowOperation<T>& operation, T* t, double* squares, cudaStream_t stream) override {
+    finish_rows(a_->times(operation.x, operation.scalars, stream), operation, t, squares, stream);
+  }
+  Source<T> adjoint(const RowOperation<T>& operation, double* /*squares*/, cudaStream_t stream) override {
+    return adjoint_->times(operation.y, operation.scalars, stream);
+  }
+  [[nodiscard]] Chip<T> chip() const override { return chip_ ? Chip<T>(chip_->chip) : Chip<T>(); }
+
+ private:
+  std::unique_ptr<Product<T>> a_;
+  std::unique_ptr<Product<T>> adjoint_;
+  Buffer<T> t_;
+  std::optional<RowsChipStorage<T>> chip_;
+};
+
+template <class T>
+struct Entrant {
+  LayoutKind kind;
+  std::function<std::unique_ptr<Product<T>>(ProductBlueprint<T>)> make;
+};
+
+template <class T>
+std::vector<Entrant<T>> entrants_for(const Candidate& candidate, bool deterministic) {
+  std::vector<LayoutKind> kinds{candidate.kind};
+  kinds.insert(kinds.end(), candidate.rivals.begin(), candidate.rivals.end());
+  std::vector<Entrant<T>> entrants;
+  for (const LayoutKind kind : kinds) {
+    const auto cusparse = [&](CusparseAlgorithm algorithm) {
+      entrants.push_back({kind, [=](ProductBlueprint<T> blueprint) { return make_cusparse_product(std::move(blueprint), algorithm); }});
+    };
+    if (kind == LayoutKind::cusparse) {
+      if (!deterministic) cusparse(CusparseAlgorithm::first);
+      cusparse(CusparseAlgorithm::second_and_deterministic);
+    } else {
+      entrants.push_back({kind, kind == LayoutKind::strips ? make_strip_product<T> : make_row_product<T>});
+    }
+  }
+  return entrants;
+}
+
+template <class T>
+struct Winner {
+  LayoutKind kind;
+  std::unique_ptr<Product<T>> product;
+};
+
+template <class T>
+Winner<T> fastest(const std::vector<Entrant<T>>& entrants, const ProductBlueprint<T>& blueprint) {
+  Winner<T> best{entrants[0].kind, entrants[0].make(blueprint)};
+  if (entrants.size() == 1) return best;
+  Allocator& memory = blueprint.memory;
+  const auto x = memory.zeroed<T>(blueprint.csr->cols);
+  const auto y = memory.uninitialised<T>(blueprint.csr->rows);
+  const auto scalars = memory.zeroed<SweepScalars<T>>(1);
+  const auto seconds = [&](Product<T>& product) {
+    const auto run = [&] { write_out(product.times(x.data(), scalars.data(), memory.stream()), y.data(), false, memory.stream()); };
+    run();  // Loads the kernels, and keeps the device busy while the timed run is queued.
+    return time_on_device(memory.stream(), run);
+  };
+  double best_seconds = seconds(*best.product);
+  for (std::size_t k = 1; k < entrants.size(); ++k) {
+    try {
+      Winner<T> rival{entrants[k].kind, entrants[k].make(blueprint)};
+      if (const double rival_seconds = seconds(*rival.product); rival_seconds < best_seconds) {
+        best = std::move(rival);
+        best_seconds = rival_seconds;
+      }
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::memory) throw;  // A rival with no room simply loses.
+    }
+  }
+  return best;
+}
+
+}  // namespace
+
+template <class T>
+TwoPassLayout<T> make_two_pass(const Blueprint<T>& blueprint, const Candidate& candidate) {
+  Allocator& memory = blueprint.memory;
+  const SharedCsr<T>& a = blueprint.csr;
+  SharedCsr<T> adjoint = adjoint_of(a->pointers(), memory);
+  std::optional<RowsChipStorage<T>> chip;
+  if (candidate.kind == LayoutKind::resident_rows) {
+    a->own_arrays(memory);
+    chip = make_rows_chip(a->pointers(), adjoint->pointers(), blueprint.device, memory);
+    if (!chip) return {};
+  }
+  const auto entrants = entrants_for<T>(candidate, blueprint.deterministic);
+  const SharedScratch<T> scratch;
+  auto backward = fastest<T>(entrants, {std::move(adjoint), blueprint.device, memory, scratch});
+  auto forward = fastest<T>(entrants, {a, blueprint.device, memory, scratch});
+  return {std::make_unique<TwoPass<T>>(std::move(forward.product), std::move(backward.product), memory.zeroed<T>(a->rows), std::move(chip)),
+          forward.kind, backward.kind};
+}
+
+#define WARPSOLVE_INSTANTIATE(T) template TwoPassLayout<T> make_two_pass(const Blueprint<T>&, const Candidate&);
+WARPSOLVE_FOR_EACH_NATIVE(WARPSOLVE_INSTANTIATE)
+
+}  // namespace warpsolve::detail::cuda

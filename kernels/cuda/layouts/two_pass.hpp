@@ -1,0 +1,62 @@
+// Layouts that keep the matrix and its adjoint, and form the two products apart.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "kernels/cuda/layout.hpp"
+#include "kernels/plan/plan.hpp"
+
+namespace warpsolve::detail::cuda {
+
+/// One stored matrix, ready to multiply.
+template <class T>
+class Product {
+ public:
+  virtual ~Product() = default;
+  /// Queues all but the last stage. It may skip its work if the scalars say done.
+  virtual Source<T> times(const T* x, const SweepScalars<T>* scalars, cudaStream_t stream) = 0;
+};
+
+/// Scratch that a layout's two products share, since each one's Source is consumed before the other runs.
+template <class T>
+class SharedScratch {
+ public:
+  void reserve(std::int64_t count, Allocator& memory) {
+    if (buffer_->data() == nullptr || buffer_->size() < count) *buffer_ = memory.zeroed<T>(count);
+  }
+  [[nodiscard]] T* data() const { return buffer_->data(); }
+
+ private:
+  std::shared_ptr<Buffer<T>> buffer_ = std::make_shared<Buffer<T>>();
+};
+
+template <class T>
+struct ProductBlueprint {
+  SharedCsr<T> csr;
+  const DeviceFacts& device;
+  Allocator& memory;
+  SharedScratch<T> scratch;
+};
+
+enum class CusparseAlgorithm : std::uint8_t { first, second_and_deterministic };
+
+template <class T>
+std::unique_ptr<Product<T>> make_row_product(ProductBlueprint<T> blueprint);
+template <class T>
+std::unique_ptr<Product<T>> make_strip_product(ProductBlueprint<T> blueprint);
+template <class T>
+std::unique_ptr<Product<T>> make_cusparse_product(ProductBlueprint<T> blueprint, CusparseAlgorithm algorithm);
+
+template <class T>
+struct TwoPassLayout {
+  std::unique_ptr<Layout<T>> layout;
+  LayoutKind forward_kind;
+  LayoutKind adjoint_kind;
+};
+
+/// Builds the candidate's kind for each product, or the rival that proves faster.
+template <class T>
+TwoPassLayout<T> make_two_pass(const Blueprint<T>& blueprint, const Candidate& candidate);
+
+}  // namespace warpsolve::detail::cuda

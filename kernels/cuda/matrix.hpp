@@ -1,0 +1,63 @@
+// A matrix on a GPU, with the stream and memory that serve it: the part of the executor that knows no method.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "kernels/core/executor.hpp"
+#include "kernels/cuda/blocks.hpp"
+#include "kernels/cuda/device.hpp"
+
+namespace warpsolve::detail::cuda {
+
+struct Settings {
+  std::optional<int> device{};
+  std::optional<cudaStream_t> stream{};
+  std::optional<std::size_t> memory_limit{};
+  BlockSettings blocks{};      ///< Its device facts are filled in here.
+  int compute_capability = 0;  ///< For tests: plan as for this older card.
+};
+
+template <class T>
+class Matrix {
+ public:
+  Matrix(const CsrArrays& arrays, const Settings& settings);
+
+  [[nodiscard]] const ExecutorFacts& facts() const { return facts_; }
+  [[nodiscard]] bool on_callers_stream() const { return !own_stream_; }
+  /// Refuses an operand that is not where its type says.
+  void check_memory(const void* data, Memory claimed, const char* name) const;
+
+  template <class U>
+  Buffer<U> allocate(std::int64_t count) {
+    const DeviceScope scope(device());
+    return memory_.zeroed<U>(count);
+  }
+  void copy(void* to, const void* from, std::size_t bytes) const;
+  void clear(void* to, std::size_t bytes) const;
+  void wait() const;
+
+  void forward(const T* x, T* y);
+  void adjoint(const T* y, T* x);
+
+ protected:
+  [[nodiscard]] int device() const { return gpu_.index; }
+  [[nodiscard]] cudaStream_t stream() const { return memory_.stream(); }
+  [[nodiscard]] const double* squares() const { return squares_.data(); }
+  [[nodiscard]] Chip<T> chip() const { return blocks_[0].layout->chip(); }
+
+  /// Queues a sweep's products over all row blocks.
+  Gradient<T> products(const RowOperation<T>& operation, cudaStream_t on);
+
+ private:
+  const Gpu& gpu_;
+  OwnedStream own_stream_;
+  Allocator memory_;
+  ExecutorFacts facts_;
+  std::vector<RowBlock<T>> blocks_;
+  Buffer<double> squares_;
+  Buffer<T> g_;                        ///< Summed over row blocks, if there are several.
+  Buffer<SweepScalars<T>> constants_;  ///< t = A x, and t = y.
+};
+
+}  // namespace warpsolve::detail::cuda

@@ -1,0 +1,97 @@
+// consume(source, use): the whole grid calls use(i, element i) once for each element of a Source.
+#pragma once
+
+#include "kernels/cuda/source.hpp"
+#include "kernels/cuda/warp.cuh"
+
+namespace warpsolve::detail::cuda {
+
+/// Calls visit(item, lane) with 2^log_lanes lanes to an item. Whole warps call together, so that they may
+/// shuffle: the last one passes items beyond `count`.
+template <class Visit>
+__device__ void for_each_with_lanes(int count, int log_lanes, Visit visit) {
+  const std::int64_t end = round_up(std::int64_t{count} << log_lanes, warp_size);
+  for (std::int64_t thread = grid_thread(); thread < end; thread += grid_threads()) {
+    visit(static_cast<int>(thread >> log_lanes), thread_index() & ((1 << log_lanes) - 1));
+  }
+}
+
+/// Adds every `stride`-th entry of [begin, end), times x, to `sum`.
+template <class T>
+__device__ T strided_dot(const CsrPointers<T>& csr, const T* x, int begin, int end, int stride, T sum) {
+  for (int k = begin; k < end; k += row_unroll * stride) {
+    int columns[row_unroll];
+    T values[row_unroll];
+#pragma unroll
+    for (int u = 0; u < row_unroll; ++u) {
+      const bool inside = k + u * stride < end;
+      columns[u] = inside ? load_constant(csr.columns + k + u * stride) : -1;
+      values[u] = inside ? load_constant(csr.values + k + u * stride) : T{};
+    }
+#pragma unroll
+    for (int u = 0; u < row_unroll; ++u) {
+      sum = multiply_add(values[u], columns[u] >= 0 ? load_constant(x + columns[u]) : T{}, sum);
+    }
+  }
+  return sum;
+}
+
+template <class T, class Use>
+__device__ void consume(const RowDots<T>& source, Use use) {
+  const CsrPointers<T>& csr = source.csr;
+  const int lanes = 1 << source.shape.log_lanes;
+  for_each_with_lanes(csr.rows, source.shape.log_lanes, [&](int row, int lane) {
+    int begin = row < csr.rows ? load_constant(csr.offsets + row) : 0;
+    const int end = row < csr.rows ? load_constant(csr.offsets + row + 1) : 0;
+    T sum{};
+    if (const auto [first, last] = source.shape.chunks_of(begin, end); last > first) {
+      sum = strided_dot(csr, source.x, begin + lane, first << source.shape.log_chunk, lanes, sum);
+      for (int chunk = first + lane; chunk < last; chunk += lanes) sum += source.chunk_sums[chunk];
+      begin = last << source.shape.log_chunk;
+    }
+    sum = lanes_sum(strided_dot(csr, source.x, begin + lane, end, lanes, sum), lanes);
+    if (lane == 0 && row < csr.rows) use(row, sum);
+  });
+}
+
+template <class T, class Use>
+__device__ void consume(const Partials<T>& source, Use use) {
+  const int lanes = 1 << source.log_lanes;
+  for_each_with_lanes(source.length, source.log_lanes, [&](int i, int lane) {
+    T sum{};
+    if (i < source.length) {
+#pragma unroll 4
+      for (int k = lane; k < source.count; k += lanes) sum += source.data[std::int64_t{k} * source.length + i];
+    }
+    sum = lanes_sum(sum, lanes);
+    if (lane != 0 || i >= source.length) return;
+    use(i, sum);
+    if (source.clear) source.data[i] = T{};
+  });
+}
+
+template <class T, class Use>
+__device__ void consume(const SegmentSums<T>& source, Use use) {
+  constexpr int most_for_one_lane = 16;
+  for_each_with_lanes(source.length, 0, [&](int i, int /*lane*/) {
+    T sum{};
+    for (int strip = 0; strip < source.strips; ++strip) {
+      const int* const offsets = source.offsets + std::int64_t{strip} * source.length + i;
+      const int begin = i < source.length ? load_streaming(offsets) : 0;
+      const int end = i < source.length ? load_streaming(offsets + 1) : 0;
+      const bool needs_warp = end - begin > most_for_one_lane;
+      for (int k = begin; k < end && !needs_warp; ++k) sum += load_constant(source.sums + k);
+      for (unsigned waiting = __ballot_sync(all_lanes, needs_warp); waiting != 0; waiting &= waiting - 1) {
+        const int owner = __ffs(static_cast<int>(waiting)) - 1;
+        const int last = shuffle(end, owner);
+        T part{};
+        for (int k = shuffle(begin, owner) + lane_index(); k < last; k += warp_size) part += source.sums[k];
+        part = lanes_sum(part);
+        if (lane_index() == owner) sum += part;
+      }
+    }
+    if (i < source.length) use(i, sum);
+  });
+}
+
+}  // namespace warpsolve::detail::cuda

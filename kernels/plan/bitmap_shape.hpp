@@ -1,0 +1,58 @@
+// The geometry of the bitmap layout. A tile is what one warp holds: a few rows of 128 columns, with each lane's
+// cells marked in one 32-bit mask and only the marked values stored.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "kernels/core/arithmetic.hpp"
+#include "kernels/plan/device_facts.hpp"
+#include "kernels/plan/statistics.hpp"
+
+namespace warpsolve::detail {
+
+inline constexpr int lane_columns = 4;
+inline constexpr int tile_columns = lane_columns * warp_size;
+
+/// A lane's cells take at most 64 registers.
+WARPSOLVE_HD constexpr int tile_rows_for(int scalar_bytes) { return scalar_bytes == 16 ? 4 : 8; }
+
+/// Which bit of which lane's mask stands for a cell of a tile. Values are stored by bit, then by lane, which
+/// is CSR's order.
+struct Cell {
+  int lane;
+  int bit;
+};
+WARPSOLVE_HD constexpr Cell cell_at(int row, int column) {
+  return {column % warp_size, row * lane_columns + column / warp_size};
+}
+
+struct TileGrid {
+  int down = 0;
+  int across = 0;
+  [[nodiscard]] WARPSOLVE_HD std::int64_t count() const { return static_cast<std::int64_t>(down) * across; }
+};
+TileGrid tile_grid(const MatrixStatistics& matrix);
+
+/// The share of the tiles' cells that hold entries.
+double tile_fill(const MatrixStatistics& matrix);
+
+/// Blocks form `groups` rows of `strips`. The blocks of a group share rows of the matrix, and those of a strip
+/// share columns. Within a block, warps lie `across` by `down`.
+struct BitmapShape {
+  int strips = 1;
+  int groups = 1;
+  int across = 1;
+  int down = 1;
+
+  [[nodiscard]] WARPSOLVE_HD int blocks() const { return strips * groups; }
+  [[nodiscard]] WARPSOLVE_HD int threads() const { return across * down * warp_size; }
+};
+
+inline constexpr int bitmap_warps = 8;
+WARPSOLVE_HD constexpr int bitmap_blocks_per_multiprocessor(int scalar_bytes) { return scalar_bytes == 4 ? 3 : 2; }
+
+/// Empty if a row is too long for blocks that all run at once.
+std::optional<BitmapShape> bitmap_shape(const MatrixStatistics& matrix, const DeviceFacts& device);
+
+}  // namespace warpsolve::detail

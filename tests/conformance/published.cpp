@@ -1,0 +1,99 @@
+// Published matrices against their reference values, and the project's reference problem.
+#include <gmock/gmock.h>
+
+#include <cmath>
+#include <fstream>
+#include <nlohmann/json.hpp>
+#include <warpsolve/files.hpp>
+
+#include "apps/workloads/workloads.hpp"
+#include "tests/support/corpus.hpp"
+#include "tests/support/subject.hpp"
+
+namespace warpsolve::testing {
+namespace {
+
+using ::testing::Contains;
+using ::testing::HasSubstr;
+
+Sparse to_eigen(const CsrMatrix<Number>& a) {
+  const std::vector<int> offsets(a.offsets.begin(), a.offsets.end());
+  return Eigen::Map<const Sparse>(a.rows, a.cols, a.nnz(), offsets.data(), a.columns.data(), a.values.data());
+}
+
+Sparse corpus_matrix(const std::string& name) { return to_eigen(read_matrix<Number>(corpus_folder() / name)); }
+Vector corpus_vector(const std::string& name) { return vector_of(read_vector<Number>(corpus_folder() / name)); }
+
+Vector cosine_rhs(Eigen::Index rows, bool complex) {
+  Vector b(rows);
+  for (int i = 1; i <= rows; ++i) b[i - 1] = {std::cos(i), complex ? std::sin(2 * i) : 0};
+  return b;
+}
+
+TEST_P(Published, WellConditionedMatricesMeetTheirReferences) {
+  if (!have_corpus()) GTEST_SKIP() << "no corpus";
+  const auto files = nlohmann::json::parse(std::ifstream(corpus_folder() / "expected.json")).at("files");
+  int solved = 0;
+  for (const auto& [name, entry] : files.items()) {
+    if (!entry.contains("rhs") || entry["sigma_max"].get<double>() >= 1000 * entry["sigma_min_nonzero"].get<double>()) continue;
+    const bool is_complex = entry["field"] == "complex";
+    if (is_complex != complex()) continue;
+    const Sparse a = corpus_matrix(name);
+    const auto subject = prepare(a);
+    for (const auto& [kind, right] : entry["rhs"].items()) {
+      SCOPED_TRACE(::testing::Message() << name << " " << kind);
+      const Vector b = kind == "cos" ? cosine_rhs(a.rows(), is_complex) : corpus_vector(right["file"]);
+      const auto [summary, x] = subject->solve(b);
+      const double allowed = single() ? 2e-2 : 1e-5;
+      EXPECT_TRUE(single() ? summary.has_answer() : summary.status == Status::converged) << to_string(summary.status);
+      EXPECT_NEAR(x.norm() / right["solution_norm"].get<double>(), 1, allowed);
+      EXPECT_NEAR((b - a * x).norm(), right["residual_norm"].get<double>(), allowed * b.norm());
+      ++solved;
+    }
+  }
+  EXPECT_GE(solved, complex() ? 1 : 9);
+}
+
+TEST_P(Published, RoundingEndsWell1033InSingleOnly) {
+  if (!have_corpus()) GTEST_SKIP() << "no corpus";
+  const Sparse a = corpus_matrix("matrices/well1033.mtx.gz");
+  const auto [summary, x] = prepare(a)->solve(corpus_vector("matrices/well1033_b.mtx.gz"));
+  EXPECT_EQ(summary.status, single() ? Status::precision_limit : Status::converged);
+  EXPECT_NEAR(x.norm() / 10278.8222822921, 1, 2e-4);
+}
+
+TEST_P(Published, AnIllConditionedSquareSystemIsNeverSilentlyWrong) {
+  if (!have_corpus()) GTEST_SKIP() << "no corpus";
+  const Sparse a = corpus_matrix(complex() ? "matrices/w156.mtx" : "matrices/west0479.mtx");
+  const Vector b = cosine_rhs(a.rows(), complex());
+  const auto [summary, x] = prepare(a)->solve(b, {.max_iterations = 5000});
+  EXPECT_NEAR(summary.residual_norm / (b - a * x).norm(), 1, 1e-3);
+  EXPECT_THAT(summary.warnings, Contains(HasSubstr("|r|/|b| = 0.")));
+}
+
+TEST_P(Published, WideMatchesEigenAndDivergesAtStepOne) {
+  Sparse a = to_eigen(workloads::build<Number>(workloads::find("wide")));
+  if (!complex()) a = a.real().cast<Number>();
+  const Vector b = random_vector(a.rows(), complex(), 1);
+  const auto subject = prepare(a);
+  const Solution found = subject->solve(b, {.iterations = 100, .step = 1.6e-6, .momentum = 0.5});
+  EXPECT_LE(relative_error(found.x, landweber(a, b, 1.6e-6, 0.5, 100)), single() ? 1e-5 : 1e-12);
+
+  const Solution overflowed = subject->solve(b, {.iterations = 100, .step = 1, .momentum = 0.5});
+  EXPECT_EQ(overflowed.summary.status, Status::diverged);
+  EXPECT_TRUE(overflowed.x.allFinite());
+  EXPECT_NEAR(overflowed.summary.matrix_norm.value_or(0), complex() ? 751 : 531, 1);
+}
+
+TEST_P(Published, NormsAccumulateInDouble) {
+  // A float sum of 2^25 ones stops at 2^24. Real single alone needs that length, and it takes the least memory.
+  const std::int64_t rows = GetParam().scalar == ScalarType::float32 ? 1 << 25 : 1 << 10;
+  CsrMatrix<Number> a{rows, 1, std::vector<std::int64_t>(rows + 1, 1), {0}, {1}};
+  a.offsets[0] = 0;
+  const Summary summary = prepare(a)->solve(Vector::Ones(rows), {.iterations = 1, .step = 1}).summary;
+  EXPECT_NEAR(summary.rhs_norm, std::sqrt(rows), 1e-9);
+  EXPECT_NEAR(summary.residual_norm, std::sqrt(rows - 1), 1e-9);
+}
+
+}  // namespace
+}  // namespace warpsolve::testing

@@ -1,0 +1,79 @@
+// How much device memory a solver holds, and what it does with too little.
+#include <gmock/gmock.h>
+
+#include <warpsolve/eigen.hpp>
+
+#include "apps/workloads/workloads.hpp"
+#include "tests/gpu/device_array.hpp"
+#include "tests/support/subject.hpp"
+
+namespace warpsolve::testing {
+namespace {
+
+using ::testing::HasSubstr;
+using ::testing::StartsWith;
+
+double csr_bytes(std::int64_t rows, std::int64_t nnz, std::size_t scalar_bytes) {
+  return static_cast<double>(nnz * (scalar_bytes + 4) + 4 * (rows + 1));
+}
+
+TEST(Memory, LayoutsStayWithinTheirBounds) {
+  using T = std::complex<float>;
+  const std::vector<std::tuple<std::string, std::string, double>> cases{
+      {"wide-large", "bitmap", 1.3}, {"tall", "panels", 1.3}, {"mri", "panels", 1.3}, {"helmholtz", "diagonals", 1.3}, {"powerlaw", "", 2.2}};
+  for (const auto& [name, layout, bound] : cases) {
+    const CsrMatrix<T> a = workloads::build<T>(workloads::find(name, 0.1));
+    const warpsolve::Setup setup = Solver(a, {.backend = Backend::cuda}).setup();
+    const auto two_vectors = static_cast<double>((a.rows + a.cols) * sizeof(T));
+    EXPECT_THAT(setup.plan, StartsWith(layout)) << name;
+    EXPECT_LE(setup.matrix_bytes, bound * csr_bytes(a.rows, a.nnz(), sizeof(T)) + two_vectors) << name << ": " << setup.plan;
+  }
+}
+
+TEST(Memory, ATighterLimitGivesALeanerPlanAndThenTheAmountNeeded) {
+  const Sparse a = random_rows(100000, 150000, [](int /*row*/) { return 15; }, true, 1);
+  const Vector b = random_vector(a.rows(), true, 2);
+  const Vector right = landweber(a, b, 0.01, 0.5, 5);
+  const double bytes = csr_bytes(a.rows(), a.nonZeros(), sizeof(Number));
+  const auto within = [&](double limit) {
+    return Solver(a, {.backend = Backend::cuda, .device_memory_limit = static_cast<std::size_t>(limit)});
+  };
+  const auto expect_solved = [&](double limit) {
+    Solver solver = within(limit);
+    Vector x(a.cols());
+    EXPECT_TRUE(solver.solve(b, x, {.iterations = 5, .step = 0.01, .momentum = 0.5}).has_answer());
+    EXPECT_LE(relative_error(x, right), 1e-13) << solver.setup().plan;
+    EXPECT_LE(solver.setup().peak_device_bytes, limit);
+    return solver.setup().plan;
+  };
+  for (const double factor : {6.0, 4.0, 3.0, 2.7, 2.3}) expect_solved(factor * bytes);
+  EXPECT_THAT(expect_solved(1.7 * bytes), StartsWith("scatter: too little memory"));
+  try {
+    within(bytes / 2);
+    FAIL() << "half of the CSR's bytes sufficed";
+  } catch (const Error& error) {
+    const std::string message = error.what();
+    const std::string_view lead = "needs about ";
+    EXPECT_EQ(error.kind(), ErrorKind::memory);
+    ASSERT_THAT(message, HasSubstr(lead));
+    expect_solved(1.01e6 * std::stod(message.substr(message.find(lead) + lead.size())));
+  }
+}
+
+TEST(Memory, SolversGiveEverythingBack) {
+  const Sparse a = random_rows(50000, 50000, [](int /*row*/) { return 30; }, true, 1);
+  const auto free_after_a_solver = [&] {
+    Vector x(a.cols());
+    EXPECT_TRUE(Solver(a, {.backend = Backend::automatic}).solve(Vector::Ones(a.rows()).eval(), x, {.iterations = 20}).has_answer());
+    std::size_t free = 0;
+    std::size_t total = 0;
+    require_success(cudaMemGetInfo(&free, &total));
+    return free;
+  };
+  const std::size_t at_first = free_after_a_solver();
+  free_after_a_solver();
+  EXPECT_GE(free_after_a_solver() + (8 << 20), at_first);
+}
+
+}  // namespace
+}  // namespace warpsolve::testing

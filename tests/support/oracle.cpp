@@ -1,0 +1,98 @@
+#include "tests/support/oracle.hpp"
+
+#include <random>
+#include <set>
+
+namespace warpsolve::testing {
+namespace {
+
+using Triplets = std::vector<Eigen::Triplet<Number>>;
+
+Number draw(std::mt19937& random, bool complex) {
+  const auto part = [&] { return (static_cast<double>(random() % 4096) - 2047.5) / 2048; };
+  const double real = part();
+  return {real, complex ? part() : 0};
+}
+
+Sparse assemble(Eigen::Index rows, Eigen::Index cols, const Triplets& entries) {
+  Sparse a(rows, cols);
+  a.setFromTriplets(entries.begin(), entries.end());
+  return a;
+}
+
+}  // namespace
+
+Sparse matrix_of(const std::vector<std::vector<Number>>& rows) {
+  Triplets entries;
+  for (int i = 0; i < std::ssize(rows); ++i) {
+    for (int j = 0; j < std::ssize(rows[i]); ++j) {
+      if (rows[i][j] != 0.0) entries.emplace_back(i, j, rows[i][j]);
+    }
+  }
+  return assemble(std::ssize(rows), std::ssize(rows.at(0)), entries);
+}
+
+Vector vector_of(const std::vector<Number>& elements) { return Eigen::Map<const Vector>(elements.data(), std::ssize(elements)); }
+
+Vector random_vector(Eigen::Index size, bool complex, unsigned seed) {
+  std::mt19937 random(seed);
+  Vector vector(size);
+  for (Number& element : vector) element = draw(random, complex);
+  return vector;
+}
+
+Sparse random_rows(int rows, int cols, const std::function<int(int)>& length, bool complex, unsigned seed) {
+  std::mt19937 random(seed);
+  Triplets entries;
+  for (int i = 0; i < rows; ++i) {
+    std::set<int> columns;
+    for (int top = cols - std::min(length(i), cols); top < cols; ++top) {
+      if (!columns.insert(static_cast<int>(random() % (top + 1))).second) columns.insert(top);
+    }
+    for (const int j : columns) entries.emplace_back(i, j, draw(random, complex));
+  }
+  return assemble(rows, cols, entries);
+}
+
+Sparse random_diagonals(int rows, int cols, const std::vector<int>& offsets, bool complex, unsigned seed) {
+  std::mt19937 random(seed);
+  Triplets entries;
+  for (int i = 0; i < rows; ++i) {
+    for (const int offset : offsets) {
+      const bool hole = random() % 16 == 0;
+      if (i + offset >= 0 && i + offset < cols && !hole) entries.emplace_back(i, i + offset, draw(random, complex));
+    }
+  }
+  return assemble(rows, cols, entries);
+}
+
+Vector landweber(const Sparse& a, const Vector& b, double step, double momentum, int iterations) {
+  Vector x = Vector::Zero(a.cols());
+  Vector v = x;
+  for (int k = 0; k < iterations; ++k) {
+    const Vector residual = b - a * v;
+    const Vector gradient = a.adjoint() * residual;
+    const Vector next = v + step * gradient;
+    v = next + momentum * (next - x);
+    x = next;
+  }
+  return x;
+}
+
+double spectral_norm(const Sparse& a, int iterations) {
+  Vector v = random_vector(a.cols(), true, 99).normalized();
+  for (int k = 0; k < iterations; ++k) {
+    const Vector image = a * v;
+    v = a.adjoint() * image;
+    v.normalize();
+  }
+  return Vector(a * v).norm();
+}
+
+double relative_error(const Vector& found, const Vector& right) {
+  if (!found.allFinite()) return std::numeric_limits<double>::infinity();
+  const double size = right.stableNorm();
+  return Vector(found - right).stableNorm() / (size > 0 ? size : 1);
+}
+
+}  // namespace warpsolve::testing

@@ -1,0 +1,117 @@
+#include "tests/support/subject.hpp"
+
+#include <algorithm>
+#include <limits>
+
+namespace warpsolve::testing {
+namespace {
+
+template <class T>
+std::vector<T> narrowed(const auto& numbers) {
+  std::vector<T> result;
+  result.reserve(numbers.size());
+  for (const Number& number : numbers) {
+    if constexpr (ComplexScalar<T>) {
+      result.emplace_back(number);
+    } else {
+      result.push_back(static_cast<T>(number.real()));
+    }
+  }
+  return result;
+}
+
+template <class T>
+class SubjectOf final : public Subject {
+ public:
+  SubjectOf(const CsrMatrix<Number>& a, const Configuration& configuration)
+      : solver_(detail::SolverAccess::make(csr_view(a.rows, a.cols, a.offsets, a.columns, narrowed<T>(a.values)),
+                                           configuration.options, configuration.overrides)) {}
+
+  Solution solve(const Vector& b, const SolveOptions& options, const Vector& start) override {
+    std::vector<T> x = start.size() > 0 ? narrowed<T>(start) : poison(solver_.cols());
+    Summary summary = solver_.solve(narrowed<T>(b), x, options);
+    return {std::move(summary), widened(x)};
+  }
+
+  Vector multiply(const Vector& in, bool adjoint) override {
+    std::vector<T> out = poison(adjoint ? solver_.cols() : solver_.rows());
+    if (adjoint) {
+      solver_.multiply_adjoint(narrowed<T>(in), out);
+    } else {
+      solver_.multiply(narrowed<T>(in), out);
+    }
+    return widened(out);
+  }
+
+  double matrix_norm() override { return solver_.matrix_norm(); }
+
+ private:
+  static std::vector<T> poison(std::int64_t size) { return std::vector<T>(size, std::numeric_limits<float>::quiet_NaN()); }
+  static Vector widened(const std::vector<T>& values) { return vector_of({values.begin(), values.end()}); }
+
+  Solver<T> solver_;
+};
+
+std::unique_ptr<Subject> make_subject(const CsrMatrix<Number>& a, const Configuration& configuration) {
+  switch (configuration.scalar) {
+    case ScalarType::float32:
+      return std::make_unique<SubjectOf<float>>(a, configuration);
+    case ScalarType::float64:
+      return std::make_unique<SubjectOf<double>>(a, configuration);
+    case ScalarType::complex64:
+      return std::make_unique<SubjectOf<std::complex<float>>>(a, configuration);
+    case ScalarType::complex128:
+      break;
+  }
+  return std::make_unique<SubjectOf<Number>>(a, configuration);
+}
+
+}  // namespace
+
+std::vector<Configuration> for_each_scalar(const std::vector<Configuration>& configurations) {
+  std::vector<Configuration> all;
+  for (Configuration configuration : configurations) {
+    for (const ScalarType scalar : {ScalarType::float32, ScalarType::float64, ScalarType::complex64, ScalarType::complex128}) {
+      configuration.scalar = scalar;
+      all.push_back(configuration);
+    }
+  }
+  return all;
+}
+
+std::string name_of(const ::testing::TestParamInfo<Configuration>& info) {
+  std::string name = info.param.name + "_" + std::string(to_string(info.param.scalar));
+  std::replace(name.begin(), name.end(), '-', '_');
+  return name;
+}
+
+std::unique_ptr<Subject> Conformance::prepare_if_held(const CsrMatrix<Number>& a, const Configuration& configuration) {
+  try {
+    return make_subject(a, configuration);
+  } catch (const Error& error) {
+    if (std::string(error.what()).find("cannot hold") == std::string::npos) throw;
+    return nullptr;
+  }
+}
+
+std::unique_ptr<Subject> Conformance::prepare_if_held(const Sparse& a, const Configuration& configuration) {
+  const CsrMatrix<Number> arrays{a.rows(),
+                                 a.cols(),
+                                 {a.outerIndexPtr(), a.outerIndexPtr() + a.rows() + 1},
+                                 {a.innerIndexPtr(), a.innerIndexPtr() + a.nonZeros()},
+                                 {a.valuePtr(), a.valuePtr() + a.nonZeros()}};
+  return prepare_if_held(arrays, configuration);
+}
+
+std::string refusal_of(const std::function<void()>& action) {
+  try {
+    action();
+  } catch (const Error& error) {
+    EXPECT_EQ(error.kind(), ErrorKind::invalid_input) << error.what();
+    return error.what();
+  }
+  ADD_FAILURE() << "nothing was refused";
+  return {};
+}
+
+}  // namespace warpsolve::testing

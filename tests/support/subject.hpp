@@ -1,0 +1,69 @@
+// A Solver of any scalar type and back end behind one face, so that the conformance suite compiles once.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <memory>
+#include <string>
+#include <vector>
+#include <warpsolve/solver.hpp>
+
+#include "solver/engines/factory.hpp"
+#include "tests/support/oracle.hpp"
+
+namespace warpsolve::testing {
+
+struct Configuration {
+  std::string name;
+  SolverOptions options{};
+  detail::Overrides overrides{};
+  ScalarType scalar = ScalarType::float32;
+};
+
+inline std::ostream& operator<<(std::ostream& out, const Configuration& configuration) { return out << configuration.name; }
+
+std::vector<Configuration> for_each_scalar(const std::vector<Configuration>& configurations);
+std::string name_of(const ::testing::TestParamInfo<Configuration>& info);
+
+struct Solution {
+  Summary summary;
+  Vector x;
+};
+
+class Subject {
+ public:
+  virtual ~Subject() = default;
+  /// x starts as `start`, or else as NaNs.
+  virtual Solution solve(const Vector& b, const SolveOptions& options = {}, const Vector& start = {}) = 0;
+  /// The output starts as NaNs.
+  virtual Vector multiply(const Vector& in, bool adjoint) = 0;
+  virtual double matrix_norm() = 0;
+};
+
+class Conformance : public ::testing::TestWithParam<Configuration> {
+ protected:
+  /// Null if the forced layout cannot hold the matrix.
+  static std::unique_ptr<Subject> prepare_if_held(const CsrMatrix<Number>& a, const Configuration& configuration = GetParam());
+  static std::unique_ptr<Subject> prepare_if_held(const Sparse& a, const Configuration& configuration = GetParam());
+  /// Leaves the choice to the planner where the forced layout cannot hold the matrix.
+  template <class Matrix>
+  static std::unique_ptr<Subject> prepare(const Matrix& a) {
+    if (auto subject = prepare_if_held(a)) return subject;
+    Configuration planned = GetParam();
+    planned.overrides.layout.clear();
+    return prepare_if_held(a, planned);
+  }
+
+  static bool complex() { return GetParam().scalar == ScalarType::complex64 || GetParam().scalar == ScalarType::complex128; }
+  static bool single() { return GetParam().scalar == ScalarType::complex64 || GetParam().scalar == ScalarType::float32; }
+  static double epsilon() { return single() ? 0x1p-23 : 0x1p-52; }
+  static double default_tolerance() { return single() ? 1e-5 : 1e-10; }
+};
+
+/// The slow tests, for each back end as its planner sets it up.
+class Published : public Conformance {};
+
+/// The message of the invalid_input Error that `action` throws.
+std::string refusal_of(const std::function<void()>& action);
+
+}  // namespace warpsolve::testing
