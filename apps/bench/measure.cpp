@@ -91,10 +91,11 @@ class Contest {
   ContenderResult run_contender(const std::string& full) {
     // TUNING
     const std::string name = full.substr(0, full.find(':'));
-    struct Knob { std::string key; ~Knob() { if (!key.empty()) unsetenv(key.c_str()); } } knob;
-    if (name != full) {
-      knob.key = full.substr(name.size() + 1, full.find('=') - name.size() - 1);
-      setenv(knob.key.c_str(), full.substr(full.find('=') + 1).c_str(), 1);
+    struct Knob { std::vector<std::string> keys; ~Knob() { for (auto& key : keys) unsetenv(key.c_str()); } } knob;
+    for (auto at = full.find(':'); at != std::string::npos; at = full.find(':', at + 1)) {
+      const auto eq = full.find('=', at);
+      knob.keys.push_back(full.substr(at + 1, eq - at - 1));
+      setenv(knob.keys.back().c_str(), full.substr(eq + 1).c_str(), 1);
     }
     // END TUNING
     // A process's first set-up also loads the kernels, which is left out.

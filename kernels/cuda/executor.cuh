@@ -4,6 +4,7 @@
 #include <map>
 #include <variant>
 
+#include "kernels/cuda/layouts/wavefront.cuh"
 #include "kernels/cuda/matrix.hpp"
 #include "kernels/cuda/passes.cuh"
 #include "kernels/cuda/resident/kernel.cuh"
@@ -49,12 +50,15 @@ class Executor : public Matrix<T> {
   static constexpr int sweeps_per_graph = 16;
 
   [[nodiscard]] Reduction reduction() const { return {block_sums_.data(), finished_blocks_.data()}; }
-  void allocate_reports(int blocks) { reports_ = this->template allocate<ReportSpace>(2 * mail_slots * blocks); }
+  void allocate_reports(int blocks) {
+    reports_ = this->template allocate<ReportSpace>(2 * ReportSpace::slots * blocks);
+    rounds_ = this->template allocate<unsigned>(blocks);
+  }
 
   template <class Step>
   bool sweep_on_chip(const Step& step, int count) {
     const Chip<T> chip = this->chip();
-    const Reports reports{reports_.data(), next_tag_};
+    const Reports reports{reports_.data(), rounds_.data()};
     if (const auto* bitmap = std::get_if<BitmapChip<T>>(&chip)) {
       launch_resident<BitmapBlock<T>>(step, *bitmap, reports, count, this->stream());
     } else if (const auto* rows = std::get_if<RowsChip<T>>(&chip)) {
@@ -62,12 +66,14 @@ class Executor : public Matrix<T> {
     } else {
       return false;
     }
-    next_tag_ += count + 1;
     return true;
   }
 
   template <class Step>
   void queue_sweep(const Step& step, cudaStream_t on) {
+    if constexpr (!HasBetween<Step>) {
+      if (const Wavefront<T>* wavefront = this->wavefront()) return launch_wavefront(step, *wavefront, reduction(), on);
+    }
     const Gradient<T> gradient = this->products(row_operation(step), on);
     std::visit(
         [&]<class Product>(const Product& product) {
@@ -91,7 +97,7 @@ class Executor : public Matrix<T> {
   Buffer<double> block_sums_;
   Buffer<unsigned> finished_blocks_;
   Buffer<ReportSpace> reports_;
-  unsigned next_tag_ = 1;
+  Buffer<unsigned> rounds_;
   std::map<const void*, Graph> graphs_;
 };
 

@@ -6,74 +6,132 @@
 
 namespace warpsolve::detail::cuda {
 
+/// Only single elements are stored whole, so these move 64-bit ones, although registers have 32 bits.
+template <int Count>
+__device__ void store_words(std::uint32_t* to, const std::uint32_t (&words)[Count]) {
+  if constexpr (Count == 1) {
+    asm volatile("st.relaxed.gpu.global.b32 [%0], %1;" ::"l"(to), "r"(words[0]));
+  } else if constexpr (Count == 2) {
+    asm volatile("{.reg .b64 a; mov.b64 a, {%1, %2}; st.relaxed.gpu.global.b64 [%0], a;}" ::"l"(to), "r"(words[0]), "r"(words[1]));
+  } else {
+#pragma unroll
+    for (int k = 0; k < Count; k += 4) {
+      asm volatile("{.reg .b64 a, b; mov.b64 a, {%1, %2}; mov.b64 b, {%3, %4}; st.relaxed.gpu.global.v2.b64 [%0], {a, b};}" ::"l"(to + k),
+                   "r"(words[k]), "r"(words[k + 1]), "r"(words[k + 2]), "r"(words[k + 3]));
+    }
+  }
+}
+
+template <int Count>
+__device__ void load_words(const std::uint32_t* from, std::uint32_t (&words)[Count]) {
+  if constexpr (Count == 1) {
+    asm volatile("ld.relaxed.gpu.global.b32 %0, [%1];" : "=r"(words[0]) : "l"(from));
+  } else if constexpr (Count == 2) {
+    asm volatile("{.reg .b64 a; ld.relaxed.gpu.global.b64 a, [%2]; mov.b64 {%0, %1}, a;}" : "=r"(words[0]), "=r"(words[1]) : "l"(from));
+  } else {
+#pragma unroll
+    for (int k = 0; k < Count; k += 4) {
+      asm volatile("{.reg .b64 a, b; ld.relaxed.gpu.global.v2.b64 {a, b}, [%4]; mov.b64 {%0, %1}, a; mov.b64 {%2, %3}, b;}"
+                   : "=r"(words[k]), "=r"(words[k + 1]), "=r"(words[k + 2]), "=r"(words[k + 3])
+                   : "l"(from + k));
+    }
+  }
+}
+
 template <class U>
-__device__ void post(Letter<U>* to, U value, unsigned tag) {
-  constexpr int count = Letter<U>::word_count;
-  unsigned parts[count];
+__device__ void seal(Letter<U>& letter, U value, unsigned tag) {
+  std::uint32_t parts[sizeof(U) / 4];
   memcpy(parts, &value, sizeof value);
-  const auto word = [&](int k) { return std::uint64_t{tag} << 32U | parts[k]; };
-  if constexpr (count == 1) {
-    asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(to), "l"(word(0)));
-  } else {
 #pragma unroll
-    for (int k = 0; k < count; k += 2) {
-      asm volatile("st.relaxed.gpu.global.v2.u64 [%0], {%1, %2};" ::"l"(to->words + k), "l"(word(k)), "l"(word(k + 1)));
-    }
-  }
+  for (int k = 0; k < Letter<U>::word_count; ++k) letter.words[k] = k % 2 == 0 ? parts[k / 2] : tag;
+}
+
+/// Zero if it is from this round.
+template <class U>
+__device__ unsigned staleness(const Letter<U>& letter, unsigned tag) {
+  unsigned differences = 0;
+#pragma unroll
+  for (int k = 1; k < Letter<U>::word_count; k += 2) differences |= letter.words[k] ^ tag;
+  return differences;
 }
 
 template <class U>
-__device__ Letter<U> peek(const Letter<U>* from) {
-  Letter<U> letter;
-  if constexpr (Letter<U>::word_count == 1) {
-    asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(letter.words[0]) : "l"(from));
-  } else {
+__device__ U contents(const Letter<U>& letter) {
+  std::uint32_t parts[sizeof(U) / 4];
 #pragma unroll
-    for (int k = 0; k < Letter<U>::word_count; k += 2) {
-      asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];" : "=l"(letter.words[k]), "=l"(letter.words[k + 1]) : "l"(from->words + k));
-    }
-  }
-  return letter;
+  for (int k = 0; k < Letter<U>::word_count; k += 2) parts[k / 2] = letter.words[k];
+  U value;
+  memcpy(&value, parts, sizeof value);
+  return value;
 }
 
-/// Waits for the first `count` of Most letters, with all their loads in flight together, and then calls
-/// use(k, the value at address(k)) for each in order.
-template <int Most, class U, class Address, class Use>
-__device__ void receive(int count, unsigned tag, Address address, Use use) {
-  Letter<U> letters[Most];
-  unsigned missing = count >= Most ? (1U << Most) - 1 : (1U << max(count, 0)) - 1;
-  while (missing != 0) {
+template <class U>
+__device__ void seal(Postcard<U>& card, U value, unsigned tag) {
+  memcpy(card.words, &value, sizeof value);
 #pragma unroll
-    for (int k = 0; k < Most; ++k) {
-      if ((missing >> k & 1U) != 0) letters[k] = peek(address(k));
-    }
+  for (int k = 0; k < Postcard<U>::word_count; k += 2) card.words[k] = (card.words[k] & ~1U) | (tag / Postcard<U>::slots & 1U);
+}
+
+template <class U>
+__device__ unsigned staleness(const Postcard<U>& card, unsigned tag) {
+  unsigned differences = 0;
 #pragma unroll
-    for (int k = 0; k < Most; ++k) {
-      bool arrived = k < count;
-      for (const std::uint64_t word : letters[k].words) arrived = arrived && word >> 32U == tag;
-      if (arrived) missing &= ~(1U << k);
-    }
-  }
+  for (int k = 0; k < Postcard<U>::word_count; k += 2) differences |= card.words[k] ^ tag / Postcard<U>::slots;
+  return differences & 1U;
+}
+
+template <class U>
+__device__ U contents(Postcard<U> card) {
+#pragma unroll
+  for (int k = 0; k < Postcard<U>::word_count; k += 2) card.words[k] &= ~1U;
+  U value;
+  memcpy(&value, card.words, sizeof value);
+  return value;
+}
+
+template <template <class> class Mail, class U>
+__device__ void post(Mail<U>* to, U value, unsigned tag) {
+  Mail<U> item;
+  seal(item, value, tag);
+  store_words(to->words, item.words);
+}
+
+/// Waits for the first `count` of Most items, with all their loads in flight together. The rest read as zero.
+/// The whole warp calls it and leaves together: one that has split takes a far slower path through its next shuffles.
+template <int Most, class U, class Address>
+__device__ void receive(U (&values)[Most], int count, unsigned tag, Address address) {
+  std::remove_cvref_t<decltype(*address(0))> items[Most];
 #pragma unroll
   for (int k = 0; k < Most; ++k) {
-    if (k >= count) break;
-    unsigned parts[Letter<U>::word_count];
-#pragma unroll
-    for (int w = 0; w < Letter<U>::word_count; ++w) parts[w] = static_cast<unsigned>(letters[k].words[w]);
-    U value;
-    memcpy(&value, parts, sizeof value);
-    use(k, value);
+    seal(items[k], U{}, tag);
+    if (k < count) load_words(address(k)->words, items[k].words);
   }
+  while (true) {
+    unsigned any_stale = 0;
+#pragma unroll
+    for (int k = 0; k < Most; ++k) any_stale |= staleness(items[k], tag);
+    if (__all_sync(all_lanes, any_stale == 0) != 0) break;
+#pragma unroll
+    for (int k = 0; k < Most; ++k) {
+      if (staleness(items[k], tag) != 0) load_words(address(k)->words, items[k].words);
+    }
+  }
+#pragma unroll
+  for (int k = 0; k < Most; ++k) values[k] = contents(items[k]);
 }
 
-/// Receives every `stride`-th of `count` adjacent letters from `first` on, Batch at a time: use(index, value).
-template <int Batch, class U, class Use>
-__device__ void receive_strided(const Letter<U>* letters, int first, int count, int stride, unsigned tag, Use use) {
-  for (; first < count; first += Batch * stride) {
-    receive<Batch, U>(
-        ceil_div(count - first, stride), tag, [&](int k) { return letters + first + k * stride; },
-        [&](int k, U value) { use(first + k * stride, value); });
+/// By the whole warp. The sum, in a fixed order, of the items at first[0], first[stride] and so on below first[end].
+template <int Batch, template <class> class Mail, class U>
+__device__ U receive_sum(const Mail<U>* first, int end, int stride, unsigned tag) {
+  U sum{};
+#pragma unroll 1
+  for (int left = (end + stride - 1) / stride; __any_sync(all_lanes, left > 0) != 0; left -= Batch, first += Batch * stride) {
+    U values[Batch];
+    receive(values, left, tag, [&](int k) { return first + k * stride; });
+#pragma unroll
+    for (const U& value : values) add_to(sum, value);
   }
+  return sum;
 }
 
 }  // namespace warpsolve::detail::cuda

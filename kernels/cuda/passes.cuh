@@ -48,26 +48,45 @@ __device__ bool reduce_over_grid(Sums<Count>& sums, const Reduction& reduction) 
   return true;
 }
 
+/// Ends a sweep, given each thread's share of |t|^2 and of the step's sums. Returns true in the last block.
+template <class Step>
+__device__ bool finish_sweep(const Step& step, double square, const typename Step::Totals& totals, const Reduction& reduction) {
+  constexpr std::size_t count = std::tuple_size_v<typename Step::Totals>;
+  Sums<count + 1> sums;
+  for (std::size_t k = 0; k < count; ++k) sums[k] = totals[k];
+  sums[count] = square;
+  if (!reduce_over_grid(sums, reduction)) return false;
+  if (thread_index() != 0) return true;
+  typename Step::Totals all;
+  for (std::size_t k = 0; k < count; ++k) all[k] = sums[k];
+  // Read afresh, so that the caller's loop keeps only the fields that it uses in registers.
+  typename Step::State state = *step.state;
+  run_between(step, state, sums[count]);
+  step.then(state, sums[count], all);
+  *step.state = state;
+  run_record(step, state);
+  return true;
+}
+
 template <class Step, class Product>
 __global__ void __launch_bounds__(default_threads) column_kernel(Step step, Product product, Squares squares, Reduction reduction) {
   typename Step::State before = *step.state;
   if (before.done) return;
-  if constexpr (HasBetween<Step>) step.between(before, squares.block_total());
+  double square = 0;
+  if constexpr (HasBetween<Step>) {
+    const double t_squared = squares.block_total();
+    step.between(before, t_squared);
+    if (grid_thread() == 0) square = t_squared;
+  } else {
+    for (std::int64_t k = grid_thread(); k < squares.count; k += grid_threads()) square += squares.data[k];
+  }
   typename Step::Totals totals{};
   consume(product, [&](int j, typename Step::Value g) {
     auto elements = load_elements(step, j);
     step.column(before, g, elements, totals);
     store_elements(step, j, elements);
   });
-  if (!reduce_over_grid(totals, reduction)) return;
-  const double t_squared = squares.block_total();
-  if (thread_index() != 0) return;
-  // Read afresh, so that the loop above keeps only the fields that it uses in registers.
-  typename Step::State state = *step.state;
-  run_between(step, state, t_squared);
-  step.then(state, t_squared, totals);
-  *step.state = state;
-  run_record(step, state);
+  finish_sweep(step, square, totals, reduction);
 }
 
 template <class Pass>

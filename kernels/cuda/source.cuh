@@ -70,24 +70,47 @@ __device__ void consume(const Partials<T>& source, Use use) {
   });
 }
 
+/// The sum of sums[begin, end), which is seldom long. The whole warp calls it, and helps where it is.
+template <class T>
+__device__ T sum_of_range(const T* sums, int begin, int end) {
+  constexpr int most_for_one_lane = 16;
+  const bool needs_warp = end - begin > most_for_one_lane;
+  T sum{};
+#pragma unroll 1
+  for (int k = begin; k < end && !needs_warp; ++k) sum += load_constant(sums + k);
+  for (unsigned waiting = __ballot_sync(all_lanes, needs_warp); waiting != 0; waiting &= waiting - 1) {
+    const int owner = __ffs(static_cast<int>(waiting)) - 1;
+    const int last = shuffle(end, owner);
+    T part{};
+    for (int k = shuffle(begin, owner) + lane_index(); k < last; k += warp_size) part += sums[k];
+    part = lanes_sum(part);
+    if (lane_index() == owner) sum = part;
+  }
+  return sum;
+}
+
 template <class T, class Use>
 __device__ void consume(const SegmentSums<T>& source, Use use) {
-  constexpr int most_for_one_lane = 16;
+  constexpr int in_flight = sizeof(T) == 4 ? 4 : 2;
   for_each_with_lanes(source.length, 0, [&](int i, int /*lane*/) {
     T sum{};
-    for (int strip = 0; strip < source.strips; ++strip) {
-      const int* const offsets = source.offsets + std::int64_t{strip} * source.length + i;
-      const int begin = i < source.length ? load_streaming(offsets) : 0;
-      const int end = i < source.length ? load_streaming(offsets + 1) : 0;
-      const bool needs_warp = end - begin > most_for_one_lane;
-      for (int k = begin; k < end && !needs_warp; ++k) sum += load_constant(source.sums + k);
-      for (unsigned waiting = __ballot_sync(all_lanes, needs_warp); waiting != 0; waiting &= waiting - 1) {
-        const int owner = __ffs(static_cast<int>(waiting)) - 1;
-        const int last = shuffle(end, owner);
-        T part{};
-        for (int k = shuffle(begin, owner) + lane_index(); k < last; k += warp_size) part += source.sums[k];
-        part = lanes_sum(part);
-        if (lane_index() == owner) sum += part;
+#pragma unroll 1
+    for (int strip = 0; strip < source.strips; strip += in_flight) {
+      int begins[in_flight];
+      int ends[in_flight];
+      T firsts[in_flight];
+#pragma unroll
+      for (int u = 0; u < in_flight; ++u) {
+        const int cell = min(strip + u, source.strips - 1) * source.length + min(i, source.length - 1);
+        begins[u] = load_constant(source.offsets + cell);
+        ends[u] = load_constant(source.offsets + cell + (strip + u < source.strips ? 1 : 0));
+      }
+#pragma unroll
+      for (int u = 0; u < in_flight; ++u) firsts[u] = load_constant(source.sums + begins[u]);
+#pragma unroll
+      for (int u = 0; u < in_flight; ++u) {
+        if (ends[u] > begins[u]) sum += firsts[u];
+        if (__any_sync(all_lanes, ends[u] > begins[u] + 1)) sum += sum_of_range(source.sums, begins[u] + 1, ends[u]);
       }
     }
     if (i < source.length) use(i, sum);

@@ -28,6 +28,21 @@ __device__ U* dynamic_shared() {
   return reinterpret_cast<U*>(dynamic_shared_memory);
 }
 
+/// The same, for a whole warp to call once and keep. The shuffle hides where the address came from; otherwise the
+/// compiler saves a register by reading a slow special one again at every use.
+template <class U>
+__device__ U* kept_dynamic_shared() {
+  const auto address = static_cast<unsigned>(__cvta_generic_to_shared(dynamic_shared<U>()));
+  return static_cast<U*>(__cvta_shared_to_generic(__shfl_sync(all_lanes, address, 0)));
+}
+
+/// One instruction, where the compiler's own version takes up to three.
+__device__ inline bool has_any(unsigned word, unsigned bits) {
+  unsigned masked = 0;
+  asm("and.b32 %0, %1, %2;" : "=r"(masked) : "r"(word), "r"(bits));
+  return masked != 0;
+}
+
 template <class T, class Load>
 __device__ T load_as_vector(const T* from, Load load) {
   if constexpr (is_complex<T>) {
@@ -49,6 +64,16 @@ __device__ T load_constant(const T* from) {
 template <class T>
 __device__ T load_streaming(const T* from) {
   return load_as_vector(from, [](const auto* address) { return __ldcs(address); });
+}
+
+template <class T>
+__device__ void store_streaming(T* to, T value) {
+  if constexpr (is_complex<T>) {
+    using Pair = std::conditional_t<sizeof(T) == sizeof(float2), float2, double2>;
+    __stcs(reinterpret_cast<Pair*>(to), Pair{value.re, value.im});
+  } else {
+    __stcs(to, value);
+  }
 }
 
 /// Asks for `count` elements to be brought into L2. Call it from a whole warp.
@@ -88,6 +113,22 @@ __device__ void atomic_add(T* to, T value) {
   atomic_add_parts(to, value);
 }
 
+/// Shared memory adds by compare-and-swap, which takes both parts of a complex float at once.
+template <class T>
+__device__ void atomic_add_shared(T* to, T value) {
+  if constexpr (std::is_same_v<T, Complex<float>>) {
+    using Bits = unsigned long long;
+    auto* const bits = reinterpret_cast<Bits*>(to);
+    Bits seen = atomicCAS(bits, 0, 0);
+    for (Bits expected = ~seen; seen != expected;) {
+      expected = seen;
+      seen = atomicCAS(bits, expected, __builtin_bit_cast(Bits, __builtin_bit_cast(T, expected) + value));
+    }
+  } else {
+    atomic_add_parts(to, value);
+  }
+}
+
 template <class T>
 __device__ bool is_zero(T value) {
   return real_part(value) == 0 && imaginary_part(value) == 0;
@@ -119,7 +160,8 @@ template <class T>
 __device__ T lanes_sum(T value, int lanes = warp_size) {
 #pragma unroll
   for (int mask = 1; mask < warp_size; mask *= 2) {
-    if (mask < lanes) value += shuffle_xor(value, mask);
+    if (mask >= lanes) break;
+    value += shuffle_xor(value, mask);
   }
   return value;
 }
@@ -141,6 +183,11 @@ __device__ Sums<Count> warp_sums(Sums<Count> sums) {
 template <std::size_t Count>
 __device__ void add_to(Sums<Count>& sums, const Sums<Count>& more) {
   for (std::size_t k = 0; k < Count; ++k) sums[k] += more[k];
+}
+
+template <class T>
+__device__ void add_to(T& sum, const T& more) {
+  sum += more;
 }
 
 /// Every thread takes part and gets the block's sums, added in a fixed order.

@@ -37,6 +37,25 @@ TileGrid tile_grid(const MatrixStatistics& matrix);
 /// The share of the tiles' cells that hold entries.
 double tile_fill(const MatrixStatistics& matrix);
 
+/// A tile is stored as a record of these: its lanes' masks, and then its values.
+struct alignas(16) RecordUnit {
+  unsigned words[4];
+};
+inline constexpr int mask_units = warp_size * sizeof(unsigned) / sizeof(RecordUnit);
+WARPSOLVE_HD constexpr int record_units_for(int values, int scalar_bytes) {
+  return mask_units + ceil_div(values * scalar_bytes, static_cast<int>(sizeof(RecordUnit)));
+}
+
+/// A warp's shared memory: a zero for empty cells to read, its copies' barriers, and one or two records.
+struct BitmapStaging {
+  static constexpr int own_units = 2;
+  int record_units = 0;
+  int stages = 1;
+
+  [[nodiscard]] WARPSOLVE_HD int warp_units() const { return own_units + stages * record_units; }
+  [[nodiscard]] std::int64_t bytes(int warps) const { return std::int64_t{warps} * warp_units() * std::int64_t{sizeof(RecordUnit)}; }
+};
+
 /// Blocks form `groups` rows of `strips`. The blocks of a group share rows of the matrix, and those of a strip
 /// share columns. Within a block, warps lie `across` by `down`.
 struct BitmapShape {
@@ -47,12 +66,15 @@ struct BitmapShape {
 
   [[nodiscard]] WARPSOLVE_HD int blocks() const { return strips * groups; }
   [[nodiscard]] WARPSOLVE_HD int threads() const { return across * down * warp_size; }
-};
+  };
 
 inline constexpr int bitmap_warps = 8;
 WARPSOLVE_HD constexpr int bitmap_blocks_per_multiprocessor(int scalar_bytes) { return scalar_bytes == 4 ? 3 : 2; }
 
 /// Empty if a row is too long for blocks that all run at once.
 std::optional<BitmapShape> bitmap_shape(const MatrixStatistics& matrix, const DeviceFacts& device);
+
+/// Two stages keep a copy in flight at all times, if the longest record leaves room for them.
+BitmapStaging bitmap_staging(const BitmapShape& shape, int record_units, const DeviceFacts& device);
 
 }  // namespace warpsolve::detail

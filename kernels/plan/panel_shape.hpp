@@ -29,8 +29,9 @@ constexpr int longest_panel_row(int scalar_bytes) { return warp_size * panel_ste
 struct alignas(8) PanelTile {
   std::uint16_t first_row;  ///< In the panel's sorted order.
   std::uint16_t rows;
-  std::uint16_t steps;
-  std::uint16_t log_lanes;
+  std::uint8_t steps;
+  std::uint8_t log_lanes;
+  std::uint16_t contested_steps = 0;  ///< A bit for each step with a contested entry.
 
   /// Codes are stored two to a word.
   [[nodiscard]] WARPSOLVE_HD int code_words() const { return (steps + 1) / 2; }
@@ -43,7 +44,7 @@ WARPSOLVE_HD PanelTile tile_from(int first_row, int panel_rows, int length, int 
   const int room = threads >> log_lanes;
   const int left = panel_rows - first_row;
   return {static_cast<std::uint16_t>(first_row), static_cast<std::uint16_t>(left < room ? left : room),
-          static_cast<std::uint16_t>(ceil_div(length, 1 << log_lanes)), static_cast<std::uint16_t>(log_lanes)};
+          static_cast<std::uint8_t>(ceil_div(length, 1 << log_lanes)), static_cast<std::uint8_t>(log_lanes)};
 }
 
 struct PanelShape {

@@ -32,8 +32,14 @@ std::optional<ResidentBitmapShape> resident_bitmap_shape(const MatrixStatistics&
   if (tiles.count() == 0 || !device.cooperative_launch) return std::nullopt;
   constexpr int deepest = 4;
   std::optional<ResidentBitmapShape> best;
-  const auto letters = [](const ResidentBitmapShape& shape) { return shape.row_letters() + shape.column_letters(); };
-  for (int depth = 1; depth <= deepest && !best; ++depth) {
+  // In trips to L2: an exchange, its further batches, its bytes, and each level of tiles in shared memory.
+  const auto trips = [&](const ResidentBitmapShape& shape) {
+    const auto exchange = [&](int senders, int length) {
+      return senders == 1 ? 0 : 1 + ceil_div(senders, postcards_in_flight(matrix.scalar_bytes)) + senders * length * matrix.scalar_bytes / 2e4;
+    };
+    return exchange(shape.strips, shape.height) + exchange(shape.groups, shape.width()) + 3.0 * shape.depth;
+  };
+  for (int depth = 1; depth <= deepest; ++depth) {
     for (int across = 1; across * tile_columns <= resident_threads; across *= 2) {
       if (knob("ACROSS", across) != across) continue;
       const int down = resident_threads / warp_size / across;
@@ -42,7 +48,7 @@ std::optional<ResidentBitmapShape> resident_bitmap_shape(const MatrixStatistics&
                                       depth * down * tile_rows_for(matrix.scalar_bytes)};
       const bool fits = static_cast<std::int64_t>(shape.strips) * shape.groups <= device.multiprocessors &&
                         shape.shared_scalars() * matrix.scalar_bytes + resident_static_bytes <= device.shared_bytes_per_block;
-      if (fits && (!best || letters(shape) < letters(*best))) best = shape;
+      if (fits && (!best || trips(shape) < trips(*best))) best = shape;
     }
   }
   return best;
@@ -60,7 +66,7 @@ std::optional<ResidentRowsShape> resident_rows_shape(const std::vector<int>& row
                                                      const DeviceFacts& device) {
   // More blocks gather sooner, but every block reads every other's sums.
   const int most = most_block_entries(scalar_bytes, device);
-  const int fewest = std::min(most, knob("ENTRIES", 2) * resident_workers);
+  const int fewest = std::min(most, knob("ENTRIES", 1) * resident_workers);
   for (int entries = fewest; entries <= most; entries += resident_workers) {
     ResidentRowsShape shape{cut_into_runs(row_offsets, entries),
                             cut_into_runs(column_offsets, entries), entries};

@@ -14,7 +14,12 @@ inline constexpr int resident_threads = 512;
 /// The last warp keeps the method's scalars while the others wait for vectors.
 inline constexpr int resident_workers = resident_threads - warp_size;
 /// Set aside for a method's state and sums.
-inline constexpr int resident_static_bytes = 17 << 10;
+inline constexpr int resident_static_bytes = 21 << 10;
+
+/// x and then t, and four for the warps' partial sums: each a scalar for every thread, in shared memory.
+inline constexpr int resident_bitmap_arrays = 5;
+/// As many partial sums as a thread has registers to wait for.
+WARPSOLVE_HD constexpr int postcards_in_flight(int scalar_bytes) { return scalar_bytes == 16 ? 7 : 14; }
 
 /// Each warp holds `depth` tiles, one under another: the first in registers and the rest in shared memory.
 struct ResidentBitmapShape : BitmapShape {
@@ -22,21 +27,10 @@ struct ResidentBitmapShape : BitmapShape {
   int height = 0;  ///< Rows to a block.
 
   [[nodiscard]] WARPSOLVE_HD int width() const { return across * tile_columns; }
-  /// The partial sums that a block receives for its rows, and for its columns.
-  [[nodiscard]] WARPSOLVE_HD int row_letters() const { return height * strips; }
-  [[nodiscard]] WARPSOLVE_HD int column_letters() const { return width() * groups; }
-
-  /// Where each array starts in shared memory, in scalars. x comes first.
-  [[nodiscard]] WARPSOLVE_HD int y_start() const { return width(); }
-  [[nodiscard]] WARPSOLVE_HD int parts_start() const { return y_start() + height; }
-  [[nodiscard]] WARPSOLVE_HD int inbox_start() const { return parts_start() + down * width(); }
-  [[nodiscard]] WARPSOLVE_HD int tiles_start() const {
-    return inbox_start() + (row_letters() > column_letters() ? row_letters() : column_letters());
-  }
-  [[nodiscard]] WARPSOLVE_HD int shared_scalars() const { return tiles_start() + height / depth * (depth - 1) * width(); }
+  [[nodiscard]] int shared_scalars() const { return resident_bitmap_arrays * resident_threads + height / depth * (depth - 1) * width() + height; }
 };
 
-/// The shape with the least to exchange, or none if the matrix does not fit.
+/// The fastest shape, or none if the matrix does not fit.
 std::optional<ResidentBitmapShape> resident_bitmap_shape(const MatrixStatistics& matrix, const DeviceFacts& device);
 
 /// A value and a column of A, the same of its adjoint, and one product.

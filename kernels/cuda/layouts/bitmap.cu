@@ -1,12 +1,12 @@
 // One pass over a dense or half-dense matrix. A block keeps its strip's x and g in registers, and takes a batch
 // of rows at a time into registers too. The blocks that share those rows mail each other their partial sums, and
-// the next batch arrives in L2 meanwhile. Every sum has a fixed order.
+// the next batch arrives in shared memory meanwhile. Every sum has a fixed order.
 // Bytes: each value, and one bit a cell.
 #include "kernels/cuda/launch.cuh"
-#include "kernels/cuda/layouts/bitmap_tile.cuh"
+#include "kernels/cuda/layouts/bitmap_stage.cuh"
 #include "kernels/cuda/layouts/one_pass.hpp"
 #include "kernels/cuda/mail.cuh"
-#include "kernels/plan/knob.hpp"
+
 
 namespace warpsolve::detail::cuda {
 namespace {
@@ -31,14 +31,12 @@ __device__ T sum_of_strips(const T* own_sums, const BitmapShape& shape, Letter<T
   constexpr int rows = Tile<T>::rows;
   __shared__ T received[bitmap_warps * rows];
   const int count = shape.strips * rows;
-  letters += (tag % mail_slots * shape.groups + block_index() / shape.strips) * count;
+  letters += (tag % Letter<T>::slots * shape.groups + block_index() / shape.strips) * count;
   if (warp_index() == 0) {
     const T sum = sum_of_warps(own_sums, shape.across);
     if (lane_index() < rows) post(letters + block_index() % shape.strips * rows + lane_index(), sum, tag);
   }
-  T sum{};
-  receive_strided<1>(letters, thread_index(), count, block_threads(), tag, [&](int /*index*/, T part) { sum += part; });
-  sum = periodic_sum<rows>(sum);
+  const T sum = periodic_sum<rows>(receive_sum<1>(letters + thread_index(), count - thread_index(), block_threads(), tag));
   if (lane_index() < rows) received[warp_index() * rows + lane_index()] = sum;
   __syncthreads();
   return sum_of_warps(received, shape.across);
@@ -46,7 +44,7 @@ __device__ T sum_of_strips(const T* own_sums, const BitmapShape& shape, Letter<T
 
 template <class T>
 __global__ void __launch_bounds__(bitmap_warps* warp_size, bitmap_blocks_per_multiprocessor(sizeof(T)))
-    bitmap_kernel(BitmapArrays<T> matrix, BitmapShape shape, Exchange<T> exchange, Pass<T> pass, T* partials, int ahead) {
+    bitmap_kernel(BitmapArrays<T> matrix, BitmapShape shape, BitmapStaging staging, Exchange<T> exchange, Pass<T> pass, T* partials) {
   constexpr int rows = Tile<T>::rows;
   __shared__ T warp_sums[2][bitmap_warps * rows];
   const SweepScalars<T> scalars = *pass.operation.scalars;
@@ -63,27 +61,32 @@ __global__ void __launch_bounds__(bitmap_warps* warp_size, bitmap_blocks_per_mul
   for (int k = 0; k < lane_columns; ++k) x[k] = pass.operation.x != nullptr && column(k) < matrix.cols ? pass.operation.x[column(k)] : T{};
   unsigned tag = exchange.last_tags[block_index()];
   double square = 0;
-  auto head = Tile<T>::head_at(matrix, first_down, across);
-  for (int down = first_down; down - down_in_block < matrix.tiles.down; down += stride) {
-    Tile<T> tile;
-    tile.load(matrix, head);
-    head = Tile<T>::head_at(matrix, down + stride, across);
+  const Stages<T> stages(matrix, staging);
+  const int turns = ceil_div(matrix.tiles.down - (first_down - down_in_block), stride);
+  const auto range_at = [&](int turn) { return range_of(matrix, first_down + turn * stride, across); };
+  for (int turn = 0; turn < staging.stages; ++turn) stages.request(turn, range_at(turn));
+  RecordRange next = range_at(staging.stages);
+#pragma unroll 1
+  for (int turn = 0; turn < turns; ++turn) {
+    const Tile<T> tile = stages.take(turn);
+    stages.request(turn + staging.stages, next);
+    next = range_at(turn + staging.stages + 1);
+    const int down = first_down + turn * stride;
     const int row = down * rows + lane_index() % rows;
-    const T y = row < matrix.rows ? pass.operation.y_at(row) : T{};
+    const T y = pass.operation.y_at(min(row, matrix.rows - 1));
 
     T* const sums = warp_sums[++tag % 2];
     const T own = Tile<T>::dot(tile.cells, x);
     if (Tile<T>::leads_row()) sums[warp_index() * rows + Tile<T>::summed_row()] = own;
-    if (ahead != 0) prefetch(matrix.values + head.first, static_cast<int>(lanes_sum(__popc(head.mask))));
     __syncthreads();
     const T sum = shape.strips > 1 ? sum_of_strips(sums, shape, exchange.letters, tag)
                                    : sum_of_warps(sums + down_in_block * shape.across * rows, shape.across);
-    const T t = combine(scalars, sum, y);
+    const T t = row < matrix.rows ? combine(scalars, sum, y) : T{};
     if (across == 0 && lane_index() < rows && row < matrix.rows) {
       square += squared_magnitude(t);
       if (pass.t != nullptr) pass.t[row] = t;
     }
-    if (pass.wants_g) Tile<T>::add_to(tile.cells, g, t);
+    if (pass.wants_g) Tile<T>::add_to(tile.cells, g, [&](int k) { return shuffle(t, k); });
   }
 
 #pragma unroll
@@ -118,6 +121,16 @@ __global__ void count_kernel(CsrPointers<T> csr, TileGrid tiles, int* counts) {
   }
 }
 
+/// Turns each tile's count of values into its record's size, and finds the largest.
+__global__ void size_kernel(int* counts, std::int64_t tiles, int scalar_bytes, int* largest) {
+  int most = 0;
+  for (std::int64_t k = grid_thread(); k < tiles; k += grid_threads()) {
+    counts[k] = record_units_for(counts[k], scalar_bytes);
+    most = max(most, counts[k]);
+  }
+  atomicMax(largest, most);
+}
+
 template <class T>
 __global__ void __launch_bounds__(default_threads) fill_kernel(CsrPointers<T> csr, BitmapArrays<T> matrix) {
   __shared__ unsigned all_masks[default_threads];
@@ -126,19 +139,20 @@ __global__ void __launch_bounds__(default_threads) fill_kernel(CsrPointers<T> cs
     const EntryRange mine = entries_in_tile(csr, matrix.tiles, tile, lane_index() % Tile<T>::rows);
     masks[lane_index()] = 0;
     __syncwarp();
-    int next = matrix.first_value[tile];
+    RecordUnit* const record = matrix.records + matrix.starts[tile + 1];
+    auto* next = reinterpret_cast<T*>(record + mask_units);
     for (int row = 0; row < Tile<T>::rows; ++row) {
       const int begin = shuffle(mine.begin, row);
       const int count = shuffle(mine.end, row) - begin;
       for (int k = lane_index(); k < count; k += warp_size) {
         const Cell cell = cell_at(row, csr.columns[begin + k] % tile_columns);
         atomicOr(masks + cell.lane, 1U << cell.bit);
-        matrix.values[next + k] = csr.values[begin + k];
+        next[k] = csr.values[begin + k];
       }
       next += count;
     }
     __syncwarp();
-    matrix.masks[tile * warp_size + lane_index()] = masks[lane_index()];
+    reinterpret_cast<unsigned*>(record)[lane_index()] = masks[lane_index()];
   }
 }
 
@@ -149,17 +163,19 @@ class Bitmap final : public OnePass<T> {
     const CsrPointers<T>& csr = *blueprint.csr;
     Allocator& memory = blueprint.memory;
     const TileGrid tiles = tile_grid(blueprint.inspection.statistics);
-    first_value_ = memory.zeroed<int>(tiles.count() + 1);
-    masks_ = memory.uninitialised<unsigned>(tiles.count() * warp_size);
-    values_ = memory.uninitialised<T>(csr.nnz);
+    starts_ = memory.zeroed<int>(tiles.count() + 2);
+    const auto largest = memory.zeroed<int>(1);
+    launch(count_kernel<T>, striding(count_kernel<T>, tiles.count() * Tile<T>::rows), memory.stream(), csr, tiles, starts_.data() + 1);
+    launch(size_kernel, striding(size_kernel, tiles.count()), memory.stream(), starts_.data(), tiles.count() + 1, static_cast<int>(sizeof(T)), largest.data());
+    records_ = memory.uninitialised<RecordUnit>(exclusive_sum(starts_, memory));
+    memory.clear(records_.data(), mask_units * sizeof(RecordUnit));
+    staging_ = bitmap_staging(shape_, memory.download(largest.data(), 1)[0], blueprint.device);
     partials_ = memory.zeroed<T>(std::int64_t{copies()} * csr.cols);
-    letters_ = memory.zeroed<Letter<T>>(mail_slots * shape_.blocks() * Tile<T>::rows);
+    letters_ = memory.zeroed<Letter<T>>(Letter<T>::slots * shape_.blocks() * Tile<T>::rows);
     last_tags_ = memory.zeroed<unsigned>(shape_.blocks());
-    matrix_ = {csr.rows, csr.cols, tiles, masks_.data(), first_value_.data(), values_.data()};
-
-    launch(count_kernel<T>, striding(count_kernel<T>, tiles.count() * Tile<T>::rows), memory.stream(), csr, tiles, first_value_.data());
-    exclusive_sum(first_value_, memory);
+    matrix_ = {csr.rows, csr.cols, tiles, starts_.data(), records_.data()};
     launch(fill_kernel<T>, striding(fill_kernel<T>, tiles.count() * warp_size), memory.stream(), csr, matrix_);
+    allow_all_shared_memory(bitmap_kernel<T>);
     if (resident) chip_ = make_bitmap_chip(matrix_, *resident_bitmap_shape(blueprint.inspection.statistics, blueprint.device), memory);
   }
 
@@ -167,8 +183,8 @@ class Bitmap final : public OnePass<T> {
 
  protected:
   Gradient<T> run(const Pass<T>& pass, cudaStream_t stream) override {
-    launch(bitmap_kernel<T>, {shape_.blocks(), shape_.threads(), 0, shape_.strips > 1}, stream, matrix_, shape_,
-           Exchange<T>{letters_.data(), last_tags_.data()}, pass, partials_.data(), knob("AHEAD", 1));
+    launch(bitmap_kernel<T>, {shape_.blocks(), shape_.threads(), static_cast<std::size_t>(staging_.bytes(shape_.across * shape_.down)), shape_.strips > 1}, stream, matrix_, shape_, staging_,
+           Exchange<T>{letters_.data(), last_tags_.data()}, pass, partials_.data());
     constexpr int copies_per_lane = 16;
     int log_lanes = 0;
     while ((1 << log_lanes) < warp_size && copies_per_lane << log_lanes < copies()) ++log_lanes;
@@ -180,9 +196,9 @@ class Bitmap final : public OnePass<T> {
 
   BitmapShape shape_;
   BitmapArrays<T> matrix_{};
-  Buffer<int> first_value_;
-  Buffer<unsigned> masks_;
-  Buffer<T> values_;
+  BitmapStaging staging_;
+  Buffer<int> starts_;
+  Buffer<RecordUnit> records_;
   Buffer<T> partials_;
   Buffer<Letter<T>> letters_;
   Buffer<unsigned> last_tags_;

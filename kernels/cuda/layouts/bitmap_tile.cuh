@@ -6,33 +6,40 @@
 
 namespace warpsolve::detail::cuda {
 
+struct RecordRange {
+  int first = 0;
+  int end = 0;
+};
+
+/// A place beyond the matrix has no record.
+template <class T>
+__device__ RecordRange range_of(const BitmapArrays<T>& matrix, int down, int across) {
+  const bool inside = down < matrix.tiles.down && across < matrix.tiles.across;
+  const int* const start = matrix.starts + (inside ? std::int64_t{down} * matrix.tiles.across + across + 1 : 0);
+  return {load_constant(start), load_constant(start + (inside ? 1 : 0))};
+}
+
 template <class T>
 struct Tile {
   static constexpr int rows = tile_rows_for(sizeof(T));
   static constexpr int cell_count = rows * lane_columns;
   T cells[cell_count];
 
-  /// A tile's mask and first value, which can be fetched well before the values.
-  struct Head {
-    unsigned mask = 0;
-    int first = 0;
-  };
-
-  /// A place beyond the matrix gives an empty tile.
-  static __device__ Head head_at(const BitmapArrays<T>& matrix, int down, int across) {
-    if (down >= matrix.tiles.down || across >= matrix.tiles.across) return {};
-    const std::int64_t tile = std::int64_t{down} * matrix.tiles.across + across;
-    return {__ldcs(matrix.masks + tile * warp_size + lane_index()), load_constant(matrix.first_value + tile)};
-  }
-
-  __device__ void load(const BitmapArrays<T>& matrix, Head head) {
+  /// `zero` is in the same kind of memory as the record.
+  __device__ void expand(const RecordUnit* record, const T* zero) {
+    const unsigned mask = reinterpret_cast<const unsigned*>(record)[lane_index()];
+    const auto* next = reinterpret_cast<const T*>(record + mask_units);
+    if (__all_sync(all_lanes, mask == all_lanes >> (32 - cell_count)) != 0) {
+#pragma unroll
+      for (int bit = 0; bit < cell_count; ++bit) cells[bit] = next[bit * warp_size + lane_index()];
+      return;
+    }
     const unsigned lanes_before = (1U << lane_index()) - 1;
-    auto next = static_cast<unsigned>(head.first);
 #pragma unroll
     for (int bit = 0; bit < cell_count; ++bit) {
-      const bool present = (head.mask >> bit & 1U) != 0;
+      const bool present = has_any(mask, 1U << bit);
       const unsigned lanes = __ballot_sync(all_lanes, present);
-      cells[bit] = present ? load_streaming(matrix.values + (next + __popc(lanes & lanes_before))) : T{};
+      cells[bit] = *(present ? next + __popc(lanes & lanes_before) : zero);
       next += __popc(lanes);
     }
   }
@@ -66,12 +73,11 @@ struct Tile {
     return sums[0];
   }
 
-  /// Lane r holds row r's t.
-  template <class Cells>
-  static __device__ void add_to(const Cells& from, T (&g)[lane_columns], T t) {
+  template <class Cells, class Factor>
+  static __device__ void add_to(const Cells& from, T (&g)[lane_columns], Factor t_of_row) {
 #pragma unroll
     for (int row = 0; row < rows; ++row) {
-      const T factor = shuffle(t, row);
+      const T factor = t_of_row(row);
 #pragma unroll
       for (int k = 0; k < lane_columns; ++k) g[k] = multiply_add(conjugate(from[row * lane_columns + k]), factor, g[k]);
     }

@@ -2,28 +2,12 @@
 // A sweep moves the values once, and adds to g with atomics that are contiguous across each warp. The
 // deterministic sweep reads the same values again instead, a thread to a column.
 #include "kernels/cuda/launch.cuh"
+#include "kernels/cuda/layouts/diagonal_row.cuh"
 #include "kernels/cuda/layouts/one_pass.hpp"
 #include "kernels/cuda/source.cuh"
 
 namespace warpsolve::detail::cuda {
 namespace {
-
-// The common stencils in two and three dimensions fit a kernel with far fewer registers.
-constexpr int few_diagonals = 9;
-
-template <class T>
-struct Diagonals {
-  int rows;
-  int cols;
-  int count;
-  std::int64_t pitch;
-  T* values;  ///< Diagonal d's entry in row i is at d * pitch + i; zero where there is none.
-  int offsets[most_diagonals];
-
-  /// Negative indices wrap to beyond any dimension, so one comparison tests both ends.
-  [[nodiscard]] __device__ unsigned column(int d, int row) const { return static_cast<unsigned>(row) + offsets[d]; }
-  [[nodiscard]] __device__ bool has_column(unsigned j) const { return j < static_cast<unsigned>(cols); }
-};
 
 template <class T>
 __global__ void fill_kernel(CsrPointers<T> csr, Diagonals<T> matrix) {
@@ -38,50 +22,16 @@ __global__ void fill_kernel(CsrPointers<T> csr, Diagonals<T> matrix) {
 }
 
 template <class T, int Capacity>
-__device__ void add_to_g(const Diagonals<T>& matrix, const T (&values)[Capacity], int row, T t, T* g) {
-  const auto add = [&](int d, T term) {
-    if (const unsigned j = matrix.column(d, row); matrix.has_column(j)) atomic_add(g + j, term);
-  };
-  // Along adjacent diagonals, a lane's term for one column is its left neighbour's for the next diagonal.
-  T carried{};
-#pragma unroll
-  for (int d = 0; d < Capacity; ++d) {
-    if (d >= matrix.count) break;
-    const T term = multiply_add(conjugate(values[d]), t, carried);
-    carried = T{};
-    const bool joins_next = d + 1 < Capacity && d + 1 < matrix.count && matrix.offsets[d + 1] == matrix.offsets[d] + 1;
-    if (joins_next) {
-      const T from_right = shuffle(term, lane_index() + 1);
-      if (lane_index() + 1 < warp_size) carried = from_right;
-    }
-    if (!joins_next || lane_index() == 0) add(d, term);
-  }
-}
-
-template <class T, int Capacity>
 __global__ void __launch_bounds__(default_threads) rows_kernel(Diagonals<T> matrix, Pass<T> pass, T* g) {
   const SweepScalars<T> scalars = *pass.operation.scalars;
   if (scalars.done) return;
   double square = 0;
   for_each_with_lanes(matrix.rows, 0, [&](int row, int /*lane*/) {
-    const bool inside = row < matrix.rows;
-    T values[Capacity];
-#pragma unroll
-    for (int d = 0; d < Capacity; ++d) {
-      values[d] = inside && d < matrix.count ? load_streaming(matrix.values + d * matrix.pitch + row) : T{};
-    }
-    const T y = inside && pass.operation.y != nullptr ? load_streaming(pass.operation.y + row) : T{};
-    T sum{};
-#pragma unroll
-    for (int d = 0; d < Capacity; ++d) {
-      const unsigned j = matrix.column(d, row);
-      const bool reads = d < matrix.count && matrix.has_column(j);
-      sum = multiply_add(values[d], reads ? load_constant(pass.operation.x + j) : T{}, sum);
-    }
-    const T t = inside ? combine(scalars, sum, y) : T{};
+    const DiagonalRow<T, Capacity> entries(matrix, pass.operation, row);
+    const T t = entries.t(scalars);
     square += squared_magnitude(t);
-    if (inside && pass.t != nullptr) pass.t[row] = t;
-    if (pass.wants_g) add_to_g(matrix, values, row, t, g);
+    if (row < matrix.rows && pass.t != nullptr) pass.t[row] = t;
+    if (pass.wants_g) entries.scatter(matrix, t, [&](int d) { return g + matrix.column(d, row); });
   });
   store_block_square(pass.squares, square);
 }
@@ -117,6 +67,12 @@ class DiagonalLayout final : public OnePass<T> {
     matrix_ = {csr.rows, csr.cols, static_cast<int>(offsets.size()), pitch, values_.data(), {}};
     std::copy(offsets.begin(), offsets.end(), matrix_.offsets);
     launch(fill_kernel<T>, striding(fill_kernel<T>, csr.rows), memory.stream(), csr, matrix_);
+    const auto shape = wavefront_shape(blueprint.inspection.statistics, offsets, blueprint.device);
+    if (!deterministic_ && shape && (blueprint.forced || shape->stays_cached(sizeof(T), blueprint.device)) && knob("FUSE", 1)) {
+      ring_ = memory.zeroed<T>(shape->ring);
+      arrivals_ = memory.zeroed<unsigned>(shape->waves);
+      wavefront_ = {matrix_, *shape, ring_.data(), arrivals_.data()};
+    }
   }
 
   Gradient<T> sweep(const RowOperation<T>& operation, double* squares, cudaStream_t stream) override {
@@ -129,6 +85,8 @@ class DiagonalLayout final : public OnePass<T> {
     launch(columns_kernel<T>, striding(columns_kernel<T>, matrix_.cols), stream, matrix_, operation.y, operation.scalars, g_.data());
     return g();
   }
+
+ [[nodiscard]] const Wavefront<T>* wavefront() const override { return wavefront_ ? &*wavefront_ : nullptr; }
 
  protected:
   Gradient<T> run(const Pass<T>& pass, cudaStream_t stream) override {
@@ -146,6 +104,9 @@ class DiagonalLayout final : public OnePass<T> {
   Buffer<T> values_;
   Buffer<T> g_;
   Buffer<T> t_;
+  Buffer<T> ring_;
+  Buffer<unsigned> arrivals_;
+  std::optional<Wavefront<T>> wavefront_;
 };
 
 }  // namespace

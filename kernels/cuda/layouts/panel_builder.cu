@@ -81,8 +81,7 @@ __global__ void __launch_bounds__(panel_threads_per_multiprocessor) schedule_ker
   T* value = arrays.values + std::int64_t{panel.first_step} * threads + thread_index();
   const auto offsets_of = [&](int k) { return csr.offsets + panel.first_row + arrays.row_order[panel.first_row + k]; };
   for (int first = 0, tile_index = panel.first_tile; first < panel.rows; ++tile_index) {
-    const PanelTile tile = tile_from(first, panel.rows, offsets_of(first)[1] - offsets_of(first)[0], threads, most_steps);
-    if (thread_index() == 0) arrays.tiles[tile_index] = tile;
+    PanelTile tile = tile_from(first, panel.rows, offsets_of(first)[1] - offsets_of(first)[0], threads, most_steps);
     const int lanes = 1 << tile.log_lanes;
     const int slot = thread_index() / lanes;
     const int begin = slot < tile.rows ? offsets_of(first + slot)[0] + thread_index() % lanes : 0;
@@ -96,10 +95,10 @@ __global__ void __launch_bounds__(panel_threads_per_multiprocessor) schedule_ker
     }
     unsigned codes = 0;
     for (int step = 0; step < tile.steps; ++step, value += threads) {
-      __syncthreads();
       for (int k = thread_index(); k < place_words + threads / bank_count; k += threads) bits[k] = 0;
       __syncthreads();
       const auto pick = entries.take(claims, tile.steps - step);
+      if (__syncthreads_or(pick.index >= 0 && pick.code >= contested ? 1 : 0) != 0) tile.contested_steps |= 1U << step;
       *value = pick.index >= 0 ? csr.values[begin + pick.index * lanes] : T{};
       codes = step % 2 == 0 ? pick.code : codes | pick.code << 16U;
       if (step % 2 == 1 || step + 1 == tile.steps) {
@@ -107,6 +106,7 @@ __global__ void __launch_bounds__(panel_threads_per_multiprocessor) schedule_ker
         word += threads;
       }
     }
+    if (thread_index() == 0) arrays.tiles[tile_index] = tile;
     first += tile.rows;
   }
 }
@@ -164,7 +164,7 @@ std::optional<PanelStorage<T>> build_panels(const Blueprint<T>& blueprint) {
   const int pitch = round_up(cuts->widest, warp_size);
   const int copies = shape.copies_of_g(pitch);
   storage.arrays = {storage.first_panel.data(), storage.panels.data(), storage.tiles.data(), storage.listed.data(),
-                    storage.row_order.data(), storage.codes.data(), storage.values.data(), pitch, copies};
+                    storage.row_order.data(), storage.codes.data(), storage.values.data(), storage.values.data() + slots, pitch, copies};
   list_columns(pattern, shape, storage.panels, storage.listed.data(), memory.stream());
   allow_all_shared_memory(schedule_kernel<T>);
   launch(schedule_kernel<T>, {storage.panels.size(), shape.threads, sizeof(int) * (pitch + copies * pitch / 32 + shape.threads)},

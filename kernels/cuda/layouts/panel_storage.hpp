@@ -32,6 +32,7 @@ struct PanelArrays {
   std::uint16_t* row_order;
   std::uint32_t* codes;
   T* values;
+  const T* values_end;
   int pitch;  ///< Between x and each copy of g in shared memory.
   int copies;
 };

@@ -3,6 +3,8 @@
 // orders each thread's entries such that, in each step, the block's threads add to different places. Steps are
 // then plain loads and stores between barriers, and only the few contested entries take the loop.
 // Bytes an entry: the value and 2.
+#include <cuda_pipeline_primitives.h>
+
 #include "kernels/cuda/launch.cuh"
 #include "kernels/cuda/layouts/one_pass.hpp"
 #include "kernels/cuda/layouts/panel_storage.hpp"
@@ -11,83 +13,110 @@
 namespace warpsolve::detail::cuda {
 namespace {
 
-/// One thread's entries of a tile. Padding is a contested zero.
-template <class T>
-struct Entries {
-  static constexpr int most = panel_steps_for(sizeof(T));
-  int steps;
-  std::uint32_t words[most / 2];
-  T values[most];
-
-  [[nodiscard]] __device__ unsigned place(int step) const { return (words[step / 2] >> (step % 2 * 16)) & (contested - 1); }
-  [[nodiscard]] __device__ bool is_contested(int step) const { return (words[step / 2] & (contested << (step % 2 * 16))) != 0; }
-
-  template <int Threads>
-  __device__ void load(const std::uint32_t* from_words, const T* from_values) {
+/// One thread's entries of a tile with Steps or Steps - 1 steps. Padding is a contested zero.
+template <class T, int Steps>
+class Entries {
+ public:
+  __device__ Entries(const PanelTile& tile, const std::uint32_t* words, const T* values, int threads) : has_last_(tile.steps == Steps) {
 #pragma unroll
-    for (int step = 0; step < most; step += 2) words[step / 2] = step < steps ? __ldcs(from_words + step / 2 * Threads) : 0;
+    for (int k = 0; k < Steps / 2; ++k) words_[k] = __ldcs(words + k * threads);
 #pragma unroll
-    for (int step = 0; step < most; ++step) values[step] = step < steps ? load_streaming(from_values + step * Threads) : T{};
+    for (int step = 0; step < Steps; ++step) values_[step] = load_streaming(values + (has(step) ? step : 0) * threads);
   }
 
   [[nodiscard]] __device__ T dot(const T* x) const {
     T sum{};
 #pragma unroll
-    for (int step = 0; step < most; ++step) {
-      if (step < steps) sum = multiply_add(values[step], x[place(step)], sum);
+    for (int step = 0; step < Steps; ++step) {
+      if (has(step)) sum = multiply_add(values_[step], x[place(step)], sum);
     }
     return sum;
   }
 
-  /// By the whole block.
+  /// By the whole block. Leaves out the contested entries.
   __device__ void add_to(T* g, T t) const {
 #pragma unroll
-    for (int step = 0; step < most; ++step) {
-      if (step >= steps) break;
+    for (int step = 0; step < Steps; ++step) {
+      if (!has(step)) break;
+      T* const to = g + place(step);
       __syncthreads();
-      if (!is_contested(step)) g[place(step)] = multiply_add(conjugate(values[step]), t, g[place(step)]);
+      const T sum = multiply_add(conjugate(values_[step]), t, is_contested(step) ? T{} : *to);
+      if (!is_contested(step)) *to = sum;
     }
-    __syncthreads();
-#pragma unroll
-    for (int step = 0; step < most; ++step) {
-      if (is_contested(step) && !is_zero(values[step])) {
-        atomic_add_parts(g + place(step), multiply_add(conjugate(values[step]), t, T{}));
-      }
     }
-  }
+
+ private:
+  [[nodiscard]] __device__ bool has(int step) const { return step + 1 < Steps || has_last_; }
+  [[nodiscard]] __device__ unsigned place(int step) const { return (words_[step / 2] >> (step % 2 * 16)) & (contested - 1); }
+  [[nodiscard]] __device__ bool is_contested(int step) const { return has_any(words_[step / 2], contested << (step % 2 * 16)); }
+
+  bool has_last_;
+  std::uint32_t words_[Steps / 2];
+  T values_[Steps];
 };
 
+/// By the whole block. Contests are few, so their steps are simply read again.
 template <int Threads, class T>
-__device__ void stage_panel(const PanelArrays<T>& arrays, const Panel& panel, const T* x, T* shared) {
-  constexpr int in_flight = 8;
-  for (int first = thread_index(); first < panel.width; first += in_flight * Threads) {
-    T values[in_flight];
-#pragma unroll
-    for (int u = 0; u < in_flight; ++u) {
-      const int place = first + u * Threads;
-      values[u] = x != nullptr && place < panel.width ? load_constant(x + load_constant(arrays.listed + panel.first_listed + place)) : T{};
-    }
-#pragma unroll
-    for (int u = 0; u < in_flight; ++u) {
-      if (first + u * Threads < panel.width) shared[first + u * Threads] = values[u];
+__device__ void add_contested(unsigned steps, const std::uint32_t* words, const T* values, T* g, T t) {
+  if (steps != 0) __syncthreads();
+  for (; steps != 0; steps &= steps - 1) {
+    const int step = __ffs(static_cast<int>(steps)) - 1;
+    const unsigned code = __ldcs(words + step / 2 * Threads) >> (step % 2 * 16);
+    const T value = load_streaming(values + step * Threads);
+    if (!is_zero(value) && (code & contested) != 0) {
+      atomic_add_shared(g + (code & (contested - 1)), multiply_add(conjugate(value), t, T{}));
     }
   }
+}
+
+/// Calls use(std::integral_constant) with the even number in [Low, High] that `steps` rounds up to. Code for a
+/// known count has half the instructions of code that tests at each step.
+template <int Low, int High, class Use>
+__device__ void with_even_steps(int steps, Use use) {
+  if constexpr (Low == High) {
+    use(std::integral_constant<int, Low>());
+  } else if (constexpr int middle = (Low + High) / 4 * 2; steps <= middle) {
+    with_even_steps<Low, middle>(steps, use);
+  } else {
+    with_even_steps<middle + 2, High>(steps, use);
+  }
+}
+
+/// The columns at places first, first + Threads and so on. 
+template <int Threads, int Count, class T>
+__device__ void load_columns(const PanelArrays<T>& arrays, const Panel& panel, int first, int (&columns)[Count]) {
+#pragma unroll
+  for (int u = 0; u < Count; ++u) {
+    if (u * Threads < panel.width - first) columns[u] = load_constant(arrays.listed + panel.first_listed + first + u * Threads);
+  }
+}
+
+constexpr int columns_in_flight = 10;
+
+/// Only starts the copies.
+template <int Threads, class T>
+__device__ void stage_panel(const PanelArrays<T>& arrays, const Panel& panel, const T* x, T* shared) {
+#pragma unroll 1
+  for (int first = thread_index(); first < panel.width; first += columns_in_flight * Threads) {
+    int columns[columns_in_flight]{};
+    load_columns<Threads>(arrays, panel, first, columns);
+#pragma unroll
+    for (int u = 0; u < columns_in_flight; ++u) {
+      if (u * Threads < panel.width - first) __pipeline_memcpy_async(shared + first + u * Threads, x + columns[u], sizeof(T));
+    }
+  }
+  __pipeline_commit();
 }
 
 /// Leaves the copies zero for the next panel.
 template <int Threads, class T>
 __device__ void flush_panel(const PanelArrays<T>& arrays, const Panel& panel, T* copies, T* g) {
-  constexpr int in_flight = 8;
-  for (int first = thread_index(); first < panel.width; first += in_flight * Threads) {
-    int columns[in_flight];
+  for (int first = thread_index(); first < panel.width; first += columns_in_flight * Threads) {
+    int columns[columns_in_flight]{};
+    load_columns<Threads>(arrays, panel, first, columns);
 #pragma unroll
-    for (int u = 0; u < in_flight; ++u) {
-      const int place = first + u * Threads;
-      columns[u] = place < panel.width ? load_constant(arrays.listed + panel.first_listed + place) : -1;
-    }
-#pragma unroll
-    for (int u = 0; u < in_flight; ++u) {
-      if (columns[u] < 0) break;
+    for (int u = 0; u < columns_in_flight; ++u) {
+      if (u * Threads >= panel.width - first) break;
       T sum{};
 #pragma unroll 1
       for (int at = first + u * Threads; at < arrays.copies * arrays.pitch; at += arrays.pitch) {
@@ -104,7 +133,7 @@ __global__ void __launch_bounds__(Threads, panel_threads_per_multiprocessor / Th
     panels_kernel(PanelArrays<T> arrays, Pass<T> pass, T* g, int ahead) {
   const SweepScalars<T> scalars = *pass.operation.scalars;
   if (scalars.done) return;
-  T* const x = dynamic_shared<T>();
+  T* const x = kept_dynamic_shared<T>();
   T* const copies = x + arrays.pitch;
   T* const my_g = copies + warp_index() % arrays.copies * arrays.pitch;
   for (int k = thread_index(); k < arrays.copies * arrays.pitch; k += Threads) copies[k] = T{};
@@ -115,35 +144,53 @@ __global__ void __launch_bounds__(Threads, panel_threads_per_multiprocessor / Th
     const Panel panel = arrays.panels[p];
     const std::uint32_t* words = arrays.codes + std::int64_t{panel.first_word} * Threads;
     const T* values = arrays.values + std::int64_t{panel.first_step} * Threads;
-    PanelTile next = arrays.tiles[panel.first_tile];
+    // Kept packed, since unpacking would wait for the load.
+    const auto packed_tile = [&](int k) { return __ldg(reinterpret_cast<const uint2*>(arrays.tiles + panel.first_tile + k)); };
+    uint2 next = packed_tile(0);
     if (warp_index() == 0) prefetch(arrays.row_order + panel.first_row, panel.rows);
     if (warp_index() == 1 && pass.operation.y != nullptr) prefetch(pass.operation.y + panel.first_row, panel.rows);
-    stage_panel<Threads>(arrays, panel, pass.operation.x, x);
-    __syncthreads();
+    if (warp_index() == 2 && p + 1 < last_panel) prefetch(arrays.listed + panel.first_listed + panel.width, arrays.panels[p + 1].width);
+    if (pass.operation.x != nullptr) stage_panel<Threads>(arrays, panel, pass.operation.x, x);
 
     for (int k = 1; k <= panel.tiles; ++k) {
-      const PanelTile tile = next;
-      next = arrays.tiles[panel.first_tile + k];
+      const auto tile = __builtin_bit_cast(PanelTile, next);
+      next = packed_tile(k);
       const int slot = thread_index() >> tile.log_lanes;
-      const int row = slot < tile.rows ? panel.first_row + arrays.row_order[panel.first_row + tile.first_row + slot] : -1;
-      Entries<T> entries;
-      entries.steps = tile.steps;
-      entries.template load<Threads>(words + thread_index(), values + thread_index());
+      const auto load_row = [&] { return panel.first_row + load_constant(arrays.row_order + (panel.first_row + tile.first_row + min(slot, tile.rows - 1))); };
+      const std::uint32_t* const my_words = words + thread_index();
+      const T* const my_values = values + thread_index();
       words += tile.code_words() * Threads;
       values += tile.steps * Threads;
-      const T y = row >= 0 ? pass.operation.y_at(row) : T{};
       // The next tile arrives in L2 while this one is stepped through.
-      if (ahead != 0 && warp_index() == 0 && (k < panel.tiles || p + 1 < last_panel)) {
-        prefetch(words, next.code_words() * Threads);
-        prefetch(values, next.steps * Threads);
+      if (ahead != 0 && warp_index() == 0 && values + tile.steps * Threads <= arrays.values_end) {
+        prefetch(words, tile.steps / 2 * Threads);
+        prefetch(values, tile.steps * Threads);
       }
-
-      const T t = combine(scalars, lanes_sum(entries.dot(x), 1 << tile.log_lanes), y);
-      if (row >= 0 && thread_index() == slot << tile.log_lanes) {
-        square += squared_magnitude(t);
-        if (pass.t != nullptr) pass.t[row] = t;
+      const auto finish_row = [&](int row, T sum, T y) {
+        const T t = combine(scalars, lanes_sum(sum, 1 << tile.log_lanes), y);
+        if (slot < tile.rows && thread_index() == slot << tile.log_lanes) {
+          square += squared_magnitude(t);
+          if (pass.t != nullptr) pass.t[row] = t;
+        }
+        return t;
+      };
+      if (tile.steps == 0) {
+        finish_row(load_row(), T{}, pass.operation.y_at(load_row()));
+        continue;
       }
-      if (pass.wants_g) entries.add_to(my_g, t);
+      T t;
+      with_even_steps<2, panel_steps_for(sizeof(T))>(tile.steps, [&](auto steps) {
+        const Entries<T, steps> entries(tile, my_words, my_values, Threads);
+        const int row = load_row();
+        const T y = pass.operation.y_at(row);
+        if (k == 1) {
+          __pipeline_wait_prior(0);
+          __syncthreads();
+        }
+        t = finish_row(row, pass.operation.x != nullptr ? entries.dot(x) : T{}, y);
+        if (pass.wants_g) entries.add_to(my_g, t);
+      });
+      if (pass.wants_g) add_contested<Threads>(tile.contested_steps, my_words, my_values, my_g, t);
     }
     __syncthreads();
     if (pass.wants_g) flush_panel<Threads>(arrays, panel, copies, g);

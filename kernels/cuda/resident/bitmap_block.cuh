@@ -1,6 +1,7 @@
 // One block's share of a resident bitmap matrix: a rectangle of tiles. Every block of a group finishes that
 // group's rows, and every block of a strip updates that strip's columns, identically; so an iteration takes two
-// exchanges of partial sums and nothing else. kernel.cuh says when each member is called.
+// exchanges of partial sums and nothing else. Thread k has the block's row k and its column k.
+// kernel.cuh says when each member is called.
 #pragma once
 
 #include "kernels/cuda/layouts/bitmap_tile.cuh"
@@ -15,18 +16,18 @@ class BitmapBlock {
 
   __device__ BitmapBlock(const BitmapChip<T>& chip, const T* y)
       : chip_(chip), shape_(chip.shape), group_(block_index() / shape_.strips), strip_(block_index() % shape_.strips),
-        across_(warp_index() % shape_.across), down_(warp_index() / shape_.across) {
+        across_(warp_index() / shape_.down), first_row_(warp_index() % shape_.down * Tile<T>::rows) {
     for (int level = shape_.depth - 1; level >= 0; --level) {
-      const int down = (group_ * shape_.depth + level) * shape_.down + down_;
-      first_tile_.load(chip.matrix, Tile<T>::head_at(chip.matrix, down, strip_ * shape_.across + across_));
+      const int down = (group_ * shape_.depth + level) * shape_.down + first_row_ / Tile<T>::rows;
+      const RecordRange range = range_of(chip.matrix, down, strip_ * shape_.across + across_);
+      // An empty record opens the array.
+      first_tile_.expand(chip.matrix.records + range.first, reinterpret_cast<const T*>(chip.matrix.records));
       if (level == 0) break;
 #pragma unroll
-      for (int bit = 0; bit < Tile<T>::cell_count; ++bit) shared_cell(level, bit) = first_tile_.cells[bit];
+      for (int bit = 0; bit < Tile<T>::cell_count; ++bit) shared_cells(level)[bit * resident_threads] = first_tile_.cells[bit];
     }
-    for (int k = thread_index(); k < shape_.height; k += resident_threads) {
-      const int row = group_ * shape_.height + k;
-      shared()[shape_.y_start() + k] = y != nullptr && row < chip.matrix.rows ? y[row] : T{};
-    }
+    const int row = group_ * shape_.height + thread_index();
+    if (has_row()) own_y() = y != nullptr && row < chip.matrix.rows ? y[row] : T{};
   }
 
   /// The first group reports the columns' sums, and the first strip the rows'.
@@ -36,102 +37,113 @@ class BitmapBlock {
 
   [[nodiscard]] __device__ int column() const {
     const int j = strip_ * shape_.width() + thread_index();
-    return thread_index() < shape_.width() && j < chip_.matrix.cols ? j : -1;
+    return has_column() && j < chip_.matrix.cols ? j : -1;
   }
 
-  __device__ void offer(T x, unsigned /*tag*/) const {
-    if (thread_index() < shape_.width()) shared()[thread_index()] = x;
-  }
+  __device__ void offer(T x, unsigned /*tag*/) const { shared(x_start)[thread_index()] = x; }
 
-  __device__ void start_rows(unsigned tag) const {
+  [[nodiscard]] __device__ T start_rows(unsigned tag) const {
     T x[lane_columns];
 #pragma unroll
-    for (int k = 0; k < lane_columns; ++k) x[k] = shared()[lane_column(k)];
+    for (int k = 0; k < lane_columns; ++k) x[k] = shared(x_start)[across_ * tile_columns + k * warp_size + lane_index()];
     for_each_tile([&](const auto& cells, int first_row) {
       const T sum = Tile<T>::dot(cells, x);
-      if (Tile<T>::leads_row()) parts()[across_ * shape_.height + first_row + Tile<T>::summed_row()] = sum;
+      if (Tile<T>::leads_row()) shared(parts_start)[across_ * resident_threads + first_row + Tile<T>::summed_row()] = sum;
     });
     __syncthreads();
-    post_sums(row_mail(tag) + strip_ * shape_.height, shape_.height, shape_.across, tag);
+    if (!has_row()) return {};
+    const T* const parts = shared(parts_start) + thread_index();
+    T sum = parts[0];
+    if (shape_.across > 1) sum += parts[resident_threads];
+    if (shape_.across > 2) sum += parts[2 * resident_threads] + parts[3 * resident_threads];
+    post(row_mail(tag) + strip_ * resident_threads, sum, tag);
+    return sum;
   }
-  __device__ void await_rows(unsigned tag) const { collect(row_mail(tag), shape_.row_letters(), tag); }
 
-  [[nodiscard]] __device__ double finish_rows(const SweepScalars<T>& scalars, unsigned /*tag*/) const {
-    constexpr int rows = Tile<T>::rows;
+  [[nodiscard]] __device__ T await_rows(T own, unsigned tag) const { return total(own, row_mail(tag), shape_.strips, has_row(), tag); }
+
+  [[nodiscard]] __device__ double finish_row(const SweepScalars<T>& scalars, T product, unsigned /*tag*/) const {
+    if (!has_row()) return 0;
+    const T t = combine(scalars, product, own_y());
+    shared(t_start)[thread_index()] = t;
+    return strip_ == 0 ? squared_magnitude(t) : 0;
+  }
+
+  [[nodiscard]] __device__ T start_columns(unsigned tag) const {
     T g[lane_columns]{};
-    double square = 0;
     for_each_tile([&](const auto& cells, int first_row) {
-      const int row = first_row + lane_index() % rows;
-      T sum{};
-      for (int strip = lane_index() / rows; strip < shape_.strips; strip += warp_size / rows) sum += inbox()[strip * shape_.height + row];
-      const T t = combine(scalars, periodic_sum<rows>(sum), shared()[shape_.y_start() + row]);
-      if (strip_ == 0 && across_ == 0 && lane_index() < rows) square += squared_magnitude(t);
-      Tile<T>::add_to(cells, g, t);
+      const auto* const t = static_cast<const T*>(__builtin_assume_aligned(shared(t_start) + first_row, 16));
+      Tile<T>::add_to(cells, g, [&](int row) { return t[row]; });
     });
 #pragma unroll
-    for (int k = 0; k < lane_columns; ++k) parts()[down_ * shape_.width() + lane_column(k)] = g[k];
-    return square;
+    for (int k = 0; k < lane_columns; ++k) shared(parts_start)[warp_index() * tile_columns + k * warp_size + lane_index()] = g[k];
+    __syncthreads();
+    if (!has_column()) return {};
+    const T* const parts = shared(parts_start) + thread_index() / tile_columns * shape_.down * tile_columns + thread_index() % tile_columns;
+    const auto four_from = [&](int k) {
+      return (parts[k * tile_columns] + parts[(k + 1) * tile_columns]) + (parts[(k + 2) * tile_columns] + parts[(k + 3) * tile_columns]);
+    };
+    T sum = four_from(0);
+    if (shape_.down > 4) sum += four_from(4);
+    if (shape_.down > 8) sum += four_from(8) + four_from(12);
+    post(column_mail(tag) + group_ * resident_threads, sum, tag);
+    return sum;
   }
 
-  __device__ void start_columns(unsigned tag) const { post_sums(column_mail(tag) + group_ * shape_.width(), shape_.width(), shape_.down, tag); }
-  __device__ void await_columns(unsigned tag) const { collect(column_mail(tag), shape_.column_letters(), tag); }
-  [[nodiscard]] __device__ T gradient() const {
-    return thread_index() < shape_.width() ? sum_down(inbox() + thread_index(), shape_.width(), shape_.groups) : T{};
+  [[nodiscard]] __device__ T await_columns(T own, unsigned tag) const {
+    return total(own, column_mail(tag), shape_.groups, has_column(), tag);
   }
 
  private:
+  /// Arrays in shared memory, in units of one scalar for each thread. The tiles follow, and then y.
+  static constexpr int x_start = 0;
+  static constexpr int t_start = x_start;
+  static constexpr int parts_start = 1;
+  static_assert(parts_start + lane_columns == resident_bitmap_arrays);
+
   struct SharedCells {
     const T* first;
     __device__ T operator[](int bit) const { return first[bit * resident_threads]; }
   };
 
-  static __device__ T* shared() { return dynamic_shared<T>(); }
-  [[nodiscard]] __device__ T* parts() const { return shared() + shape_.parts_start(); }
-  [[nodiscard]] __device__ T* inbox() const { return shared() + shape_.inbox_start(); }
-  [[nodiscard]] __device__ T& shared_cell(int level, int bit) const {
-    return shared()[shape_.tiles_start() + ((level - 1) * Tile<T>::cell_count + bit) * resident_threads + thread_index()];
+  [[nodiscard]] __device__ T* shared(int array) const { return shared_ + array * resident_threads; }
+  [[nodiscard]] __device__ T* shared_cells(int level) const { return shared(resident_bitmap_arrays + (level - 1) * Tile<T>::cell_count) + thread_index(); }
+
+  [[nodiscard]] __device__ T& own_y() const { return *shared_cells(shape_.depth); }
+
+  [[nodiscard]] __device__ bool has_row() const { return thread_index() < shape_.height; }
+  [[nodiscard]] __device__ bool has_column() const { return thread_index() < shape_.width(); }
+
+  /// This thread's place in the first sender's mail.
+  [[nodiscard]] __device__ Postcard<T>* row_mail(unsigned tag) const {
+    return chip_.row_mail + ((tag % Postcard<T>::slots * shape_.groups + group_) * shape_.strips * resident_threads + thread_index());
   }
-  [[nodiscard]] __device__ int lane_column(int k) const { return across_ * tile_columns + k * warp_size + lane_index(); }
-  [[nodiscard]] __device__ Letter<T>* row_mail(unsigned tag) const {
-    return chip_.row_mail + (tag % mail_slots * shape_.groups + group_) * shape_.row_letters();
+  [[nodiscard]] __device__ Postcard<T>* column_mail(unsigned tag) const {
+    return chip_.column_mail + ((tag % Postcard<T>::slots * shape_.strips + strip_) * shape_.groups * resident_threads + thread_index());
   }
-  [[nodiscard]] __device__ Letter<T>* column_mail(unsigned tag) const {
-    return chip_.column_mail + (tag % mail_slots * shape_.strips + strip_) * shape_.column_letters();
+
+  static __device__ T total(T own, const Postcard<T>* mail, int senders, bool wanted, unsigned tag) {
+    if (senders == 1) return own;
+    return receive_sum<postcards_in_flight(sizeof(T))>(mail, wanted ? senders * resident_threads : 0, resident_threads, tag);
   }
 
   /// visit(a tile's cells, its first row in the block)
   template <class Visit>
   __device__ void for_each_tile(Visit visit) const {
-    visit(first_tile_.cells, down_ * Tile<T>::rows);
+    visit(first_tile_.cells, first_row_);
+#pragma unroll 1
     for (int level = 1; level < shape_.depth; ++level) {
-      visit(SharedCells{&shared_cell(level, 0)}, (level * shape_.down + down_) * Tile<T>::rows);
+      visit(SharedCells{shared_cells(level)}, level * shape_.down * Tile<T>::rows + first_row_);
     }
-  }
-
-  static __device__ T sum_down(const T* first, int pitch, int count) {
-    T sum{};
-#pragma unroll 8
-    for (int k = 0; k < count; ++k) sum += first[k * pitch];
-    return sum;
-  }
-
-  /// Adds up `count` warps' parts of each of `length` sums, and posts them.
-  __device__ void post_sums(Letter<T>* to, int length, int count, unsigned tag) const {
-    if (thread_index() < length) post(to + thread_index(), sum_down(parts() + thread_index(), length, count), tag);
-  }
-
-  __device__ void collect(const Letter<T>* from, int count, unsigned tag) const {
-    constexpr int in_flight = sizeof(T) == 16 ? 3 : 7;  // As many as there are registers for.
-    T* const to = inbox();
-    receive_strided<in_flight>(from, thread_index(), count, resident_workers, tag, [&](int k, T value) { to[k] = value; });
   }
 
   const BitmapChip<T>& chip_;
   const ResidentBitmapShape& shape_;
+  T* shared_ = kept_dynamic_shared<T>();
   int group_;
   int strip_;
   int across_;
-  int down_;
+  int first_row_;
   Tile<T> first_tile_;
 };
 

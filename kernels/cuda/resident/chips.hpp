@@ -7,6 +7,7 @@
 
 #include "kernels/cuda/device_csr.hpp"
 #include "kernels/cuda/mail.hpp"
+
 #include "kernels/plan/resident_shape.hpp"
 
 namespace warpsolve::detail::cuda {
@@ -16,17 +17,17 @@ struct BitmapArrays {
   int rows;
   int cols;
   TileGrid tiles;  ///< Stored row by row.
-  unsigned* masks;
-  const int* first_value;
-  T* values;
+  const int* starts;  ///< Of an empty record, then of each tile's, and one more.
+  RecordUnit* records;
 };
 
 template <class T>
 struct BitmapChip {
   BitmapArrays<T> matrix;
   ResidentBitmapShape shape;
-  Letter<T>* row_mail;     ///< Partial sums of A x, by slot, group, strip and row.
-  Letter<T>* column_mail;  ///< Partial sums of g, by slot, strip, group and column.
+  Postcard<T>* row_mail;     ///< Partial sums of A x, by slot, group, strip and thread.
+  Postcard<T>* column_mail;  ///< Partial sums of g, by slot, strip, group and thread.
+  
 
   [[nodiscard]] WARPSOLVE_HD int blocks() const { return shape.blocks(); }
   [[nodiscard]] std::size_t shared_bytes() const { return shape.shared_scalars() * sizeof(T); }
@@ -43,6 +44,7 @@ struct RowsChip {
   Side adjoint;
   int block_count;
   int entries;  ///< The most that a block has of either side.
+  
 
   [[nodiscard]] WARPSOLVE_HD int blocks() const { return block_count; }
   [[nodiscard]] std::size_t shared_bytes() const { return static_cast<std::size_t>(entries) * resident_entry_bytes(sizeof(T)); }
@@ -54,14 +56,14 @@ using Chip = std::variant<std::monostate, BitmapChip<T>, RowsChip<T>>;
 template <class T>
 struct BitmapChipStorage {
   BitmapChip<T> chip;
-  Buffer<Letter<T>> mail;
+  Buffer<Postcard<T>> mail;
 };
 
 template <class T>
 BitmapChipStorage<T> make_bitmap_chip(const BitmapArrays<T>& matrix, const ResidentBitmapShape& shape, Allocator& memory) {
-  const std::int64_t row_letters = std::int64_t{mail_slots} * shape.blocks() * shape.height;
-  auto mail = memory.zeroed<Letter<T>>(row_letters + std::int64_t{mail_slots} * shape.blocks() * shape.width());
-  return {{matrix, shape, mail.data(), mail.data() + row_letters}, std::move(mail)};
+  const std::int64_t each_way = std::int64_t{Postcard<T>::slots} * shape.blocks() * resident_threads;
+  auto mail = memory.zeroed<Postcard<T>>(2 * each_way);
+  return {{matrix, shape, mail.data(), mail.data() + each_way}, std::move(mail)};
 }
 
 template <class T>
@@ -80,9 +82,9 @@ std::optional<RowsChipStorage<T>> make_rows_chip(const CsrPointers<T>& a, const 
                                          memory.download(adjoint.offsets, adjoint.rows + 1), sizeof(T), device);
   if (!shape) return std::nullopt;
   RowsChipStorage<T> storage{{}, memory.upload(shape->row_bounds), memory.upload(shape->column_bounds),
-                             memory.zeroed<Letter<T>>(std::int64_t{mail_slots} * (a.rows + a.cols))};
+                             memory.zeroed<Letter<T>>(std::int64_t{Letter<T>::slots} * (a.rows + a.cols))};
   storage.chip = {{a, storage.row_bounds.data(), storage.mail.data()},
-                  {adjoint, storage.column_bounds.data(), storage.mail.data() + mail_slots * a.cols},
+                  {adjoint, storage.column_bounds.data(), storage.mail.data() + Letter<T>::slots * a.cols},
                   static_cast<int>(shape->row_bounds.size()) - 1, shape->entries};
   return storage;
 }

@@ -15,8 +15,8 @@ inline constexpr std::size_t most_reported_sums = 4;
 using ReportSpace = Letter<Sums<most_reported_sums>>;
 
 struct Reports {
-  ReportSpace* space;  ///< Twice mail_slots for each block.
-  unsigned first_tag;  ///< Later than any that an earlier launch used.
+  ReportSpace* space;  ///< Two sets of slots, with a place for each block.
+  unsigned* rounds;    ///< How many each block has run, in all launches.
 };
 
 /// The last warp's work. Tags number the iterations.
@@ -26,8 +26,11 @@ class Bookkeeper {
   static_assert(sum_count <= most_reported_sums);
 
  public:
-  /// |t|^2 and then the step's sums, for each thread.
-  using Shares = double[sum_count][resident_threads];
+  /// A sum for each thread. The next |t|^2 may arrive before the last is reported, so they take turns.
+  struct Shares {
+    double t_squared[2][resident_threads];
+    double totals[sum_count - 1][resident_threads];
+  };
 
   __device__ Bookkeeper(const Step& step, const Block& block, typename Step::State& state, Shares& shares, ReportSpace* space)
       : step_(step), block_(block), state_(state), shares_(shares), space_(space) {}
@@ -46,7 +49,7 @@ class Bookkeeper {
   }
 
   __device__ void run_between(unsigned tag) const {
-    ReportSpace* const space = space_ + mail_slots * grid_blocks();
+    ReportSpace* const space = space_ + ReportSpace::slots * grid_blocks();
     send<1>(space, tag);
     const double t_squared = gather<1>(space, tag)[0];
     if (lane_index() == 0 && !state_.done) step_.between(state_, t_squared);
@@ -55,7 +58,7 @@ class Bookkeeper {
  private:
   template <std::size_t Count>
   __device__ Letter<Sums<Count>>* slot(ReportSpace* space, unsigned tag) const {
-    return reinterpret_cast<Letter<Sums<Count>>*>(space + tag % mail_slots * grid_blocks());
+    return reinterpret_cast<Letter<Sums<Count>>*>(space + tag % ReportSpace::slots * grid_blocks());
   }
 
   template <std::size_t Count>
@@ -64,7 +67,7 @@ class Bookkeeper {
     Sums<Count> sums{};
 #pragma unroll
     for (int thread = 0; thread < resident_threads; thread += warp_size) {
-      for (std::size_t k = 0; k < Count; ++k) sums[k] += shares_[k][thread + lane_index()];
+      for (std::size_t k = 0; k < Count; ++k) sums[k] += (k == 0 ? shares_.t_squared[tag % 2] : shares_.totals[k - 1])[thread + lane_index()];
     }
     sums = warp_sums(sums);
     if (lane_index() == 0) post(slot<Count>(space, tag) + block_.report_index(), sums, tag);
@@ -72,10 +75,7 @@ class Bookkeeper {
 
   template <std::size_t Count>
   __device__ Sums<Count> gather(ReportSpace* space, unsigned tag) const {
-    Sums<Count> sums{};
-    receive_strided<Block::reports_per_lane>(slot<Count>(space, tag), lane_index(), block_.reporters(), warp_size, tag,
-                                             [&](int /*index*/, const Sums<Count>& part) { add_to(sums, part); });
-    return warp_sums(sums);
+    return warp_sums(receive_sum<Block::reports_per_lane>(slot<Count>(space, tag) + lane_index(), block_.reporters() - lane_index(), warp_size, tag));
   }
 
   const Step& step_;
@@ -99,50 +99,49 @@ __global__ void __launch_bounds__(resident_threads, 1)
 
   const Block block(chip, step.y);
   const Keeper keeper(step, block, state, shares, reports.space);
-  const bool works = thread_index() < resident_workers;
+  const bool keeps = thread_index() >= resident_workers;
   const int column = block.column();
   ElementsOf<Step> elements = column >= 0 ? load_elements(step, column) : ElementsOf<Step>{};
-  unsigned tag = reports.first_tag;
-  block.offer(elements[0], tag);
-  __syncthreads();
+  for (auto& totals : shares.totals) totals[thread_index()] = 0;
+  const unsigned first = first_tag + reports.rounds[block_index()];
+  unsigned tag = first;
 
   bool done = false;
-  for (int iteration = 0; iteration < count; ++iteration, ++tag) {
-    block.start_rows(tag);
-    if (works) {
-      block.await_rows(tag);
-    } else if (iteration > 0) {
+  for (; tag != first + count && !done; ++tag) {
+    block.offer(elements[0], tag);
+    __syncthreads();
+    auto product = block.start_rows(tag);
+    if (keeps && tag != first) {
       keeper.report(tag - 1);
       if constexpr (HasBetween<Step>) keeper.settle(tag - 1);
     }
-    __syncthreads();
-    shares[0][thread_index()] = block.finish_rows(state, tag);
+    product = block.await_rows(product, tag);
+    if constexpr (HasBetween<Step>) __syncthreads();
+    shares.t_squared[tag % 2][thread_index()] = block.finish_row(state, product, tag);
     __syncthreads();
 
-    block.start_columns(tag);
-    if (works) {
-      block.await_columns(tag);
-    } else if constexpr (HasBetween<Step>) {
-      keeper.run_between(tag);
-    } else if (iteration > 0) {
+    product = block.start_columns(tag);
+    if constexpr (HasBetween<Step>) {
+      if (keeps) keeper.run_between(tag);
+    } else if (keeps && tag != first) {
       keeper.settle(tag - 1);
     }
+    product = block.await_columns(product, tag);
     __syncthreads();
     done = state.done;
-    if (done) break;
-
-    const auto g = block.gradient();
-    typename Step::Totals totals{};
-    if (column >= 0) step.column(state, g, elements, totals);
-    block.offer(elements[0], tag + 1);
-    for (std::size_t k = 0; k < totals.size(); ++k) shares[k + 1][thread_index()] = block.owns_columns() ? totals[k] : 0;
-    __syncthreads();
+    if (column >= 0 && !done) {
+      typename Step::Totals totals{};
+      step.column(state, product, elements, totals);
+      for (std::size_t k = 0; k < totals.size() && block.owns_columns(); ++k) shares.totals[k][thread_index()] = totals[k];
+    }
   }
 
-  if (!works && !done) {
+  __syncthreads();
+  if (keeps && !done) {
     keeper.report(tag - 1);
     keeper.settle(tag - 1);
   }
+  if (thread_index() == 0) reports.rounds[block_index()] = tag - first_tag;
   if (thread_index() == resident_workers && block_index() == 0) *step.state = state;
   if (column >= 0 && block.owns_columns()) store_elements(step, column, elements);
 }

@@ -18,60 +18,97 @@ class ResidentRows {
     const int rows = side.bounds[block_index() + 1] - first_row;
     const int first_entry = side.csr.offsets[first_row];
     const int entries = side.csr.offsets[first_row + rows] - first_entry;
-    entries_ = entries;
-    for (int k = thread_index(); k < entries; k += resident_threads) {
-      columns[k] = side.csr.columns[first_entry + k];
-      values[k] = side.csr.values[first_entry + k];
+    entries_ = thread_index() < resident_workers ? (entries - thread_index() + resident_workers - 1) / resident_workers : 0;
+    for (int k = 0; k < entries_; ++k) {
+      columns[entry(k)] = side.csr.columns[first_entry + entry(k)];
+      values[entry(k)] = side.csr.values[first_entry + entry(k)];
     }
+    first_batch_ = batch_from(0);
     // A shuffle takes as long as several loads from shared memory, so lanes keep some eight entries each.
     while (lanes_ < warp_size && 2 * lanes_ * rows <= resident_threads && 8 * lanes_ * rows < entries) lanes_ *= 2;
     if (const int slot = thread_index() / lanes_; slot < rows) {
-      begin_ = side.csr.offsets[first_row + slot] - first_entry + thread_index() % lanes_;
-      end_ = side.csr.offsets[first_row + slot + 1] - first_entry;
+      const int begin = side.csr.offsets[first_row + slot] - first_entry;
+      const int length = side.csr.offsets[first_row + slot + 1] - first_entry - begin;
+      const int share = ceil_div(length, lanes_) | 1;  // Odd, so that lanes start in different banks.
+      first_product_ = begin + thread_index() % lanes_ * share;
+      product_count_ = min(share, begin + length - first_product_);
       if (thread_index() % lanes_ == 0) row_ = first_row + slot;
     }
   }
 
   /// The row whose sum this thread uses, or -1.
   [[nodiscard]] __device__ int row() const { return row_; }
-  [[nodiscard]] __device__ Letter<T>* mail(unsigned tag) const { return side_.mail + tag % mail_slots * side_.csr.cols; }
+  [[nodiscard]] __device__ Letter<T>* mail(unsigned tag) const { return side_.mail + tag % Letter<T>::slots * side_.csr.cols; }
 
-  __device__ void await_products(unsigned tag) const {
-    const Letter<T>* const vector = mail(tag);
-    constexpr int in_flight = sizeof(T) == 16 ? 4 : 8;
-    for (int first = thread_index(); first < entries_; first += in_flight * resident_workers) {
-      const auto entry = [&](int k) { return first + k * resident_workers; };
-      receive<in_flight, T>(
-          ceil_div(entries_ - first, resident_workers), tag, [&](int k) { return vector + columns_[entry(k)]; },
-          [&](int k, T element) { dynamic_shared<T>()[entry(k)] = multiply_add(values_[entry(k)], element, T{}); });
-    }
-  }
-
-  [[nodiscard]] __device__ T row_sum() const {
+  /// By the whole block. Gives the sum of row().
+  [[nodiscard]] __device__ T await_product(unsigned tag) const {
+    if (__any_sync(all_lanes, entries_ > 0) != 0) multiply(first_batch_, 0, tag);
+#pragma unroll 1
+    for (int first = Batch::size; __any_sync(all_lanes, first < entries_) != 0; first += Batch::size) multiply(batch_from(first), first, tag);
+    __syncthreads();
     constexpr int in_flight = 8;
     T sum{};
-    for (int first = begin_; first < end_; first += in_flight * lanes_) {
+    const T* products = products_ + first_product_;
+#pragma unroll 1
+    for (int left = product_count_; left > 0; left -= in_flight, products += in_flight) {
+      T terms[in_flight]{};
 #pragma unroll
-      for (int k = 0; k < in_flight; ++k) sum += first + k * lanes_ < end_ ? dynamic_shared<T>()[first + k * lanes_] : T{};
+      for (int k = 0; k < in_flight; ++k) {
+        if (k < left) terms[k] = products[k];
+      }
+      sum += ((terms[0] + terms[1]) + (terms[2] + terms[3])) + ((terms[4] + terms[5]) + (terms[6] + terms[7]));
     }
+    __syncwarp();
     return lanes_sum(sum, lanes_);
   }
 
  private:
+  /// The entries that a thread waits for together.
+  struct Batch {
+    static constexpr int size = sizeof(T) == 16 ? 2 : 4;
+    int columns[size]{};
+    T values[size]{};
+  };
+
+  static __device__ int entry(int k) { return thread_index() + k * resident_workers; }
+
+  [[nodiscard]] __device__ Batch batch_from(int first) const {
+    Batch batch;
+#pragma unroll
+    for (int k = 0; k < Batch::size; ++k) {
+      if (first + k >= entries_) continue;
+      batch.columns[k] = columns_[entry(first + k)];
+      batch.values[k] = values_[entry(first + k)];
+    }
+    return batch;
+  }
+
+  __device__ void multiply(const Batch& batch, int first, unsigned tag) const {
+    const Letter<T>* const vector = mail(tag);
+    T elements[Batch::size];
+    receive(elements, entries_ - first, tag, [&](int k) { return vector + batch.columns[k]; });
+#pragma unroll
+    for (int k = 0; k < Batch::size; ++k) {
+      if (first + k < entries_) products_[entry(first + k)] = multiply_add(batch.values[k], elements[k], T{});
+    }
+  }
+
   const typename RowsChip<T>::Side& side_;
+  T* products_ = kept_dynamic_shared<T>();
   const T* values_;
   const int* columns_;
-  int entries_ = 0;
+  Batch first_batch_;
+  int entries_ = 0;  ///< That this thread multiplies.
   int lanes_ = 1;
-  int begin_ = 0;
-  int end_ = 0;
+  int first_product_ = 0;
+  int product_count_ = 0;  ///< That this thread adds up.
   int row_ = -1;
 };
 
 template <class T>
 class RowsBlock {
  public:
-  static constexpr int reports_per_lane = 2;
+  static constexpr int reports_per_lane = 4;
 
   __device__ RowsBlock(const RowsChip<T>& chip, const T* y)
       : a_(chip.a, scalars(chip, 1), indices(chip)), adjoint_(chip.adjoint, scalars(chip, 2), indices(chip) + chip.entries), y_(y != nullptr && a_.row() >= 0 ? y[a_.row()] : T{}) {}
@@ -85,18 +122,17 @@ class RowsBlock {
     if (column() >= 0) post(a_.mail(tag) + column(), x, tag);
   }
 
-  __device__ void start_rows(unsigned /*tag*/) const {}
-  __device__ void await_rows(unsigned tag) const { a_.await_products(tag); }
-  [[nodiscard]] __device__ double finish_rows(const SweepScalars<T>& scalars, unsigned tag) const {
-    const T t = combine(scalars, a_.row_sum(), y_);
+  [[nodiscard]] __device__ T start_rows(unsigned /*tag*/) const { return {}; }
+  [[nodiscard]] __device__ T await_rows(T /*own*/, unsigned tag) const {  return a_.await_product(tag); }
+  [[nodiscard]] __device__ double finish_row(const SweepScalars<T>& scalars, T product, unsigned tag) const {
     if (a_.row() < 0) return 0;
+    const T t = combine(scalars, product, y_);
     post(adjoint_.mail(tag) + a_.row(), t, tag);
     return squared_magnitude(t);
   }
 
-  __device__ void start_columns(unsigned /*tag*/) const {}
-  __device__ void await_columns(unsigned tag) const { adjoint_.await_products(tag); }
-  [[nodiscard]] __device__ T gradient() const { return adjoint_.row_sum(); }
+  [[nodiscard]] __device__ T start_columns(unsigned /*tag*/) const { return {}; }
+  [[nodiscard]] __device__ T await_columns(T /*own*/, unsigned tag) const {  return adjoint_.await_product(tag); }
 
  private:
   /// Shared memory holds the products, both sides' values, and both sides' columns.
@@ -106,6 +142,7 @@ class RowsBlock {
   ResidentRows<T> a_;
   ResidentRows<T> adjoint_;
   T y_;
+ 
 };
 
 }  // namespace warpsolve::detail::cuda
