@@ -81,6 +81,7 @@ Built<T> build_candidate(const Blueprint<T>& blueprint, const Candidate& candida
     case LayoutKind::resident_rows:
     case LayoutKind::rows:
     case LayoutKind::strips:
+    case LayoutKind::slabs:
     case LayoutKind::cusparse:
       break;
   }

@@ -50,6 +50,10 @@ __global__ void row_of_each_entry_kernel(const int* offsets, int rows, int nnz, 
 
 }  // namespace
 
+void find_row_of_each_entry(const int* offsets, int rows, int nnz, int* row_of, cudaStream_t stream) {
+  launch(row_of_each_entry_kernel, striding(row_of_each_entry_kernel, nnz), stream, offsets, rows, nnz, row_of);
+}
+
 template <class T>
 SharedCsr<T> load_rows(const CsrArrays& arrays, const RowRange& range, Allocator& memory) {
   auto csr = std::make_shared<DeviceCsr<T>>();
@@ -85,7 +89,7 @@ SharedCsr<T> adjoint_of(const CsrPointers<T>& csr, Allocator& memory) {
   });
   // The keys have served, so their memory takes each entry's row; and the order becomes the new columns.
   int* const row_of = keys.data();
-  launch(row_of_each_entry_kernel, striding(row_of_each_entry_kernel, csr.nnz), stream, csr.offsets, csr.rows, csr.nnz, row_of);
+  find_row_of_each_entry(csr.offsets, csr.rows, csr.nnz, row_of, stream);
   auto values = memory.uninitialised<T>(csr.nnz);
   for_each(csr.nnz, stream, [row_of, from = csr.values, places = order.data(), to = values.data()] __device__(std::int64_t k) {
     const int source = places[k];

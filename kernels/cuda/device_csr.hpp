@@ -72,6 +72,8 @@ std::optional<Inspection> inspect(const CsrPointers<T>& csr, Allocator& memory);
 template <class T>
 SharedCsr<T> adjoint_of(const CsrPointers<T>& csr, Allocator& memory);
 
+void find_row_of_each_entry(const int* offsets, int rows, int nnz, int* row_of, cudaStream_t stream);
+
 /// Replaces each element by the sum of those before it, and returns the last.
 int exclusive_sum(Buffer<int>& counts, Allocator& memory);
 

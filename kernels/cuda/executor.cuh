@@ -4,7 +4,6 @@
 #include <map>
 #include <variant>
 
-#include "kernels/cuda/layouts/wavefront.cuh"
 #include "kernels/cuda/matrix.hpp"
 #include "kernels/cuda/passes.cuh"
 #include "kernels/cuda/resident/kernel.cuh"
@@ -71,9 +70,6 @@ class Executor : public Matrix<T> {
 
   template <class Step>
   void queue_sweep(const Step& step, cudaStream_t on) {
-    if constexpr (!HasBetween<Step>) {
-      if (const Wavefront<T>* wavefront = this->wavefront()) return launch_wavefront(step, *wavefront, reduction(), on);
-    }
     const Gradient<T> gradient = this->products(row_operation(step), on);
     std::visit(
         [&]<class Product>(const Product& product) {

@@ -7,7 +7,6 @@
 #include <variant>
 
 #include "kernels/core/sweep.hpp"
-#include "kernels/cuda/layouts/diagonal_storage.hpp"
 #include "kernels/cuda/resident/chips.hpp"
 #include "kernels/cuda/source.hpp"
 #include "kernels/plan/device_facts.hpp"
@@ -38,8 +37,6 @@ class Layout {
 
   /// If set, sweeps run in the resident kernel instead.
   [[nodiscard]] virtual Chip<T> chip() const { return {}; }
-  /// If set, a sweep with no `between` can take its column pass along.
-  [[nodiscard]] virtual const Wavefront<T>* wavefront() const { return nullptr; }
 };
 
 /// What a layout is built from. A builder returns null if the exact structure does not suit it.

@@ -96,15 +96,15 @@ __device__ void post(Mail<U>* to, U value, unsigned tag) {
   store_words(to->words, item.words);
 }
 
-/// Waits for the first `count` of Most items, with all their loads in flight together. The rest read as zero.
+/// Waits for the wanted ones of Most items, with all their loads in flight together. The rest read as zero.
 /// The whole warp calls it and leaves together: one that has split takes a far slower path through its next shuffles.
-template <int Most, class U, class Address>
-__device__ void receive(U (&values)[Most], int count, unsigned tag, Address address) {
+template <int Most, class U, class Wanted, class Address>
+__device__ void receive(U (&values)[Most], unsigned tag, Wanted wanted, Address address) {
   std::remove_cvref_t<decltype(*address(0))> items[Most];
 #pragma unroll
   for (int k = 0; k < Most; ++k) {
     seal(items[k], U{}, tag);
-    if (k < count) load_words(address(k)->words, items[k].words);
+    if (wanted(k)) load_words(address(k)->words, items[k].words);
   }
   while (true) {
     unsigned any_stale = 0;
@@ -125,9 +125,9 @@ template <int Batch, template <class> class Mail, class U>
 __device__ U receive_sum(const Mail<U>* first, int end, int stride, unsigned tag) {
   U sum{};
 #pragma unroll 1
-  for (int left = (end + stride - 1) / stride; __any_sync(all_lanes, left > 0) != 0; left -= Batch, first += Batch * stride) {
+  for (; __any_sync(all_lanes, end > 0) != 0; end -= Batch * stride, first += Batch * stride) {
     U values[Batch];
-    receive(values, left, tag, [&](int k) { return first + k * stride; });
+    receive(values, tag, [&](int k) { return k * stride < end; }, [&](int k) { return first + k * stride; });
 #pragma unroll
     for (const U& value : values) add_to(sum, value);
   }

@@ -46,8 +46,6 @@ class Matrix {
   [[nodiscard]] const double* squares() const { return squares_.data(); }
   [[nodiscard]] Chip<T> chip() const { return blocks_[0].layout->chip(); }
 
-  [[nodiscard]] const Wavefront<T>* wavefront() const { return blocks_.size() == 1 ? blocks_[0].layout->wavefront() : nullptr; }
-
   /// Queues a sweep's products over all row blocks.
   Gradient<T> products(const RowOperation<T>& operation, cudaStream_t on);
 

@@ -48,15 +48,14 @@ __device__ bool reduce_over_grid(Sums<Count>& sums, const Reduction& reduction) 
   return true;
 }
 
-/// Ends a sweep, given each thread's share of |t|^2 and of the step's sums. Returns true in the last block.
+/// Ends a sweep, given each thread's share of |t|^2 and of the step's sums. 
 template <class Step>
-__device__ bool finish_sweep(const Step& step, double square, const typename Step::Totals& totals, const Reduction& reduction) {
+__device__ void finish_sweep(const Step& step, double square, const typename Step::Totals& totals, const Reduction& reduction) {
   constexpr std::size_t count = std::tuple_size_v<typename Step::Totals>;
   Sums<count + 1> sums;
   for (std::size_t k = 0; k < count; ++k) sums[k] = totals[k];
   sums[count] = square;
-  if (!reduce_over_grid(sums, reduction)) return false;
-  if (thread_index() != 0) return true;
+  if (!reduce_over_grid(sums, reduction) || thread_index() != 0) return;
   typename Step::Totals all;
   for (std::size_t k = 0; k < count; ++k) all[k] = sums[k];
   // Read afresh, so that the caller's loop keeps only the fields that it uses in registers.
@@ -65,7 +64,6 @@ __device__ bool finish_sweep(const Step& step, double square, const typename Ste
   step.then(state, sums[count], all);
   *step.state = state;
   run_record(step, state);
-  return true;
 }
 
 template <class Step, class Product>

@@ -66,23 +66,14 @@ __device__ T load_streaming(const T* from) {
   return load_as_vector(from, [](const auto* address) { return __ldcs(address); });
 }
 
-template <class T>
-__device__ void store_streaming(T* to, T value) {
-  if constexpr (is_complex<T>) {
-    using Pair = std::conditional_t<sizeof(T) == sizeof(float2), float2, double2>;
-    __stcs(reinterpret_cast<Pair*>(to), Pair{value.re, value.im});
-  } else {
-    __stcs(to, value);
-  }
-}
-
 /// Asks for `count` elements to be brought into L2. Call it from a whole warp.
 template <class U>
-__device__ void prefetch(const U* from, int count) {
+__device__ void prefetch(const U* from, int count, [[maybe_unused]] bool once = false) {
   const auto begin = reinterpret_cast<std::uintptr_t>(from) / 16 * 16;
   const auto bytes = static_cast<unsigned>((reinterpret_cast<std::uintptr_t>(from + count) - begin) / 16 * 16);
 #if __CUDA_ARCH__ >= 900
-  if (lane_index() == 0 && bytes > 0) asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(begin), "r"(bytes));
+  if (lane_index() == 0 && bytes > 0 && once) asm volatile("{.reg .b64 policy; createpolicy.fractional.L2::evict_first.b64 policy; cp.async.bulk.prefetch.L2.global.L2::cache_hint [%0], %1, policy;}" ::"l"(begin), "r"(bytes));
+  if (lane_index() == 0 && bytes > 0 && !once) asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(begin), "r"(bytes));
 #else
   constexpr unsigned fetched = 64;
   for (unsigned at = lane_index() * fetched; at < bytes; at += warp_size * fetched) {
@@ -119,10 +110,9 @@ __device__ void atomic_add_shared(T* to, T value) {
   if constexpr (std::is_same_v<T, Complex<float>>) {
     using Bits = unsigned long long;
     auto* const bits = reinterpret_cast<Bits*>(to);
-    Bits seen = atomicCAS(bits, 0, 0);
-    for (Bits expected = ~seen; seen != expected;) {
-      expected = seen;
-      seen = atomicCAS(bits, expected, __builtin_bit_cast(Bits, __builtin_bit_cast(T, expected) + value));
+    while (true) {
+      const Bits seen = *static_cast<volatile Bits*>(bits);
+      if (atomicCAS(bits, seen, __builtin_bit_cast(Bits, __builtin_bit_cast(T, seen) + value)) == seen) break;
     }
   } else {
     atomic_add_parts(to, value);
@@ -164,6 +154,16 @@ __device__ T lanes_sum(T value, int lanes = warp_size) {
     value += shuffle_xor(value, mask);
   }
   return value;
+}
+
+__device__ inline int sum_of_lanes_before(int count) {
+  int sum = count;
+#pragma unroll
+  for (int distance = 1; distance < warp_size; distance *= 2) {
+    const int before = shuffle_up(sum, distance);
+    if (lane_index() >= distance) sum += before;
+  }
+  return sum - count;
 }
 
 /// Sums over the lanes that are equal modulo Period.

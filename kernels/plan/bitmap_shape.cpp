@@ -1,13 +1,13 @@
 #include "kernels/plan/bitmap_shape.hpp"
 
 #include <algorithm>
-#include "kernels/plan/knob.hpp"
+
 
 namespace warpsolve::detail {
 
 namespace {
 
-constexpr int reserved_bytes = 3328;  // The driver's kilobyte, and the kernel's own sums.
+constexpr int reserved_bytes = 3072;  // The driver's kilobyte, and the kernel's own sums.
 
 }  // namespace
 
@@ -44,7 +44,7 @@ BitmapStaging bitmap_staging(const BitmapShape& shape, int record_units, const D
   const std::int64_t bytes = two.bytes(shape.across * shape.down) + reserved_bytes;
   const bool fits = bytes <= device.shared_bytes_per_block &&
                     bytes * ceil_div(shape.blocks(), device.multiprocessors) <= device.shared_bytes_per_multiprocessor;
-  return fits && knob("STAGES", 2) == 2 ? two : BitmapStaging{record_units, 1};
+  return fits ? two : BitmapStaging{record_units, 1};
 }
 
 }  // namespace warpsolve::detail

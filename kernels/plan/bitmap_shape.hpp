@@ -1,5 +1,5 @@
-// The geometry of the bitmap layout. A tile is what one warp holds: a few rows of 128 columns, with each lane's
-// cells marked in one 32-bit mask and only the marked values stored.
+// The geometry of the bitmap layout. A tile is what one warp holds: a few rows of 128 columns, which make a few
+// dozen runs of 32 cells, a cell to each lane. A mask marks each run's entries, and only those are stored.
 #pragma once
 
 #include <cstdint>
@@ -17,15 +17,12 @@ inline constexpr int tile_columns = lane_columns * warp_size;
 /// A lane's cells take at most 64 registers.
 WARPSOLVE_HD constexpr int tile_rows_for(int scalar_bytes) { return scalar_bytes == 16 ? 4 : 8; }
 
-/// Which bit of which lane's mask stands for a cell of a tile. Values are stored by bit, then by lane, which
-/// is CSR's order.
+/// Values are stored by run and then by lane, which is CSR's order.
 struct Cell {
+  int run;
   int lane;
-  int bit;
 };
-WARPSOLVE_HD constexpr Cell cell_at(int row, int column) {
-  return {column % warp_size, row * lane_columns + column / warp_size};
-}
+WARPSOLVE_HD constexpr Cell cell_at(int row, int column) { return {row * lane_columns + column / warp_size, column % warp_size}; }
 
 struct TileGrid {
   int down = 0;
@@ -37,18 +34,24 @@ TileGrid tile_grid(const MatrixStatistics& matrix);
 /// The share of the tiles' cells that hold entries.
 double tile_fill(const MatrixStatistics& matrix);
 
-/// A tile is stored as a record of these: its lanes' masks, and then its values.
+/// A tile is stored as a record: this, and then its values.
+struct alignas(16) TileHeader {
+  std::uint32_t masks[warp_size];
+  std::uint16_t first_value[warp_size];
+};
+
+/// Records are placed and copied in these.
 struct alignas(16) RecordUnit {
   unsigned words[4];
 };
-inline constexpr int mask_units = warp_size * sizeof(unsigned) / sizeof(RecordUnit);
+inline constexpr int header_units = sizeof(TileHeader) / sizeof(RecordUnit);
 WARPSOLVE_HD constexpr int record_units_for(int values, int scalar_bytes) {
-  return mask_units + ceil_div(values * scalar_bytes, static_cast<int>(sizeof(RecordUnit)));
+  return header_units + ceil_div(values * scalar_bytes, static_cast<int>(sizeof(RecordUnit)));
 }
 
-/// A warp's shared memory: a zero for empty cells to read, its copies' barriers, and one or two records.
+/// A warp's shared memory: its copies' barriers, and one or two records.
 struct BitmapStaging {
-  static constexpr int own_units = 2;
+  static constexpr int own_units = 1;
   int record_units = 0;
   int stages = 1;
 

@@ -11,7 +11,9 @@ namespace warpsolve::detail {
 namespace {
 
 // The bitmap kernel's time follows the cells, and a two-pass kernel's the entries: they meet about here.
-constexpr double sparsest_bitmap = 0.15;
+constexpr double sparsest_bitmap = 0.2;
+// Where a row spans several blocks, their exchange doubles the time for a cell.
+constexpr double sparsest_wide_bitmap = 0.4;
 // On the chip, empty cells cost next to nothing beside the exchanges; the masks' memory sets this bound.
 constexpr double sparsest_resident_bitmap = 0.05;
 // Below this size launches and latency set the pace, and no layout's saving in bytes shows.
@@ -33,6 +35,8 @@ bool can_hold(LayoutKind kind, const MatrixStatistics& matrix, const DeviceFacts
       return !request.deterministic && matrix.nnz > 0 && matrix.longest_row <= longest_panel_row(matrix.scalar_bytes);
     case LayoutKind::strips:
       return matrix.nnz > 0;
+    case LayoutKind::slabs:
+      return !request.deterministic && matrix.nnz > 0;
     case LayoutKind::scatter:
       return !request.deterministic;
     case LayoutKind::rows:
@@ -49,6 +53,7 @@ Candidate two_pass(const MatrixStatistics& matrix, const DeviceFacts& device, co
   if (!long_run && !uneven) return {LayoutKind::rows, "too few iterations to repay converting the matrix"};
   if (long_run && !request.deterministic) {
     Candidate timed{LayoutKind::rows, "the fastest in a trial of each product", {LayoutKind::strips}};
+    if (!strip_shape(matrix, device).staged) timed.rivals.push_back(LayoutKind::slabs);
     if (request.kernels == Kernels::any) timed.rivals.push_back(LayoutKind::cusparse);
     return timed;
   }
@@ -75,7 +80,8 @@ std::vector<Candidate> plan(const MatrixStatistics& matrix, const DeviceFacts& d
   offer(fill >= sparsest_resident_bitmap,
         {LayoutKind::resident_bitmap, fmt::format("{:.0f}% dense, and small enough to stay on the chip", percent)});
   offer(true, {LayoutKind::resident_rows, "small enough to stay on the chip with its adjoint"});
-  offer(fill >= sparsest_bitmap, {LayoutKind::bitmap, fmt::format("{:.0f}% dense, so read once with a bit for an index", percent)});
+  const bool wide = matrix.cols > bitmap_warps * tile_columns;
+  offer(fill >= (wide ? sparsest_wide_bitmap : sparsest_bitmap), {LayoutKind::bitmap, fmt::format("{:.0f}% dense, so read once with a bit for an index", percent)});
   offer(is_lean(matrix.diagonals * matrix.rows * matrix.scalar_bytes, matrix), {LayoutKind::diagonals, fmt::format("{} diagonals, so no indices", matrix.diagonals)});
   offer(matrix.nnz >= smallest_streamed, {LayoutKind::panels, "nearby rows share columns, so read once with 16-bit indices"});
   const Candidate general = two_pass(matrix, device, request);

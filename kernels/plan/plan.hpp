@@ -21,13 +21,14 @@ enum class LayoutKind : std::uint8_t {
   panels,
   rows,
   strips,
+  slabs,
   cusparse,
   scatter,
 };
 
 /// In LayoutKind's order.
-inline constexpr std::array<std::string_view, 9> layout_names{
-    "resident-bitmap", "resident-rows", "bitmap", "diagonals", "panels", "rows", "strips", "cusparse", "scatter"};
+inline constexpr std::array<std::string_view, 10> layout_names{
+    "resident-bitmap", "resident-rows", "bitmap", "diagonals", "panels", "rows", "strips", "slabs", "cusparse", "scatter"};
 
 inline std::string_view to_string(LayoutKind kind) { return layout_names[static_cast<std::size_t>(kind)]; }
 

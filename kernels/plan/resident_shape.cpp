@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "kernels/plan/knob.hpp"
+
 
 namespace warpsolve::detail {
 namespace {
@@ -41,7 +41,7 @@ std::optional<ResidentBitmapShape> resident_bitmap_shape(const MatrixStatistics&
   };
   for (int depth = 1; depth <= deepest; ++depth) {
     for (int across = 1; across * tile_columns <= resident_threads; across *= 2) {
-      if (knob("ACROSS", across) != across) continue;
+      
       const int down = resident_threads / warp_size / across;
       const ResidentBitmapShape shape{{ceil_div(tiles.across, across), ceil_div(tiles.down, down * depth), across, down},
                                       depth,
@@ -66,7 +66,7 @@ std::optional<ResidentRowsShape> resident_rows_shape(const std::vector<int>& row
                                                      const DeviceFacts& device) {
   // More blocks gather sooner, but every block reads every other's sums.
   const int most = most_block_entries(scalar_bytes, device);
-  const int fewest = std::min(most, knob("ENTRIES", 1) * resident_workers);
+  const int fewest = std::min(most, 2 * resident_workers);
   for (int entries = fewest; entries <= most; entries += resident_workers) {
     ResidentRowsShape shape{cut_into_runs(row_offsets, entries),
                             cut_into_runs(column_offsets, entries), entries};

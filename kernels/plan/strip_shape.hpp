@@ -7,7 +7,7 @@
 
 #include "kernels/core/arithmetic.hpp"
 #include "kernels/plan/device_facts.hpp"
-#include "kernels/plan/knob.hpp"
+
 #include "kernels/plan/statistics.hpp"
 
 namespace warpsolve::detail {
@@ -48,7 +48,7 @@ inline StripShape strip_shape(const MatrixStatistics& matrix, const DeviceFacts&
   const std::int64_t staged_strips = ceil_div(cols, stageable);
   if (staged_strips <= std::max<std::int64_t>(affordable(8), 1)) return cut(true, staged_strips);
   // What every multiprocessor reads is held in both halves of L2, beside the entries streaming through.
-  const std::int64_t cacheable = device.l2_bytes * knob("L2PERCENT", 35) / 100 / matrix.scalar_bytes;
+  const std::int64_t cacheable = device.l2_bytes * 35 / 100 / matrix.scalar_bytes;
   return cut(false, std::min(ceil_div(cols, cacheable), std::max<std::int64_t>(affordable(3), 1)));
 }
 

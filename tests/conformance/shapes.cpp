@@ -82,7 +82,7 @@ std::vector<Case> large_cases(bool complex) {
   add("several panels a block", 12000, 3000, 20);
   add("many tiles", 1100, 2300, 120);
   add("tall tiles", 2500, 200, 60);
-  cases.emplace_back("many waves", random_diagonals(170001, 169000, {-2500, -1, 0, 1, 700}, complex, 8), complex);
+  cases.emplace_back("long diagonals", random_diagonals(170001, 169000, {-2500, -1, 0, 1, 700}, complex, 8), complex);
   return cases;
 }
 

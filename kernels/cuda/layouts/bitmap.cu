@@ -21,20 +21,23 @@ struct Exchange {
 template <class T>
 __device__ T sum_of_warps(const T* sums, int count) {
   T sum{};
-  for (int k = lane_index(); k < count * Tile<T>::rows; k += warp_size) sum += sums[k];
+  #pragma unroll
+  for (int first = 0; first < bitmap_warps * Tile<T>::rows; first += warp_size) {
+    if (first + lane_index() < count * Tile<T>::rows) sum += sums[first + lane_index()];
+  }
   return periodic_sum<Tile<T>::rows>(sum);
 }
 
 /// By the whole block, whose warps all share the rows. Turns its warps' sums into those of all strips.
 template <class T>
-__device__ T sum_of_strips(const T* own_sums, const BitmapShape& shape, Letter<T>* letters, unsigned tag) {
+__device__ T sum_of_strips(const T* own_sums, const BitmapShape& shape, int strip, Letter<T>* letters, unsigned tag) {
   constexpr int rows = Tile<T>::rows;
   __shared__ T received[bitmap_warps * rows];
   const int count = shape.strips * rows;
-  letters += (tag % Letter<T>::slots * shape.groups + block_index() / shape.strips) * count;
+  letters += tag % Letter<T>::slots * grid_blocks() * rows + (block_index() - strip) * rows;
   if (warp_index() == 0) {
     const T sum = sum_of_warps(own_sums, shape.across);
-    if (lane_index() < rows) post(letters + block_index() % shape.strips * rows + lane_index(), sum, tag);
+    if (lane_index() < rows) post(letters + strip * rows + lane_index(), sum, tag);
   }
   const T sum = periodic_sum<rows>(receive_sum<1>(letters + thread_index(), count - thread_index(), block_threads(), tag));
   if (lane_index() < rows) received[warp_index() * rows + lane_index()] = sum;
@@ -49,7 +52,8 @@ __global__ void __launch_bounds__(bitmap_warps* warp_size, bitmap_blocks_per_mul
   __shared__ T warp_sums[2][bitmap_warps * rows];
   const SweepScalars<T> scalars = *pass.operation.scalars;
   if (scalars.done) return;
-  const int across = block_index() % shape.strips * shape.across + warp_index() % shape.across;
+  const int strip = block_index() % shape.strips;
+  const int across = strip * shape.across + warp_index() % shape.across;
   const int down_in_block = warp_index() / shape.across;
   const int first_down = block_index() / shape.strips * shape.down + down_in_block;
   const int stride = shape.groups * shape.down;
@@ -69,8 +73,12 @@ __global__ void __launch_bounds__(bitmap_warps* warp_size, bitmap_blocks_per_mul
 #pragma unroll 1
   for (int turn = 0; turn < turns; ++turn) {
     const Tile<T> tile = stages.take(turn);
-    stages.request(turn + staging.stages, next);
-    next = range_at(turn + staging.stages + 1);
+    const auto request = [&] {
+      stages.request(turn + staging.stages, next);
+      next = range_at(turn + staging.stages + 1);
+    };
+    // Mail waits behind a copy that has just begun, so with a stage to spare, the copy goes second.
+    if (staging.stages == 1) request();
     const int down = first_down + turn * stride;
     const int row = down * rows + lane_index() % rows;
     const T y = pass.operation.y_at(min(row, matrix.rows - 1));
@@ -79,8 +87,9 @@ __global__ void __launch_bounds__(bitmap_warps* warp_size, bitmap_blocks_per_mul
     const T own = Tile<T>::dot(tile.cells, x);
     if (Tile<T>::leads_row()) sums[warp_index() * rows + Tile<T>::summed_row()] = own;
     __syncthreads();
-    const T sum = shape.strips > 1 ? sum_of_strips(sums, shape, exchange.letters, tag)
+    const T sum = shape.strips > 1 ? sum_of_strips(sums, shape, strip, exchange.letters, tag)
                                    : sum_of_warps(sums + down_in_block * shape.across * rows, shape.across);
+    if (staging.stages > 1) request();
     const T t = row < matrix.rows ? combine(scalars, sum, y) : T{};
     if (across == 0 && lane_index() < rows && row < matrix.rows) {
       square += squared_magnitude(t);
@@ -140,19 +149,21 @@ __global__ void __launch_bounds__(default_threads) fill_kernel(CsrPointers<T> cs
     masks[lane_index()] = 0;
     __syncwarp();
     RecordUnit* const record = matrix.records + matrix.starts[tile + 1];
-    auto* next = reinterpret_cast<T*>(record + mask_units);
+    auto* next = reinterpret_cast<T*>(record + header_units);
     for (int row = 0; row < Tile<T>::rows; ++row) {
       const int begin = shuffle(mine.begin, row);
       const int count = shuffle(mine.end, row) - begin;
       for (int k = lane_index(); k < count; k += warp_size) {
         const Cell cell = cell_at(row, csr.columns[begin + k] % tile_columns);
-        atomicOr(masks + cell.lane, 1U << cell.bit);
+        atomicOr(masks + cell.run, 1U << cell.lane);
         next[k] = csr.values[begin + k];
       }
       next += count;
     }
     __syncwarp();
-    reinterpret_cast<unsigned*>(record)[lane_index()] = masks[lane_index()];
+    auto& header = *reinterpret_cast<TileHeader*>(record);
+    header.masks[lane_index()] = masks[lane_index()];
+    header.first_value[lane_index()] = sum_of_lanes_before(__popc(masks[lane_index()]));
   }
 }
 
@@ -168,7 +179,7 @@ class Bitmap final : public OnePass<T> {
     launch(count_kernel<T>, striding(count_kernel<T>, tiles.count() * Tile<T>::rows), memory.stream(), csr, tiles, starts_.data() + 1);
     launch(size_kernel, striding(size_kernel, tiles.count()), memory.stream(), starts_.data(), tiles.count() + 1, static_cast<int>(sizeof(T)), largest.data());
     records_ = memory.uninitialised<RecordUnit>(exclusive_sum(starts_, memory));
-    memory.clear(records_.data(), mask_units * sizeof(RecordUnit));
+    memory.clear(records_.data(), header_units * sizeof(RecordUnit));
     staging_ = bitmap_staging(shape_, memory.download(largest.data(), 1)[0], blueprint.device);
     partials_ = memory.zeroed<T>(std::int64_t{copies()} * csr.cols);
     letters_ = memory.zeroed<Letter<T>>(Letter<T>::slots * shape_.blocks() * Tile<T>::rows);

@@ -13,9 +13,8 @@ class Stages {
  public:
   __device__ Stages(const BitmapArrays<T>& matrix, const BitmapStaging& staging)
       : records_(matrix.records), staging_(staging), room_(kept_dynamic_shared<RecordUnit>() + warp_index() * staging.warp_units()) {
+    #if __CUDA_ARCH__ >= 900
     if (lane_index() != 0) return;
-    room_[0] = {};
-#if __CUDA_ARCH__ >= 900
     for (int stage = 0; stage < 2; ++stage) asm volatile("mbarrier.init.shared.b64 [%0], 1;" ::"r"(barrier(stage)) : "memory");
     asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
 #endif
@@ -27,7 +26,7 @@ class Stages {
     const RecordUnit* const from = records_ + range.first;
     const int units = range.end - range.first;
     __syncwarp();
-    if (units == 0) reinterpret_cast<unsigned*>(record(stage))[lane_index()] = 0;
+    if (units == 0) reinterpret_cast<TileHeader*>(record(stage))->masks[lane_index()] = 0;
 #if __CUDA_ARCH__ >= 900
     if (lane_index() != 0) return;
     const unsigned bytes = units * sizeof(RecordUnit);
@@ -59,13 +58,13 @@ class Stages {
 #endif
     __syncwarp();
     Tile<T> tile;
-    tile.expand(record(stage), reinterpret_cast<const T*>(room_));
+    tile.expand(record(stage));
     return tile;
   }
 
  private:
   static __device__ unsigned address_of(const RecordUnit* shared) { return static_cast<unsigned>(__cvta_generic_to_shared(shared)); }
-  [[nodiscard]] __device__ unsigned barrier(int stage) const { return address_of(room_ + 1) + 8 * stage; }
+  [[nodiscard]] __device__ unsigned barrier(int stage) const { return address_of(room_) + 8 * stage; }
   [[nodiscard]] __device__ RecordUnit* record(int stage) const { return room_ + BitmapStaging::own_units + stage * staging_.record_units; }
 
   const RecordUnit* records_;

@@ -25,22 +25,27 @@ struct Tile {
   static constexpr int cell_count = rows * lane_columns;
   T cells[cell_count];
 
-  /// `zero` is in the same kind of memory as the record.
-  __device__ void expand(const RecordUnit* record, const T* zero) {
-    const unsigned mask = reinterpret_cast<const unsigned*>(record)[lane_index()];
-    const auto* next = reinterpret_cast<const T*>(record + mask_units);
-    if (__all_sync(all_lanes, mask == all_lanes >> (32 - cell_count)) != 0) {
+  __device__ void expand(const RecordUnit* record) {
+    const auto& header = *reinterpret_cast<const TileHeader*>(record);
+    const auto* const values = reinterpret_cast<const T*>(record + header_units);
+    if (__all_sync(all_lanes, header.masks[lane_index() % cell_count] == all_lanes) != 0) {
 #pragma unroll
-      for (int bit = 0; bit < cell_count; ++bit) cells[bit] = next[bit * warp_size + lane_index()];
+      for (int run = 0; run < cell_count; ++run) cells[run] = values[run * warp_size + lane_index()];
       return;
     }
-    const unsigned lanes_before = (1U << lane_index()) - 1;
+    const unsigned lane_bit = 1U << lane_index();
 #pragma unroll
-    for (int bit = 0; bit < cell_count; ++bit) {
-      const bool present = has_any(mask, 1U << bit);
-      const unsigned lanes = __ballot_sync(all_lanes, present);
-      cells[bit] = *(present ? next + __popc(lanes & lanes_before) : zero);
-      next += __popc(lanes);
+    for (int first = 0; first < cell_count; first += 4) {
+      const auto masks = *reinterpret_cast<const uint4*>(header.masks + first);
+      const auto starts = *reinterpret_cast<const uint2*>(header.first_value + first);
+      const auto fetch = [&](int run, unsigned mask, unsigned start) {
+        const T* const from = values + (start + __popc(mask & (lane_bit - 1)));
+        cells[run] = has_any(mask, lane_bit) ? *from : T{};
+      };
+      fetch(first, masks.x, starts.x & 0xffffU);
+      fetch(first + 1, masks.y, starts.x >> 16U);
+      fetch(first + 2, masks.z, starts.y & 0xffffU);
+      fetch(first + 3, masks.w, starts.y >> 16U);
     }
   }
 

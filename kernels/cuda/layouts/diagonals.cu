@@ -2,12 +2,28 @@
 // A sweep moves the values once, and adds to g with atomics that are contiguous across each warp. The
 // deterministic sweep reads the same values again instead, a thread to a column.
 #include "kernels/cuda/launch.cuh"
-#include "kernels/cuda/layouts/diagonal_row.cuh"
 #include "kernels/cuda/layouts/one_pass.hpp"
-#include "kernels/cuda/source.cuh"
+#include "kernels/plan/knob.hpp"
 
 namespace warpsolve::detail::cuda {
 namespace {
+
+// The common stencils in two and three dimensions fit a kernel with far fewer registers.
+constexpr int few_diagonals = 9;
+
+template <class T>
+struct Diagonals {
+  int rows;
+  int cols;
+  int count;
+  std::int64_t pitch;
+  T* values;  ///< Diagonal d's entry in row i is at d * pitch + i; zero where there is none.
+  int offsets[most_diagonals];
+
+  /// Negative indices wrap to beyond any dimension, so one comparison tests both ends.
+  [[nodiscard]] __device__ unsigned column(int d, int row) const { return static_cast<unsigned>(row) + offsets[d]; }
+  [[nodiscard]] __device__ bool has_column(unsigned j) const { return j < static_cast<unsigned>(cols); }
+};
 
 template <class T>
 __global__ void fill_kernel(CsrPointers<T> csr, Diagonals<T> matrix) {
@@ -22,16 +38,66 @@ __global__ void fill_kernel(CsrPointers<T> csr, Diagonals<T> matrix) {
 }
 
 template <class T, int Capacity>
-__global__ void __launch_bounds__(default_threads) rows_kernel(Diagonals<T> matrix, Pass<T> pass, T* g) {
+__device__ void add_to_g(const Diagonals<T>& matrix, const T (&values)[Capacity], int row, T t, T* g) {
+  const auto add = [&](int d, T term) {
+    if (const unsigned j = matrix.column(d, row); matrix.has_column(j)) atomic_add(g + j, term);
+  };
+  // Along adjacent diagonals, a lane's term for one column is its left neighbour's for the next diagonal.
+  T carried{};
+#pragma unroll
+  for (int d = 0; d < Capacity; ++d) {
+    if (d >= matrix.count) break;
+    const T term = multiply_add(conjugate(values[d]), t, carried);
+    carried = T{};
+    const bool joins_next = d + 1 < Capacity && d + 1 < matrix.count && matrix.offsets[d + 1] == matrix.offsets[d] + 1;
+    if (joins_next) {
+      const T from_right = shuffle(term, lane_index() + 1);
+      if (lane_index() + 1 < warp_size) carried = from_right;
+    }
+    if (!joins_next || lane_index() == 0) add(d, term);
+  }
+}
+
+/// Calls visit(row) from whole warps. Drawing tickets keeps faster multiprocessors from running ahead, out of the
+/// part of x and g that is in L2, and then idling. Without a counter the rows are dealt in a fixed order.
+template <class Visit>
+__device__ void for_each_row(int rows, unsigned* counter, int rows_per_ticket, Visit visit) {
+  const auto tickets = static_cast<unsigned>(ceil_div(rows, rows_per_ticket));
+  const auto warps = static_cast<unsigned>(grid_threads() / warp_size);
+  for (auto ticket = static_cast<unsigned>(grid_thread() / warp_size); ticket < tickets;) {
+    // Each ticket draws one more, so the last draw leaves the counter zero again.
+    const unsigned next = counter != nullptr && lane_index() == 0 ? atomicInc(counter, tickets - 1) : ticket;
+    const int first = static_cast<int>(ticket) * rows_per_ticket;
+#pragma unroll 1
+    for (int row = first; row < min(rows, first + rows_per_ticket); row += warp_size) visit(row + lane_index());
+    ticket = shuffle(next, 0) + warps;
+  }
+}
+
+template <class T, int Capacity>
+__global__ void __launch_bounds__(default_threads) rows_kernel(Diagonals<T> matrix, Pass<T> pass, T* g, unsigned* counter, int rows_per_ticket) {
   const SweepScalars<T> scalars = *pass.operation.scalars;
   if (scalars.done) return;
   double square = 0;
-  for_each_with_lanes(matrix.rows, 0, [&](int row, int /*lane*/) {
-    const DiagonalRow<T, Capacity> entries(matrix, pass.operation, row);
-    const T t = entries.t(scalars);
+  for_each_row(matrix.rows, counter, rows_per_ticket, [&](int row) {
+    const bool inside = row < matrix.rows;
+    T values[Capacity];
+#pragma unroll
+    for (int d = 0; d < Capacity; ++d) {
+      values[d] = inside && d < matrix.count ? load_streaming(matrix.values + d * matrix.pitch + row) : T{};
+    }
+    const T y = inside && pass.operation.y != nullptr ? load_streaming(pass.operation.y + row) : T{};
+    T sum{};
+#pragma unroll
+    for (int d = 0; d < Capacity; ++d) {
+      const unsigned j = matrix.column(d, row);
+      const bool reads = d < matrix.count && matrix.has_column(j);
+      sum = multiply_add(values[d], reads ? load_constant(pass.operation.x + j) : T{}, sum);
+    }
+    const T t = inside ? combine(scalars, sum, y) : T{};
     square += squared_magnitude(t);
-    if (row < matrix.rows && pass.t != nullptr) pass.t[row] = t;
-    if (pass.wants_g) entries.scatter(matrix, t, [&](int d) { return g + matrix.column(d, row); });
+    if (inside && pass.t != nullptr) pass.t[row] = t;
+    if (pass.wants_g) add_to_g(matrix, values, row, t, g);
   });
   store_block_square(pass.squares, square);
 }
@@ -63,16 +129,14 @@ class DiagonalLayout final : public OnePass<T> {
     const std::int64_t pitch = round_up(csr.rows, warp_size);
     values_ = memory.uninitialised<T>(pitch * std::ssize(offsets));
     g_ = memory.zeroed<T>(csr.cols);
-    if (deterministic_) t_ = memory.zeroed<T>(csr.rows);
+    if (deterministic_) {
+      t_ = memory.zeroed<T>(csr.rows);
+    } else {
+      counter_ = memory.zeroed<unsigned>(1);
+    }
     matrix_ = {csr.rows, csr.cols, static_cast<int>(offsets.size()), pitch, values_.data(), {}};
     std::copy(offsets.begin(), offsets.end(), matrix_.offsets);
     launch(fill_kernel<T>, striding(fill_kernel<T>, csr.rows), memory.stream(), csr, matrix_);
-    const auto shape = wavefront_shape(blueprint.inspection.statistics, offsets, blueprint.device);
-    if (!deterministic_ && shape && (blueprint.forced || shape->stays_cached(sizeof(T), blueprint.device)) && knob("FUSE", 1)) {
-      ring_ = memory.zeroed<T>(shape->ring);
-      arrivals_ = memory.zeroed<unsigned>(shape->waves);
-      wavefront_ = {matrix_, *shape, ring_.data(), arrivals_.data()};
-    }
   }
 
   Gradient<T> sweep(const RowOperation<T>& operation, double* squares, cudaStream_t stream) override {
@@ -86,13 +150,13 @@ class DiagonalLayout final : public OnePass<T> {
     return g();
   }
 
- [[nodiscard]] const Wavefront<T>* wavefront() const override { return wavefront_ ? &*wavefront_ : nullptr; }
-
  protected:
   Gradient<T> run(const Pass<T>& pass, cudaStream_t stream) override {
     const auto kernel = matrix_.count <= few_diagonals ? rows_kernel<T, few_diagonals> : rows_kernel<T, most_diagonals>;
     const Launch shape = striding(kernel, matrix_.rows);
-    launch(kernel, shape, stream, matrix_, pass, g_.data());
+    // Tickets pay only where each warp takes many.
+    const int rounds = std::clamp(static_cast<int>(matrix_.rows / (8 * shape.blocks * shape.threads)), 1, knob("ROUNDS", 4));
+    launch(kernel, shape, stream, matrix_, pass, g_.data(), rounds > 1 && knob("TICKETS", 1) ? counter_.data() : nullptr, rounds * warp_size);
     return {g(), static_cast<int>(shape.blocks)};
   }
 
@@ -104,9 +168,7 @@ class DiagonalLayout final : public OnePass<T> {
   Buffer<T> values_;
   Buffer<T> g_;
   Buffer<T> t_;
-  Buffer<T> ring_;
-  Buffer<unsigned> arrivals_;
-  std::optional<Wavefront<T>> wavefront_;
+  Buffer<unsigned> counter_;
 };
 
 }  // namespace

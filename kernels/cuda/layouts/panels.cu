@@ -13,6 +13,11 @@
 namespace warpsolve::detail::cuda {
 namespace {
 
+template <class T>
+__device__ void add_atomically(T* to, T value, T t) {
+  if (!is_zero(value)) atomic_add_shared(to, multiply_add(conjugate(value), t, T{}));
+}
+
 /// One thread's entries of a tile with Steps or Steps - 1 steps. Padding is a contested zero.
 template <class T, int Steps>
 class Entries {
@@ -33,8 +38,8 @@ class Entries {
     return sum;
   }
 
-  /// By the whole block. Leaves out the contested entries.
-  __device__ void add_to(T* g, T t) const {
+  /// By the whole block. Contests mostly fall in the last steps; it returns the earlier ones, and leaves them out.
+  [[nodiscard]] __device__ unsigned add_to(T* g, T t, unsigned contested_steps) const {
 #pragma unroll
     for (int step = 0; step < Steps; ++step) {
       if (!has(step)) break;
@@ -43,6 +48,14 @@ class Entries {
       const T sum = multiply_add(conjugate(values_[step]), t, is_contested(step) ? T{} : *to);
       if (!is_contested(step)) *to = sum;
     }
+    if (contested_steps == 0) return 0;
+    __syncthreads();
+    constexpr int early = Steps > 3 ? Steps - 3 : 0;
+#pragma unroll
+    for (int step = early; step < Steps; ++step) {
+      if (has(step) && is_contested(step)) add_atomically(g + place(step), values_[step], t);
+    }
+    return contested_steps & ((1U << early) - 1);
     }
 
  private:
@@ -55,17 +68,14 @@ class Entries {
   T values_[Steps];
 };
 
-/// By the whole block. Contests are few, so their steps are simply read again.
+/// Early contests are rare, so their steps are simply read again.
 template <int Threads, class T>
 __device__ void add_contested(unsigned steps, const std::uint32_t* words, const T* values, T* g, T t) {
-  if (steps != 0) __syncthreads();
   for (; steps != 0; steps &= steps - 1) {
     const int step = __ffs(static_cast<int>(steps)) - 1;
     const unsigned code = __ldcs(words + step / 2 * Threads) >> (step % 2 * 16);
     const T value = load_streaming(values + step * Threads);
-    if (!is_zero(value) && (code & contested) != 0) {
-      atomic_add_shared(g + (code & (contested - 1)), multiply_add(conjugate(value), t, T{}));
-    }
+    if ((code & contested) != 0) add_atomically(g + (code & (contested - 1)), value, t);
   }
 }
 
@@ -163,8 +173,8 @@ __global__ void __launch_bounds__(Threads, panel_threads_per_multiprocessor / Th
       values += tile.steps * Threads;
       // The next tile arrives in L2 while this one is stepped through.
       if (ahead != 0 && warp_index() == 0 && values + tile.steps * Threads <= arrays.values_end) {
-        prefetch(words, tile.steps / 2 * Threads);
-        prefetch(values, tile.steps * Threads);
+        prefetch(words, tile.steps / 2 * Threads, ahead == 2);
+        prefetch(values, tile.steps * Threads, ahead == 2);
       }
       const auto finish_row = [&](int row, T sum, T y) {
         const T t = combine(scalars, lanes_sum(sum, 1 << tile.log_lanes), y);
@@ -179,6 +189,7 @@ __global__ void __launch_bounds__(Threads, panel_threads_per_multiprocessor / Th
         continue;
       }
       T t;
+      unsigned left_out = 0;
       with_even_steps<2, panel_steps_for(sizeof(T))>(tile.steps, [&](auto steps) {
         const Entries<T, steps> entries(tile, my_words, my_values, Threads);
         const int row = load_row();
@@ -188,9 +199,9 @@ __global__ void __launch_bounds__(Threads, panel_threads_per_multiprocessor / Th
           __syncthreads();
         }
         t = finish_row(row, pass.operation.x != nullptr ? entries.dot(x) : T{}, y);
-        if (pass.wants_g) entries.add_to(my_g, t);
+        if (pass.wants_g) left_out = entries.add_to(my_g, t, tile.contested_steps);
       });
-      if (pass.wants_g) add_contested<Threads>(tile.contested_steps, my_words, my_values, my_g, t);
+      add_contested<Threads>(left_out, my_words, my_values, my_g, t);
     }
     __syncthreads();
     if (pass.wants_g) flush_panel<Threads>(arrays, panel, copies, g);

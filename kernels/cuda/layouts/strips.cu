@@ -40,16 +40,6 @@ __device__ void load_lane(const U* chunk, U (&to)[Count]) {
   }
 }
 
-__device__ int sum_of_lanes_before(int count) {
-  int sum = count;
-#pragma unroll
-  for (int distance = 1; distance < warp_size; distance *= 2) {
-    const int before = shuffle_up(sum, distance);
-    if (lane_index() >= distance) sum += before;
-  }
-  return sum - count;
-}
-
 /// The sum of the tails that earlier lanes leave to this one: back to, and with, the last that ended a segment.
 template <class T>
 __device__ T carried_in(T tail, bool ended_one) {

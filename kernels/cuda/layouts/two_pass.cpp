@@ -54,6 +54,8 @@ std::vector<Entrant<T>> entrants_for(const Candidate& candidate, bool determinis
     if (kind == LayoutKind::cusparse) {
       if (!deterministic) cusparse(CusparseAlgorithm::first);
       cusparse(CusparseAlgorithm::second_and_deterministic);
+    } else if (kind == LayoutKind::slabs) {
+      entrants.push_back({kind, make_slab_product<T>});
     } else {
       entrants.push_back({kind, kind == LayoutKind::strips ? make_strip_product<T> : make_row_product<T>});
     }
@@ -72,18 +74,21 @@ Winner<T> fastest(const std::vector<Entrant<T>>& entrants, const ProductBlueprin
   Winner<T> best{entrants[0].kind, entrants[0].make(blueprint)};
   if (entrants.size() == 1) return best;
   Allocator& memory = blueprint.memory;
-  const auto x = memory.zeroed<T>(blueprint.csr->cols);
+  // Not zeros, whose atomic adds never have to try again. This byte makes a small finite number of each type.
+  const auto x = memory.uninitialised<T>(blueprint.csr->cols);
+  check(cudaMemsetAsync(x.data(), 0x3c, x.bytes(), memory.stream()), "filling memory");
   const auto y = memory.uninitialised<T>(blueprint.csr->rows);
   const auto scalars = memory.zeroed<SweepScalars<T>>(1);
   const auto seconds = [&](Product<T>& product) {
     const auto run = [&] { write_out(product.times(x.data(), scalars.data(), memory.stream()), y.data(), false, memory.stream()); };
     run();  // Loads the kernels, and keeps the device busy while the timed run is queued.
-    return time_on_device(memory.stream(), run);
+    const double s = time_on_device(memory.stream(), run); if (getenv("SHOW")) fprintf(stderr, " [%.0f]", 1e6 * s); return s;
   };
   double best_seconds = seconds(*best.product);
   for (std::size_t k = 1; k < entrants.size(); ++k) {
     try {
       Winner<T> rival{entrants[k].kind, entrants[k].make(blueprint)};
+      if (!rival.product) continue;
       if (const double rival_seconds = seconds(*rival.product); rival_seconds < best_seconds) {
         best = std::move(rival);
         best_seconds = rival_seconds;
@@ -112,6 +117,7 @@ TwoPassLayout<T> make_two_pass(const Blueprint<T>& blueprint, const Candidate& c
   const SharedScratch<T> scratch;
   auto backward = fastest<T>(entrants, {std::move(adjoint), blueprint.device, memory, scratch});
   auto forward = fastest<T>(entrants, {a, blueprint.device, memory, scratch});
+  if (!forward.product || !backward.product) return {};
   return {std::make_unique<TwoPass<T>>(std::move(forward.product), std::move(backward.product), memory.zeroed<T>(a->rows), std::move(chip)),
           forward.kind, backward.kind};
 }

@@ -21,7 +21,7 @@ class BitmapBlock {
       const int down = (group_ * shape_.depth + level) * shape_.down + first_row_ / Tile<T>::rows;
       const RecordRange range = range_of(chip.matrix, down, strip_ * shape_.across + across_);
       // An empty record opens the array.
-      first_tile_.expand(chip.matrix.records + range.first, reinterpret_cast<const T*>(chip.matrix.records));
+      first_tile_.expand(chip.matrix.records + range.first);
       if (level == 0) break;
 #pragma unroll
       for (int bit = 0; bit < Tile<T>::cell_count; ++bit) shared_cells(level)[bit * resident_threads] = first_tile_.cells[bit];

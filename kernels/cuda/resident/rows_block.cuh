@@ -86,7 +86,7 @@ class ResidentRows {
   __device__ void multiply(const Batch& batch, int first, unsigned tag) const {
     const Letter<T>* const vector = mail(tag);
     T elements[Batch::size];
-    receive(elements, entries_ - first, tag, [&](int k) { return vector + batch.columns[k]; });
+    receive(elements, tag, [&](int k) { return first + k < entries_; }, [&](int k) { return vector + batch.columns[k]; });
 #pragma unroll
     for (int k = 0; k < Batch::size; ++k) {
       if (first + k < entries_) products_[entry(first + k)] = multiply_add(batch.values[k], elements[k], T{});
