@@ -155,7 +155,8 @@ class Solve {
 
   [[nodiscard]] StoppingRules rules() const {
     return {summary_.tolerance, single_ ? epsilon<float> : epsilon<double>,
-            std::sqrt(control_.matrix_squared), std::ldexp(summary_.rhs_norm, -exponents_.rhs), summary_.setup.rows};
+            std::sqrt(control_.matrix_squared), std::ldexp(summary_.rhs_norm, -exponents_.rhs),
+            summary_.setup.rows};
   }
 
   Measurement measurement() {

@@ -24,7 +24,8 @@ struct StoppingRules {
     // Over many rows, the rounding errors are nearly orthogonal to the residual.
     const double cosine = std::min(1.0, 3 / std::sqrt(static_cast<double>(rows + 1)));
     const double error = typical_rounding * residual_noise(norms);
-    if (std::hypot(norms.residual + cosine * error, std::sqrt(1 - cosine * cosine) * error) <= tolerance * rhs_norm) {
+    if (std::hypot(norms.residual + cosine * error, std::sqrt(1 - cosine * cosine) * error) <=
+        tolerance * rhs_norm) {
       return StoppingTest::residual;
     }
     if (norms.normal_residual + typical_rounding * normal_noise(norms) <=

@@ -26,7 +26,9 @@ std::string about_status(const Summary& summary) {
   switch (summary.status) {
     case Status::precision_limit:
       return fmt::format("rounding stopped progress at {}, {} the tolerance {:.3g}{}", reached(summary),
-                         summary.residual_norm > summary.tolerance * summary.rhs_norm ? "short of" : "too near its noise to confirm",
+                         summary.residual_norm > summary.tolerance * summary.rhs_norm
+                             ? "short of"
+                             : "too near its noise to confirm",
                          summary.tolerance, single ? "; double precision would go further" : "");
     case Status::iteration_limit:
       return fmt::format("not converged after {} iterations, at {}", summary.iterations, reached(summary));

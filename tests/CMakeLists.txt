@@ -23,6 +23,7 @@ target_link_libraries(warpsolve_test_support PUBLIC warpsolve Eigen3::Eigen GTes
 
 add_subdirectory(cpu)
 add_subdirectory(io)
+add_subdirectory(plan)
 add_subdirectory(solver)
 add_subdirectory(verify)
 if(WARPSOLVE_BUILD_APPS)

@@ -35,7 +35,9 @@ class Blas {
     require(cublasSetStream(handle, stream));
   }
   void swap(void* a, void* b) const { require(cublasSwapEx(handle_.get(), count_, a, type, 1, b, type, 1)); }
-  void scale(Real factor, void* a) const { require(cublasScalEx(handle_.get(), count_, &factor, type, a, type, 1, type)); }
+  void scale(Real factor, void* a) const {
+    require(cublasScalEx(handle_.get(), count_, &factor, type, a, type, 1, type));
+  }
   void add(Real factor, const void* from, void* to) const {
     require(cublasAxpyEx(handle_.get(), count_, &factor, type, from, type, 1, to, type, 1, type));
   }
@@ -58,7 +60,8 @@ struct Choice {
 
 /// Both CSR algorithms on `direct`, and the transpose flag on its adjoint.
 template <class T>
-Choice<T> fastest_product(const CsrPointers<T>& direct, const CsrPointers<T>& adjoint, const T* x, T* y, Allocator& memory) {
+Choice<T> fastest_product(const CsrPointers<T>& direct, const CsrPointers<T>& adjoint, const T* x, T* y,
+                          Allocator& memory) {
   Choice<T> best;
   double best_seconds = 0;
   const auto consider = [&](const char* name, const CsrPointers<T>& csr, SpmvSettings settings) {
@@ -134,7 +137,8 @@ LoopResult<T> run_tuned(const Loop<T>& loop, Allocator& memory) {
   const auto v = memory.zeroed<T>(loop.a.cols);
   const auto x = memory.zeroed<T>(loop.a.cols);
   const Choice<T> backward = fastest_product(adjoint->pointers(), loop.a, loop.b, adjoint_b.data(), memory);
-  const Choice<T> forward = fastest_product(loop.a, adjoint->pointers(), adjoint_b.data(), product.data(), memory);
+  const Choice<T> forward =
+      fastest_product(loop.a, adjoint->pointers(), adjoint_b.data(), product.data(), memory);
   const double seconds = graph_seconds(memory.stream(), [&](cudaStream_t stream) {
     check(cudaMemsetAsync(v.data(), 0, v.bytes(), stream), "clearing memory");
     check(cudaMemsetAsync(x.data(), 0, x.bytes(), stream), "clearing memory");
@@ -145,7 +149,8 @@ LoopResult<T> run_tuned(const Loop<T>& loop, Allocator& memory) {
              static_cast<RealOf<T>>(loop.step), adjoint_b.data(), normal_v.data(), v.data(), x.data());
     }
   });
-  return {seconds / loop.iterations, memory.download(x.data(), x.size()), std::string(forward.name) + ", " + backward.name};
+  return {seconds / loop.iterations, memory.download(x.data(), x.size()),
+          std::string(forward.name) + ", " + backward.name};
 }
 
 double read_bandwidth(Allocator& memory) {
@@ -154,11 +159,12 @@ double read_bandwidth(Allocator& memory) {
   launch(fill_kernel, striding(fill_kernel, count), memory.stream(), data.data(), count);
   const Launch shape{64L * device_attribute(cudaDevAttrMultiProcessorCount)};
   return static_cast<double>(data.bytes()) / median_seconds(memory.stream(), [&] {
-           launch(read_kernel, shape, memory.stream(), reinterpret_cast<const float4*>(data.data()), count / 4, data.data());
+           launch(read_kernel, shape, memory.stream(), reinterpret_cast<const float4*>(data.data()),
+                  count / 4, data.data());
          });
 }
 
-#define WARPSOLVE_INSTANTIATE(T)                                    \
+#define WARPSOLVE_INSTANTIATE(T)                                  \
   template LoopResult<T> run_literal(const Loop<T>&, Allocator&); \
   template LoopResult<T> run_tuned(const Loop<T>&, Allocator&);
 WARPSOLVE_FOR_EACH_NATIVE(WARPSOLVE_INSTANTIATE)

@@ -29,8 +29,8 @@ struct Loop {
 template <class T>
 LoopResult<T> run_literal(const Loop<T>& loop, detail::cuda::Allocator& memory);
 
-/// A stored adjoint, preprocessing, the fastest algorithm for each product, A^H b formed once, one fused vector
-/// kernel, and a graph.
+/// A stored adjoint, preprocessing, the fastest algorithm for each product, A^H b formed once, one fused
+/// vector kernel, and a graph.
 template <class T>
 LoopResult<T> run_tuned(const Loop<T>& loop, detail::cuda::Allocator& memory);
 

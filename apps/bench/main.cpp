@@ -28,7 +28,8 @@ int run(int argc, char** argv) {
   double scale = 1;
   bool json = false;
   CLI::App app("Times an iteration of Landweber on the GPU, beside the literal and the tuned cuSPARSE loop.");
-  app.add_option("workloads", names, "Workloads by name, or the sets standard and second")->capture_default_str();
+  app.add_option("workloads", names, "Workloads by name, or the sets standard and second")
+      ->capture_default_str();
   app.add_option("-c,--contenders", contenders, "auto, cuda, cusparse, deterministic, or layouts to force")
       ->delimiter(',')
       ->allow_extra_args(false)
@@ -42,10 +43,11 @@ int run(int argc, char** argv) {
   }
 
   std::ostream& table = json ? std::cerr : std::cout;
-  const bench::Results results = bench::measure(chosen_workloads(names, scale), contenders, [&](const bench::Results& so_far) {
-    if (so_far.workloads.size() == 1) table << bench::heading(so_far);
-    table << bench::rows_of(so_far.workloads.back()) << std::flush;
-  });
+  const bench::Results results =
+      bench::measure(chosen_workloads(names, scale), contenders, [&](const bench::Results& so_far) {
+        if (so_far.workloads.size() == 1) table << bench::heading(so_far);
+        table << bench::rows_of(so_far.workloads.back()) << std::flush;
+      });
   table << bench::geometric_means(results);
   if (json) std::cout << bench::to_json(results);
   return 0;

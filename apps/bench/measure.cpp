@@ -26,7 +26,8 @@ class Contest {
   Contest(const workloads::Workload& workload, Allocator& memory) : workload_(workload), memory_(memory) {
     const CsrMatrix<T> a = workloads::build<T>(workload);
     if (a.nnz() == 0 || a.nnz() > detail::cuda::default_block_entries) {
-      detail::refuse("{} has {} entries; the baselines take from 1 to {}", workload.name, a.nnz(), detail::cuda::default_block_entries);
+      detail::refuse("{} has {} entries; the baselines take from 1 to {}", workload.name, a.nnz(),
+                     detail::cuda::default_block_entries);
     }
     csr_ = detail::cuda::load_rows<Native>(csr_view(a).arrays(), {0, a.rows, 0, a.nnz()}, memory);
     host_b_ = workloads::right_hand_side<T>(a.rows);
@@ -48,17 +49,18 @@ class Contest {
     const double cols = csr_->cols;
     const double nnz = csr_->nnz;
     constexpr double size = sizeof(T);
-    WorkloadResult result{.name = workload_.name,
-                          .scalar = scalar_type_of<T>,
-                          .rows = csr_->rows,
-                          .cols = csr_->cols,
-                          .nnz = csr_->nnz,
-                          .csr_bytes = nnz * (size + 4) + 4 * rows,
-                          .literal = literal.seconds_per_iteration,
-                          .tuned = tuned.seconds_per_iteration,
-                          .tuned_choices = tuned.choices,
-                          .csr_twice = (2 * nnz * (size + 4) + 4 * (rows + cols) + (3 * rows + 5 * cols) * size) / bandwidth,
-                          .values_once = (nnz + rows + 4 * cols) * size / bandwidth};
+    WorkloadResult result{
+        .name = workload_.name,
+        .scalar = scalar_type_of<T>,
+        .rows = csr_->rows,
+        .cols = csr_->cols,
+        .nnz = csr_->nnz,
+        .csr_bytes = nnz * (size + 4) + 4 * rows,
+        .literal = literal.seconds_per_iteration,
+        .tuned = tuned.seconds_per_iteration,
+        .tuned_choices = tuned.choices,
+        .csr_twice = (2 * nnz * (size + 4) + 4 * (rows + cols) + (3 * rows + 5 * cols) * size) / bandwidth,
+        .values_once = (nnz + rows + 4 * cols) * size / bandwidth};
     for (const std::string& name : contenders) {
       try {
         result.contenders.push_back(run_contender(name));
@@ -76,7 +78,8 @@ class Contest {
 
   [[nodiscard]] CsrView<T> view() const {
     const auto nnz = static_cast<std::size_t>(csr_->nnz);
-    return csr_view(csr_->rows, csr_->cols, DeviceSpan(csr_->offsets, csr_->rows + 1), DeviceSpan(csr_->columns, nnz),
+    return csr_view(csr_->rows, csr_->cols, DeviceSpan(csr_->offsets, csr_->rows + 1),
+                    DeviceSpan(csr_->columns, nnz),
                     DeviceSpan(reinterpret_cast<const T*>(csr_->values), nnz));
   }
 
@@ -91,7 +94,12 @@ class Contest {
   ContenderResult run_contender(const std::string& full) {
     // TUNING
     const std::string name = full.substr(0, full.find(':'));
-    struct Knob { std::vector<std::string> keys; ~Knob() { for (auto& key : keys) unsetenv(key.c_str()); } } knob;
+    struct Knob {
+      std::vector<std::string> keys;
+      ~Knob() {
+        for (auto& key : keys) unsetenv(key.c_str());
+      }
+    } knob;
     for (auto at = full.find(':'); at != std::string::npos; at = full.find(':', at + 1)) {
       const auto eq = full.find('=', at);
       knob.keys.push_back(full.substr(at + 1, eq - at - 1));
@@ -107,7 +115,8 @@ class Contest {
     const DeviceSpan<const T> b(b_.data(), b_.size());
     const DeviceSpan<T> x(x_.data(), x_.size());
     timed_solve(solver, b, x, baseline_iterations(), momentum);
-    result.difference = checked_difference(name, memory_.download(reinterpret_cast<const Native*>(x_.data()), x_.size()));
+    result.difference =
+        checked_difference(name, memory_.download(reinterpret_cast<const Native*>(x_.data()), x_.size()));
 
     // Whole solves by the wall clock, so that starting, looking and confirming all count against us.
     const int count = is_small() ? 4000 : 100;
@@ -121,12 +130,15 @@ class Contest {
   }
 
   /// A fixed count computes the stop test's norms and ignores them, so no iteration is skipped.
-  double timed_solve(Solver<T>& solver, const auto& b, auto& x, int iterations, std::optional<double> beta) const {
+  double timed_solve(Solver<T>& solver, const auto& b, auto& x, int iterations,
+                     std::optional<double> beta) const {
     const detail::Stopwatch clock;
-    const Summary summary = solver.solve(b, x, {.tolerance = 0, .iterations = iterations, .step = step_, .momentum = beta});
+    const Summary summary =
+        solver.solve(b, x, {.tolerance = 0, .iterations = iterations, .step = step_, .momentum = beta});
     const double seconds = clock.seconds();
     if (summary.status != Status::completed || summary.iterations != iterations) {
-      throw Error(ErrorKind::device, fmt::format("{}: {} stopped after {} of {} iterations", workload_.name, solver.setup().plan, summary.iterations, iterations));
+      throw Error(ErrorKind::device, fmt::format("{}: {} stopped after {} of {} iterations", workload_.name,
+                                                 solver.setup().plan, summary.iterations, iterations));
     }
     return seconds;
   }
@@ -140,7 +152,8 @@ class Contest {
     }
     const double difference = std::sqrt(apart / size);
     if (!(difference <= 1000 * detail::epsilon<T>)) {
-      throw Error(ErrorKind::device, fmt::format("{}: {} is {:.2g} from the literal loop", workload_.name, name, difference));
+      throw Error(ErrorKind::device,
+                  fmt::format("{}: {} is {:.2g} from the literal loop", workload_.name, name, difference));
     }
     return difference;
   }
@@ -156,7 +169,8 @@ class Contest {
 };
 
 template <class T>
-WorkloadResult run_contest(const workloads::Workload& workload, const std::vector<std::string>& contenders, double bandwidth, Allocator& memory) {
+WorkloadResult run_contest(const workloads::Workload& workload, const std::vector<std::string>& contenders,
+                           double bandwidth, Allocator& memory) {
   return Contest<T>(workload, memory).run(contenders, bandwidth);
 }
 
@@ -171,9 +185,11 @@ Results measure(const std::vector<workloads::Workload>& workloads, const std::ve
   Allocator memory(stream.get());
   Results results{devices.gpus[0].name, read_bandwidth(memory)};
   // In ScalarType's order.
-  constexpr std::array contests{run_contest<float>, run_contest<double>, run_contest<std::complex<float>>, run_contest<std::complex<double>>};
+  constexpr std::array contests{run_contest<float>, run_contest<double>, run_contest<std::complex<float>>,
+                                run_contest<std::complex<double>>};
   for (const workloads::Workload& workload : workloads) {
-    results.workloads.push_back(contests[static_cast<std::size_t>(workload.scalar)](workload, contenders, results.read_bandwidth, memory));
+    results.workloads.push_back(contests[static_cast<std::size_t>(workload.scalar)](
+        workload, contenders, results.read_bandwidth, memory));
     on_progress(results);
   }
   return results;

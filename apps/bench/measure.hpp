@@ -9,8 +9,8 @@
 
 namespace warpsolve::bench {
 
-/// A contender is a back end, `deterministic`, or a layout to force. `on_progress` is called after each workload.
-/// Throws Error if any result differs from the literal loop's.
+/// A contender is a back end, `deterministic`, or a layout to force. `on_progress` is called after each
+/// workload. Throws Error if any result differs from the literal loop's.
 Results measure(const std::vector<workloads::Workload>& workloads, const std::vector<std::string>& contenders,
                 const std::function<void(const Results&)>& on_progress);
 

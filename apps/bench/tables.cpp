@@ -51,29 +51,34 @@ Json json_of(const ContenderResult& contender, const WorkloadResult& workload) {
 
 std::string heading(const Results& results) {
   return fmt::format(
-      "{}, reading {:.2f} TB/s. Microseconds an iteration; set-up in tuned iterations; memory over the CSR's.\n"
+      "{}, reading {:.2f} TB/s. Microseconds an iteration; set-up in tuned iterations; memory over the "
+      "CSR's.\n"
       "  {:<22}{:>9}{:>9}{:>9}{:>8}{:>8}{:>7}{:>7}{:>9}{:>10}  {}\n",
-      results.device, 1e-12 * results.read_bandwidth, "", "time", "Nesterov", "/literal", "/tuned", "set-up", "held",
-      "peak", "differs", "100, host", "layout");
+      results.device, 1e-12 * results.read_bandwidth, "", "time", "Nesterov", "/literal", "/tuned", "set-up",
+      "held", "peak", "differs", "100, host", "layout");
 }
 
 std::string rows_of(const WorkloadResult& workload) {
   std::string text = fmt::format(
-      "{} ({} x {}, {} entries, {}): literal {:.1f}, tuned {:.1f} ({}); floors: CSR twice {:.1f}, values once {:.1f}\n",
-      workload.name, workload.rows, workload.cols, workload.nnz, to_string(workload.scalar), microseconds * workload.literal,
-      microseconds * workload.tuned, workload.tuned_choices, microseconds * workload.csr_twice, microseconds * workload.values_once);
+      "{} ({} x {}, {} entries, {}): literal {:.1f}, tuned {:.1f} ({}); floors: CSR twice {:.1f}, values "
+      "once {:.1f}\n",
+      workload.name, workload.rows, workload.cols, workload.nnz, to_string(workload.scalar),
+      microseconds * workload.literal, microseconds * workload.tuned, workload.tuned_choices,
+      microseconds * workload.csr_twice, microseconds * workload.values_once);
   for (const ContenderResult& ours : workload.contenders) {
     if (!ours.refusal.empty()) {
       text += fmt::format("  {:<22}{}\n", ours.name, ours.refusal);
       continue;
     }
-    text += fmt::format("  {:<22}{:9.2f}{:9.2f}{:8.2f}x{:7.2f}x{:8.0f}{:7.2f}{:7.2f}{:9.0e}{:>10}  {}\n", ours.name,
-                        microseconds * ours.iteration, microseconds * ours.nesterov_iteration, workload.literal / ours.iteration,
-                        workload.tuned / ours.iteration, ours.setup.seconds / workload.tuned,
-                        static_cast<double>(ours.setup.matrix_bytes) / workload.csr_bytes,
-                        static_cast<double>(ours.setup.peak_device_bytes) / workload.csr_bytes, ours.difference,
-                        ours.whole_solve ? fmt::format("{:.0f}", microseconds * *ours.whole_solve) : "",
-                        ours.setup.plan.substr(0, ours.setup.plan.find(':')));
+    text +=
+        fmt::format("  {:<22}{:9.2f}{:9.2f}{:8.2f}x{:7.2f}x{:8.0f}{:7.2f}{:7.2f}{:9.0e}{:>10}  {}\n",
+                    ours.name, microseconds * ours.iteration, microseconds * ours.nesterov_iteration,
+                    workload.literal / ours.iteration, workload.tuned / ours.iteration,
+                    ours.setup.seconds / workload.tuned,
+                    static_cast<double>(ours.setup.matrix_bytes) / workload.csr_bytes,
+                    static_cast<double>(ours.setup.peak_device_bytes) / workload.csr_bytes, ours.difference,
+                    ours.whole_solve ? fmt::format("{:.0f}", microseconds * *ours.whole_solve) : "",
+                    ours.setup.plan.substr(0, ours.setup.plan.find(':')));
   }
   return text;
 }
@@ -90,7 +95,8 @@ std::string to_json(const Results& results) {
   Json json{{"device", results.device}, {"read_bytes_per_second", results.read_bandwidth}};
   for (const WorkloadResult& workload : results.workloads) {
     Json contenders;
-    for (const ContenderResult& contender : workload.contenders) contenders.push_back(json_of(contender, workload));
+    for (const ContenderResult& contender : workload.contenders)
+      contenders.push_back(json_of(contender, workload));
     json["workloads"].push_back({{"name", workload.name},
                                  {"scalar", to_string(workload.scalar)},
                                  {"rows", workload.rows},
@@ -104,7 +110,8 @@ std::string to_json(const Results& results) {
                                  {"contenders", contenders}});
   }
   for (const Mean& mean : means_of(results)) {
-    json["geometric_means"][mean.name] = {{"over_literal", mean.over_literal}, {"over_tuned", mean.over_tuned}};
+    json["geometric_means"][mean.name] = {{"over_literal", mean.over_literal},
+                                          {"over_tuned", mean.over_tuned}};
   }
   return json.dump(1) + '\n';
 }

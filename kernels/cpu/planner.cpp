@@ -172,11 +172,10 @@ Plan forced_plan(const Statistics& m, int threads, std::string_view name) {
   const auto format = static_cast<Format>(found - format_names.begin());
   const std::optional<Cost> cost = cost_of(format, m);
   if (!cost && format == Format::pairs) refuse("the pairs layout cannot hold fewer than two columns");
-  if (!cost)
-    refuse("the diagonals layout cannot hold more than {} diagonals", most_diagonals);
+  if (!cost) refuse("the diagonals layout cannot hold more than {} diagonals", most_diagonals);
   if (cost->bytes > 4 * csr_bytes(m) + most_forced_fill_bytes) {
-    refuse("the {} layout cannot hold this matrix: it would take {:.3g} bytes, nearly all of them zeros", name,
-           cost->bytes);
+    refuse("the {} layout cannot hold this matrix: it would take {:.3g} bytes, nearly all of them zeros",
+           name, cost->bytes);
   }
   Plan plan = plan_for(format, m, *cost, threads);
   plan.tasks = std::max(plan.tasks, threads);

@@ -30,7 +30,8 @@ class HostBytes {
 
 template <class T>
 CsrMatrix<PublicOf<T>> canonical_on_host(CsrArrays arrays, int threads, const Allocator& memory) {
-  const HostBytes offsets(arrays.offsets.data, arrays.offsets.size * arrays.offsets.width, arrays.memory, memory);
+  const HostBytes offsets(arrays.offsets.data, arrays.offsets.size * arrays.offsets.width, arrays.memory,
+                          memory);
   const HostBytes columns(arrays.columns.data, arrays.nnz * arrays.columns.width, arrays.memory, memory);
   const HostBytes values(arrays.values, arrays.nnz * sizeof(T), arrays.memory, memory);
   arrays.offsets.data = offsets.data();
@@ -44,13 +45,15 @@ CsrMatrix<PublicOf<T>> canonical_on_host(CsrArrays arrays, int threads, const Al
 std::vector<RowRange> cut_into_blocks(CsrArrays arrays, std::int64_t block_entries, const Allocator& memory) {
   const auto nnz = static_cast<std::int64_t>(arrays.nnz);
   if (nnz <= block_entries) return {{0, arrays.rows, 0, nnz}};
-  const HostBytes bytes(arrays.offsets.data, arrays.offsets.size * arrays.offsets.width, arrays.memory, memory);
+  const HostBytes bytes(arrays.offsets.data, arrays.offsets.size * arrays.offsets.width, arrays.memory,
+                        memory);
   arrays.offsets.data = bytes.data();
   const std::vector<std::int64_t> offsets = checked_offsets(arrays);
   const std::int64_t share = ceil_div(nnz, ceil_div(nnz, block_entries));
   std::vector<RowRange> ranges;
   for (std::int64_t first = 0; first < arrays.rows; first = ranges.back().last_row) {
-    const auto enough = std::lower_bound(offsets.begin() + first + 1, offsets.end() - 1, offsets[first] + share);
+    const auto enough =
+        std::lower_bound(offsets.begin() + first + 1, offsets.end() - 1, offsets[first] + share);
     std::int64_t last = std::upper_bound(enough, offsets.end(), *enough) - 1 - offsets.begin();
     if (offsets[last] - offsets[first] > max_dimension) last = enough - 1 - offsets.begin();
     if (last == first) return {};
@@ -98,7 +101,10 @@ class Builder {
 
   /// Empty if the arrays are not yet canonical.
   std::optional<std::vector<RowBlock<T>>> build(const CsrArrays& arrays, ExecutorFacts& facts) {
-    facts = {.rows = arrays.rows, .cols = arrays.cols, .nnz = static_cast<std::int64_t>(arrays.nnz), .uses_cusparse = true};
+    facts = {.rows = arrays.rows,
+             .cols = arrays.cols,
+             .nnz = static_cast<std::int64_t>(arrays.nnz),
+             .uses_cusparse = true};
     const std::vector<RowRange> ranges = cut_into_blocks(arrays, settings_.block_entries, memory_);
     if (ranges.empty()) return std::nullopt;
     PlanRequest request = settings_.request;
@@ -108,7 +114,8 @@ class Builder {
     try {
       for (const RowRange& range : ranges) {
         // Later blocks and the method's vectors must still fit, in their leanest form.
-        const Reservation later(memory_, least_bytes(facts, facts.nnz - range.last_entry, ranges.size() - blocks.size() - 1));
+        const Reservation later(
+            memory_, least_bytes(facts, facts.nnz - range.last_entry, ranges.size() - blocks.size() - 1));
         SharedCsr<T> csr = load_rows<T>(arrays, range, memory_);
         const std::optional<Inspection> inspection = inspect(csr->pointers(), memory_);
         if (!inspection) return std::nullopt;
@@ -124,8 +131,11 @@ class Builder {
   }
 
  private:
-  std::unique_ptr<Layout<T>> choose_layout(SharedCsr<T> csr, const Inspection& inspection, const PlanRequest& request, ExecutorFacts& facts) {
-    const Blueprint<T> blueprint{std::move(csr), inspection, settings_.device, memory_, request.deterministic, request.forced.has_value()};
+  std::unique_ptr<Layout<T>> choose_layout(SharedCsr<T> csr, const Inspection& inspection,
+                                           const PlanRequest& request, ExecutorFacts& facts) {
+    const Blueprint<T> blueprint{std::move(csr),        inspection,
+                                 settings_.device,      memory_,
+                                 request.deterministic, request.forced.has_value()};
     const std::vector<Candidate> candidates = plan(inspection.statistics, settings_.device, request);
     for (const Candidate& candidate : candidates) {
       try {
@@ -144,9 +154,11 @@ class Builder {
 
   /// The method's vectors and scalars, and `blocks` blocks of plain CSR that hold `entries` in all.
   static std::size_t least_bytes(const ExecutorFacts& facts, std::int64_t entries, std::size_t blocks) {
-    constexpr std::size_t scalars_and_trace = 256 << 10;
-    const std::size_t csr = blocks == 0 ? 0 : entries * (sizeof(T) + 4) + 4 * facts.rows + blocks * facts.cols * sizeof(T);
-    return csr + (facts.rows + 3 * facts.cols) * sizeof(T) + scalars_and_trace;
+    constexpr std::size_t scalars_and_trace = 512 << 10;
+    const std::size_t csr =
+        blocks == 0 ? 0 : entries * (sizeof(T) + 4) + 4 * facts.rows + blocks * facts.cols * sizeof(T);
+    return csr + blocks * most_blocks * sizeof(double) + (facts.rows + 3 * facts.cols) * sizeof(T) +
+           scalars_and_trace;
   }
 
   [[nodiscard]] Error shortage(const ExecutorFacts& facts, std::size_t blocks, std::size_t room) const {
@@ -154,12 +166,15 @@ class Builder {
     const bool keeps_adjoint = request.deterministic || request.kernels == Kernels::cusparse;
     const auto entries = static_cast<std::size_t>(facts.nnz);
     // Sorting the entries into the adjoint takes 16 bytes for each of a block's, besides.
-    const std::size_t adjoint = entries * (sizeof(T) + 4) + 16 * entries / blocks + (facts.rows + facts.cols) * sizeof(T);
+    const std::size_t adjoint =
+        entries * (sizeof(T) + 4) + 16 * entries / blocks + (facts.rows + facts.cols) * sizeof(T);
     const std::size_t needed = least_bytes(facts, facts.nnz, blocks) + (keeps_adjoint ? adjoint : 0);
     return {ErrorKind::memory,
-            fmt::format("out of device memory: this matrix needs about {:.1f} MB, and {:.1f} MB are available{}",
-                        1e-6 * static_cast<double>(needed), 1e-6 * static_cast<double>(room),
-                        keeps_adjoint ? "; the cuda back end needs less than half of that unless it is deterministic" : "")};
+            fmt::format(
+                "out of device memory: this matrix needs about {:.1f} MB, and {:.1f} MB are available{}",
+                1e-6 * static_cast<double>(needed), 1e-6 * static_cast<double>(room),
+                keeps_adjoint ? "; the cuda back end needs less than half of that unless it is deterministic"
+                              : "")};
   }
 
   const BlockSettings& settings_;
@@ -169,20 +184,24 @@ class Builder {
 }  // namespace
 
 template <class T>
-std::vector<RowBlock<T>> build_blocks(const CsrArrays& arrays, const BlockSettings& settings, Allocator& memory, ExecutorFacts& facts) {
+std::vector<RowBlock<T>> build_blocks(const CsrArrays& arrays, const BlockSettings& settings,
+                                      Allocator& memory, ExecutorFacts& facts) {
   Builder<T> builder(settings, memory);
   auto blocks = builder.build(arrays, facts);
   // The host names what is wrong with the arrays, or else sorts and sums them.
-  if (!blocks) blocks = builder.build(csr_view(canonical_on_host<T>(arrays, settings.threads, memory)).arrays(), facts);
+  if (!blocks)
+    blocks = builder.build(csr_view(canonical_on_host<T>(arrays, settings.threads, memory)).arrays(), facts);
   facts.matrix_bytes = memory.held();
   facts.peak_bytes = memory.peak();
   // A launch, and one read of what is held at 20 GB/s for each multiprocessor.
-  facts.seconds_per_sweep = 3e-6 + static_cast<double>(memory.held()) / (2e10 * settings.device.multiprocessors);
+  facts.seconds_per_sweep =
+      3e-6 + static_cast<double>(memory.held()) / (2e10 * settings.device.multiprocessors);
   return std::move(blocks.value());
 }
 
-#define WARPSOLVE_INSTANTIATE(T) \
-  template std::vector<RowBlock<T>> build_blocks(const CsrArrays&, const BlockSettings&, Allocator&, ExecutorFacts&);
+#define WARPSOLVE_INSTANTIATE(T)                                                                     \
+  template std::vector<RowBlock<T>> build_blocks(const CsrArrays&, const BlockSettings&, Allocator&, \
+                                                 ExecutorFacts&);
 WARPSOLVE_FOR_EACH_NATIVE(WARPSOLVE_INSTANTIATE)
 
 }  // namespace warpsolve::detail::cuda

@@ -29,6 +29,7 @@ struct BlockSettings {
 
 /// Refuses bad arrays as the CPU back end does, and fills in `facts` but for the device's name.
 template <class T>
-std::vector<RowBlock<T>> build_blocks(const CsrArrays& arrays, const BlockSettings& settings, Allocator& memory, ExecutorFacts& facts);
+std::vector<RowBlock<T>> build_blocks(const CsrArrays& arrays, const BlockSettings& settings,
+                                      Allocator& memory, ExecutorFacts& facts);
 
 }  // namespace warpsolve::detail::cuda

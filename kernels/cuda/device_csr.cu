@@ -8,9 +8,11 @@ namespace warpsolve::detail::cuda {
 namespace {
 
 /// An index that does not fit becomes -1, which inspection refuses.
-__global__ void narrow_kernel(const void* from, std::size_t width, std::int64_t count, std::int64_t origin, int* to) {
+__global__ void narrow_kernel(const void* from, std::size_t width, std::int64_t count, std::int64_t origin,
+                              int* to) {
   for (std::int64_t k = grid_thread(); k < count; k += grid_threads()) {
-    const std::int64_t index = width == sizeof(int) ? static_cast<const int*>(from)[k] : static_cast<const std::int64_t*>(from)[k];
+    const std::int64_t index =
+        width == sizeof(int) ? static_cast<const int*>(from)[k] : static_cast<const std::int64_t*>(from)[k];
     to[k] = index < origin || index - origin > INT_MAX ? -1 : static_cast<int>(index - origin);
   }
 }
@@ -30,7 +32,8 @@ const int* load_indices(const IndexArray& array, Memory where, std::int64_t firs
     staged = memory.copy_of(from, count * static_cast<std::int64_t>(array.width));
     from = staged.data();
   }
-  launch(narrow_kernel, striding(narrow_kernel, count), memory.stream(), from, array.width, count, origin, storage.data());
+  launch(narrow_kernel, striding(narrow_kernel, count), memory.stream(), from, array.width, count, origin,
+         storage.data());
   memory.wait();
   return storage.data();
 }
@@ -38,7 +41,8 @@ const int* load_indices(const IndexArray& array, Memory where, std::int64_t firs
 /// A warp takes a run of entries, so long rows cost no more than short ones.
 __global__ void row_of_each_entry_kernel(const int* offsets, int rows, int nnz, int* row_of) {
   constexpr int run = 8 * warp_size;
-  for (std::int64_t begin = grid_thread() / warp_size * run; begin < nnz; begin += grid_threads() / warp_size * run) {
+  for (std::int64_t begin = grid_thread() / warp_size * run; begin < nnz;
+       begin += grid_threads() / warp_size * run) {
     const int end = static_cast<int>(min(begin + run, std::int64_t{nnz}));
     const int first = lower_bound(offsets, 0, rows, begin + 1);
     const int last = lower_bound(offsets, first, rows, end);
@@ -51,7 +55,8 @@ __global__ void row_of_each_entry_kernel(const int* offsets, int rows, int nnz, 
 }  // namespace
 
 void find_row_of_each_entry(const int* offsets, int rows, int nnz, int* row_of, cudaStream_t stream) {
-  launch(row_of_each_entry_kernel, striding(row_of_each_entry_kernel, nnz), stream, offsets, rows, nnz, row_of);
+  launch(row_of_each_entry_kernel, striding(row_of_each_entry_kernel, nnz), stream, offsets, rows, nnz,
+         row_of);
 }
 
 template <class T>
@@ -84,24 +89,27 @@ SharedCsr<T> adjoint_of(const CsrPointers<T>& csr, Allocator& memory) {
   sort_pairs(keys, order, std::bit_width(static_cast<unsigned>(csr.cols) | 1U), memory);
 
   auto offsets = memory.uninitialised<int>(csr.cols + 1);
-  for_each(offsets.size(), stream, [sorted = keys.data(), nnz = csr.nnz, to = offsets.data()] __device__(std::int64_t j) {
-    to[j] = lower_bound(sorted, 0, nnz, j);
-  });
+  for_each(offsets.size(), stream,
+           [sorted = keys.data(), nnz = csr.nnz, to = offsets.data()] __device__(std::int64_t j) {
+             to[j] = lower_bound(sorted, 0, nnz, j);
+           });
   // The keys have served, so their memory takes each entry's row; and the order becomes the new columns.
   int* const row_of = keys.data();
   find_row_of_each_entry(csr.offsets, csr.rows, csr.nnz, row_of, stream);
   auto values = memory.uninitialised<T>(csr.nnz);
-  for_each(csr.nnz, stream, [row_of, from = csr.values, places = order.data(), to = values.data()] __device__(std::int64_t k) {
-    const int source = places[k];
-    to[k] = conjugate(from[source]);
-    places[k] = row_of[source];
-  });
+  for_each(csr.nnz, stream,
+           [row_of, from = csr.values, places = order.data(), to = values.data()] __device__(std::int64_t k) {
+             const int source = places[k];
+             to[k] = conjugate(from[source]);
+             places[k] = row_of[source];
+           });
   memory.wait();
   const CsrPointers<T> pointers{csr.cols, csr.rows, csr.nnz, offsets.data(), order.data(), values.data()};
-  return std::make_shared<DeviceCsr<T>>(DeviceCsr<T>{pointers, std::move(offsets), std::move(order), std::move(values)});
+  return std::make_shared<DeviceCsr<T>>(
+      DeviceCsr<T>{pointers, std::move(offsets), std::move(order), std::move(values)});
 }
 
-#define WARPSOLVE_INSTANTIATE(T)                                                   \
+#define WARPSOLVE_INSTANTIATE(T)                                                  \
   template SharedCsr<T> load_rows(const CsrArrays&, const RowRange&, Allocator&); \
   template SharedCsr<T> adjoint_of(const CsrPointers<T>&, Allocator&);
 WARPSOLVE_FOR_EACH_NATIVE(WARPSOLVE_INSTANTIATE)

@@ -74,7 +74,8 @@ class Executor : public Matrix<T> {
     std::visit(
         [&]<class Product>(const Product& product) {
           const auto kernel = column_kernel<Step, Product>;
-          launch(kernel, striding(kernel, threads_for(product)), on, step, product, Squares{this->squares(), gradient.square_count}, reduction());
+          launch(kernel, striding(kernel, threads_for(product)), on, step, product,
+                 Squares{this->squares(), gradient.square_count}, reduction());
         },
         gradient.source);
   }

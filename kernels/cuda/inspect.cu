@@ -70,7 +70,8 @@ __global__ void diagonals_kernel(const int* offsets, const int* columns, int row
   found.clear();
   bool room = true;
   for (std::int64_t row = grid_thread(); row < rows && room; row += grid_threads()) {
-    for (int k = offsets[row]; k < offsets[row + 1] && room; ++k) room = found.insert(columns[k] - static_cast<int>(row));
+    for (int k = offsets[row]; k < offsets[row + 1] && room; ++k)
+      room = found.insert(columns[k] - static_cast<int>(row));
   }
   __syncthreads();
   int* const list = lists + block_index() * (most_diagonals + 1);
@@ -98,7 +99,8 @@ std::vector<int> find_diagonals(const int* offsets, const int* columns, int rows
 template <class T>
 std::optional<Inspection> inspect(const CsrPointers<T>& csr, Allocator& memory) {
   const auto result = memory.zeroed<Findings>(1);
-  launch(check_kernel<T>, striding(check_kernel<T>, std::max(csr.nnz, csr.rows)), memory.stream(), csr, result.data());
+  launch(check_kernel<T>, striding(check_kernel<T>, std::max(csr.nnz, csr.rows)), memory.stream(), csr,
+         result.data());
   const Findings findings = memory.download(result.data(), 1)[0];
   if (findings.invalid != 0 || findings.descents_within_rows != 0) return std::nullopt;
 
@@ -111,7 +113,8 @@ std::optional<Inspection> inspect(const CsrPointers<T>& csr, Allocator& memory) 
   return inspection;
 }
 
-#define WARPSOLVE_INSTANTIATE(T) template std::optional<Inspection> inspect(const CsrPointers<T>&, Allocator&);
+#define WARPSOLVE_INSTANTIATE(T) \
+  template std::optional<Inspection> inspect(const CsrPointers<T>&, Allocator&);
 WARPSOLVE_FOR_EACH_NATIVE(WARPSOLVE_INSTANTIATE)
 
 }  // namespace warpsolve::detail::cuda

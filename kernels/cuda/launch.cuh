@@ -22,12 +22,17 @@ struct Launch {
 };
 
 template <class... Parameters, class... Arguments>
-void launch(void (*kernel)(Parameters...), const Launch& shape, cudaStream_t stream, const Arguments&... arguments) {
+void launch(void (*kernel)(Parameters...), const Launch& shape, cudaStream_t stream,
+            const Arguments&... arguments) {
   cudaLaunchAttribute together{};
   together.id = cudaLaunchAttributeCooperative;
   together.val.cooperative = 1;
-  const cudaLaunchConfig_t config{dim3(static_cast<unsigned>(shape.blocks)), dim3(shape.threads), shape.shared_bytes,
-                                  stream, &together, shape.cooperative ? 1U : 0U};
+  const cudaLaunchConfig_t config{dim3(static_cast<unsigned>(shape.blocks)),
+                                  dim3(shape.threads),
+                                  shape.shared_bytes,
+                                  stream,
+                                  &together,
+                                  shape.cooperative ? 1U : 0U};
   check(cudaLaunchKernelEx(&config, kernel, arguments...), "launching a kernel");
 }
 
@@ -44,11 +49,14 @@ template <class Kernel>
 void allow_all_shared_memory(Kernel kernel) {
   cudaFuncAttributes attributes{};
   check(cudaFuncGetAttributes(&attributes, kernel), "loading a kernel");
-  const int bytes = device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin) - static_cast<int>(attributes.sharedSizeBytes);
-  check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes), "reserving shared memory");
+  const int bytes = device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin) -
+                    static_cast<int>(attributes.sharedSizeBytes);
+  check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes),
+        "reserving shared memory");
 }
 
-/// For a kernel that strides over `items` with its grid: as many blocks as run at once, or as there is work for.
+/// For a kernel that strides over `items` with its grid: as many blocks as run at once, or as there is work
+/// for.
 template <class Kernel>
 Launch striding(Kernel kernel, std::int64_t items) {
   int each = 0;

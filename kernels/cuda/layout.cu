@@ -27,7 +27,8 @@ __global__ void __launch_bounds__(default_threads) write_out_kernel(Product prod
 }  // namespace
 
 template <class T>
-int finish_rows(const Source<T>& source, const RowOperation<T>& operation, T* t, double* squares, cudaStream_t stream) {
+int finish_rows(const Source<T>& source, const RowOperation<T>& operation, T* t, double* squares,
+                cudaStream_t stream) {
   return std::visit(
       [&]<class Product>(const Product& product) {
         const auto kernel = finish_rows_kernel<T, Product>;
@@ -48,7 +49,7 @@ void write_out(const Source<T>& source, T* to, bool add, cudaStream_t stream) {
       source);
 }
 
-#define WARPSOLVE_INSTANTIATE(T)                                                                  \
+#define WARPSOLVE_INSTANTIATE(T)                                                                 \
   template int finish_rows(const Source<T>&, const RowOperation<T>&, T*, double*, cudaStream_t); \
   template void write_out(const Source<T>&, T*, bool, cudaStream_t);
 WARPSOLVE_FOR_EACH_NATIVE(WARPSOLVE_INSTANTIATE)

@@ -14,7 +14,7 @@
 namespace warpsolve::detail::cuda {
 
 /// No kernel that leaves a sum for each block has more blocks.
-inline constexpr int most_blocks = 2048;
+inline constexpr int most_blocks = 8192;
 
 /// A sweep up to its column pass.
 template <class T>
@@ -52,7 +52,8 @@ struct Blueprint {
 
 /// t = alpha (the source) + beta y. Returns how many shares of |t|^2 it writes.
 template <class T>
-int finish_rows(const Source<T>& source, const RowOperation<T>& operation, T* t, double* squares, cudaStream_t stream);
+int finish_rows(const Source<T>& source, const RowOperation<T>& operation, T* t, double* squares,
+                cudaStream_t stream);
 
 /// Writes the source to `to`, or adds it.
 template <class T>

@@ -12,12 +12,15 @@ __device__ void store_words(std::uint32_t* to, const std::uint32_t (&words)[Coun
   if constexpr (Count == 1) {
     asm volatile("st.relaxed.gpu.global.b32 [%0], %1;" ::"l"(to), "r"(words[0]));
   } else if constexpr (Count == 2) {
-    asm volatile("{.reg .b64 a; mov.b64 a, {%1, %2}; st.relaxed.gpu.global.b64 [%0], a;}" ::"l"(to), "r"(words[0]), "r"(words[1]));
+    asm volatile("{.reg .b64 a; mov.b64 a, {%1, %2}; st.relaxed.gpu.global.b64 [%0], a;}" ::"l"(to),
+                 "r"(words[0]), "r"(words[1]));
   } else {
 #pragma unroll
     for (int k = 0; k < Count; k += 4) {
-      asm volatile("{.reg .b64 a, b; mov.b64 a, {%1, %2}; mov.b64 b, {%3, %4}; st.relaxed.gpu.global.v2.b64 [%0], {a, b};}" ::"l"(to + k),
-                   "r"(words[k]), "r"(words[k + 1]), "r"(words[k + 2]), "r"(words[k + 3]));
+      asm volatile(
+          "{.reg .b64 a, b; mov.b64 a, {%1, %2}; mov.b64 b, {%3, %4}; st.relaxed.gpu.global.v2.b64 [%0], {a, "
+          "b};}" ::"l"(to + k),
+          "r"(words[k]), "r"(words[k + 1]), "r"(words[k + 2]), "r"(words[k + 3]));
     }
   }
 }
@@ -27,13 +30,17 @@ __device__ void load_words(const std::uint32_t* from, std::uint32_t (&words)[Cou
   if constexpr (Count == 1) {
     asm volatile("ld.relaxed.gpu.global.b32 %0, [%1];" : "=r"(words[0]) : "l"(from));
   } else if constexpr (Count == 2) {
-    asm volatile("{.reg .b64 a; ld.relaxed.gpu.global.b64 a, [%2]; mov.b64 {%0, %1}, a;}" : "=r"(words[0]), "=r"(words[1]) : "l"(from));
+    asm volatile("{.reg .b64 a; ld.relaxed.gpu.global.b64 a, [%2]; mov.b64 {%0, %1}, a;}"
+                 : "=r"(words[0]), "=r"(words[1])
+                 : "l"(from));
   } else {
 #pragma unroll
     for (int k = 0; k < Count; k += 4) {
-      asm volatile("{.reg .b64 a, b; ld.relaxed.gpu.global.v2.b64 {a, b}, [%4]; mov.b64 {%0, %1}, a; mov.b64 {%2, %3}, b;}"
-                   : "=r"(words[k]), "=r"(words[k + 1]), "=r"(words[k + 2]), "=r"(words[k + 3])
-                   : "l"(from + k));
+      asm volatile(
+          "{.reg .b64 a, b; ld.relaxed.gpu.global.v2.b64 {a, b}, [%4]; mov.b64 {%0, %1}, a; mov.b64 {%2, "
+          "%3}, b;}"
+          : "=r"(words[k]), "=r"(words[k + 1]), "=r"(words[k + 2]), "=r"(words[k + 3])
+          : "l"(from + k));
     }
   }
 }
@@ -69,14 +76,16 @@ template <class U>
 __device__ void seal(Postcard<U>& card, U value, unsigned tag) {
   memcpy(card.words, &value, sizeof value);
 #pragma unroll
-  for (int k = 0; k < Postcard<U>::word_count; k += 2) card.words[k] = (card.words[k] & ~1U) | (tag / Postcard<U>::slots & 1U);
+  for (int k = 0; k < Postcard<U>::word_count; k += 2)
+    card.words[k] = (card.words[k] & ~1U) | (tag / Postcard<U>::slots & 1U);
 }
 
 template <class U>
 __device__ unsigned staleness(const Postcard<U>& card, unsigned tag) {
   unsigned differences = 0;
 #pragma unroll
-  for (int k = 0; k < Postcard<U>::word_count; k += 2) differences |= card.words[k] ^ tag / Postcard<U>::slots;
+  for (int k = 0; k < Postcard<U>::word_count; k += 2)
+    differences |= card.words[k] ^ tag / Postcard<U>::slots;
   return differences & 1U;
 }
 
@@ -97,7 +106,8 @@ __device__ void post(Mail<U>* to, U value, unsigned tag) {
 }
 
 /// Waits for the wanted ones of Most items, with all their loads in flight together. The rest read as zero.
-/// The whole warp calls it and leaves together: one that has split takes a far slower path through its next shuffles.
+/// The whole warp calls it and leaves together: one that has split takes a far slower path through its next
+/// shuffles.
 template <int Most, class U, class Wanted, class Address>
 __device__ void receive(U (&values)[Most], unsigned tag, Wanted wanted, Address address) {
   std::remove_cvref_t<decltype(*address(0))> items[Most];
@@ -120,7 +130,8 @@ __device__ void receive(U (&values)[Most], unsigned tag, Wanted wanted, Address 
   for (int k = 0; k < Most; ++k) values[k] = contents(items[k]);
 }
 
-/// By the whole warp. The sum, in a fixed order, of the items at first[0], first[stride] and so on below first[end].
+/// By the whole warp. The sum, in a fixed order, of the items at first[0], first[stride] and so on below
+/// first[end].
 template <int Batch, template <class> class Mail, class U>
 __device__ U receive_sum(const Mail<U>* first, int end, int stride, unsigned tag) {
   U sum{};

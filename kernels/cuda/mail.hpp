@@ -1,6 +1,6 @@
 // Blocks that run at once hand each other values through global memory, with no fence and no barrier. A value
-// travels with the number of its round in words that are stored whole, so a reader that sees the number has the
-// value. That costs one trip to L2, where a grid barrier costs three.
+// travels with the number of its round in words that are stored whole, so a reader that sees the number has
+// the value. That costs one trip to L2, where a grid barrier costs three.
 #pragma once
 
 #include <cstdint>
@@ -16,8 +16,8 @@ struct alignas(sizeof(U) % 8 == 0 ? 16 : 8) Letter {
   std::uint32_t words[word_count];
 };
 
-/// Half a Letter's size, for rounded partial sums: the lowest bit of each 8 bytes is given up, and flips each time
-/// that a slot is used. So every round must fill its whole slot, and none may be skipped.
+/// Half a Letter's size, for rounded partial sums: the lowest bit of each 8 bytes is given up, and flips each
+/// time that a slot is used. So every round must fill its whole slot, and none may be skipped.
 template <class U>
 struct alignas(sizeof(U)) Postcard {
   static constexpr int word_count = sizeof(U) / 4;

@@ -12,7 +12,8 @@ const Gpu& find_gpu(std::optional<int> chosen) {
   int index = chosen.value_or(0);
   if (!chosen) check(cudaGetDevice(&index), "finding the current device");
   const std::vector<Gpu>& gpus = inventory().gpus;
-  const auto found = std::find_if(gpus.begin(), gpus.end(), [&](const Gpu& gpu) { return gpu.index == index; });
+  const auto found =
+      std::find_if(gpus.begin(), gpus.end(), [&](const Gpu& gpu) { return gpu.index == index; });
   if (found == gpus.end()) refuse("there is no usable CUDA device {}", index);
   return *found;
 }
@@ -39,7 +40,8 @@ template <class T>
 Matrix<T>::Matrix(const CsrArrays& arrays, const Settings& settings)
     : gpu_(find_gpu(settings.device)),
       own_stream_(settings.stream ? nullptr : stream_on(gpu_)),
-      memory_(settings.stream.value_or(own_stream_.get()), settings.memory_limit.value_or(std::numeric_limits<std::size_t>::max())) {
+      memory_(settings.stream.value_or(own_stream_.get()),
+              settings.memory_limit.value_or(std::numeric_limits<std::size_t>::max())) {
   const DeviceScope scope(device());
   check_memory(arrays.offsets.data, arrays.memory, "the array of offsets");
   if (arrays.nnz > 0) {
@@ -61,10 +63,12 @@ void Matrix<T>::check_memory(const void* data, Memory claimed, const char* name)
   cudaPointerAttributes attributes{};
   check(cudaPointerGetAttributes(&attributes, data), "locating an operand");
   const bool on_device = attributes.type == cudaMemoryTypeDevice;
-  if (claimed == Memory::host && on_device) refuse("{} points to device memory: pass it as a DeviceSpan", name);
+  if (claimed == Memory::host && on_device)
+    refuse("{} points to device memory: pass it as a DeviceSpan", name);
   if (claimed == Memory::host || attributes.type == cudaMemoryTypeManaged) return;
   if (!on_device) refuse("{} is a DeviceSpan, but points to host memory", name);
-  if (attributes.device != device()) refuse("{} is on device {}, but the solver is on device {}", name, attributes.device, device());
+  if (attributes.device != device())
+    refuse("{} is on device {}, but the solver is on device {}", name, attributes.device, device());
 }
 
 template <class T>
@@ -108,7 +112,8 @@ Gradient<T> Matrix<T>::products(const RowOperation<T>& operation, cudaStream_t o
   int square_count = 0;
   for (const RowBlock<T>& block : blocks_) {
     const T* const y = operation.y != nullptr ? operation.y + block.first_row : nullptr;
-    const Gradient<T> part = block.layout->sweep({operation.scalars, operation.x, y}, squares_.data() + square_count, on);
+    const Gradient<T> part =
+        block.layout->sweep({operation.scalars, operation.x, y}, squares_.data() + square_count, on);
     write_out(part.source, g_.data(), block.first_row > 0, on);
     square_count += part.square_count;
   }

@@ -1,5 +1,6 @@
-// The kernels that run a method's own code: its column pass, fused with the last stage of the adjoint product,
-// and passes with no product. The last block to finish adds up the sums, in a fixed order, and runs `then`.
+// The kernels that run a method's own code: its column pass, fused with the last stage of the adjoint
+// product, and passes with no product. The last block to finish adds up the sums, in a fixed order, and runs
+// `then`.
 #pragma once
 
 #include "kernels/cuda/launch.cuh"
@@ -48,9 +49,10 @@ __device__ bool reduce_over_grid(Sums<Count>& sums, const Reduction& reduction) 
   return true;
 }
 
-/// Ends a sweep, given each thread's share of |t|^2 and of the step's sums. 
+/// Ends a sweep, given each thread's share of |t|^2 and of the step's sums.
 template <class Step>
-__device__ void finish_sweep(const Step& step, double square, const typename Step::Totals& totals, const Reduction& reduction) {
+__device__ void finish_sweep(const Step& step, double square, const typename Step::Totals& totals,
+                             const Reduction& reduction) {
   constexpr std::size_t count = std::tuple_size_v<typename Step::Totals>;
   Sums<count + 1> sums;
   for (std::size_t k = 0; k < count; ++k) sums[k] = totals[k];
@@ -67,7 +69,8 @@ __device__ void finish_sweep(const Step& step, double square, const typename Ste
 }
 
 template <class Step, class Product>
-__global__ void __launch_bounds__(default_threads) column_kernel(Step step, Product product, Squares squares, Reduction reduction) {
+__global__ void __launch_bounds__(default_threads)
+    column_kernel(Step step, Product product, Squares squares, Reduction reduction) {
   typename Step::State before = *step.state;
   if (before.done) return;
   double square = 0;
@@ -88,7 +91,8 @@ __global__ void __launch_bounds__(default_threads) column_kernel(Step step, Prod
 }
 
 template <class Pass>
-__global__ void __launch_bounds__(default_threads) each_kernel(std::int64_t count, Pass pass, Reduction reduction) {
+__global__ void __launch_bounds__(default_threads)
+    each_kernel(std::int64_t count, Pass pass, Reduction reduction) {
   typename Pass::Totals totals{};
   for (std::int64_t i = grid_thread(); i < count; i += grid_threads()) pass.element(i, totals);
   if (reduce_over_grid(totals, reduction) && thread_index() == 0) pass.then(totals);

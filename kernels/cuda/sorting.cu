@@ -22,7 +22,8 @@ void with_workspace(Allocator& memory, const char* activity, Call call) {
 
 int exclusive_sum(Buffer<int>& counts, Allocator& memory) {
   with_workspace(memory, "summing counts", [&](void* workspace, std::size_t& bytes) {
-    return cub::DeviceScan::ExclusiveSum(workspace, bytes, counts.data(), static_cast<int>(counts.size()), memory.stream());
+    return cub::DeviceScan::ExclusiveSum(workspace, bytes, counts.data(), static_cast<int>(counts.size()),
+                                         memory.stream());
   });
   return memory.download(counts.data() + counts.size() - 1, 1)[0];
 }
@@ -33,8 +34,8 @@ void sort_pairs(Buffer<int>& keys, Buffer<int>& values, int key_bits, Allocator&
   cub::DoubleBuffer<int> key_pair(keys.data(), other_keys.data());
   cub::DoubleBuffer<int> value_pair(values.data(), other_values.data());
   with_workspace(memory, "sorting entries", [&](void* workspace, std::size_t& bytes) {
-    return cub::DeviceRadixSort::SortPairs(workspace, bytes, key_pair, value_pair, static_cast<int>(keys.size()), 0,
-                                           key_bits, memory.stream());
+    return cub::DeviceRadixSort::SortPairs(workspace, bytes, key_pair, value_pair,
+                                           static_cast<int>(keys.size()), 0, key_bits, memory.stream());
   });
   if (key_pair.Current() != keys.data()) keys = std::move(other_keys);
   if (value_pair.Current() != values.data()) values = std::move(other_values);

@@ -61,7 +61,8 @@ __device__ void consume(const Partials<T>& source, Use use) {
     T sum{};
     if (i < source.length) {
 #pragma unroll 4
-      for (int k = lane; k < source.count; k += lanes) sum += source.data[std::int64_t{k} * source.length + i];
+      for (int k = lane; k < source.count; k += lanes)
+        sum += source.data[std::int64_t{k} * source.length + i];
     }
     sum = lanes_sum(sum, lanes);
     if (lane != 0 || i >= source.length) return;
@@ -110,7 +111,8 @@ __device__ void consume(const SegmentSums<T>& source, Use use) {
 #pragma unroll
       for (int u = 0; u < in_flight; ++u) {
         if (ends[u] > begins[u]) sum += firsts[u];
-        if (__any_sync(all_lanes, ends[u] > begins[u] + 1)) sum += sum_of_range(source.sums, begins[u] + 1, ends[u]);
+        if (__any_sync(all_lanes, ends[u] > begins[u] + 1))
+          sum += sum_of_range(source.sums, begins[u] + 1, ends[u]);
       }
     }
     if (i < source.length) use(i, sum);

@@ -23,9 +23,10 @@ Spmv<T>::Spmv(const CsrPointers<T>& csr, const SpmvSettings& settings, Allocator
   handle_.reset(handle);
   check(cusparseSetStream(handle, memory.stream()), "choosing the stream");
   cusparseConstSpMatDescr_t matrix = nullptr;
-  check(cusparseCreateConstCsr(&matrix, csr.rows, csr.cols, csr.nnz, csr.offsets, csr.columns, csr.values,
-                               CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO, data_type<T>),
-        "describing the matrix");
+  check(
+      cusparseCreateConstCsr(&matrix, csr.rows, csr.cols, csr.nnz, csr.offsets, csr.columns, csr.values,
+                             CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO, data_type<T>),
+      "describing the matrix");
   matrix_.reset(matrix);
 
   // Stand-ins until the first product names its vectors.
@@ -42,11 +43,13 @@ Spmv<T>::Spmv(const CsrPointers<T>& csr, const SpmvSettings& settings, Allocator
   const T one = make_scalar<T>(1, 0);
   const T zero{};
   std::size_t bytes = 0;
-  check(cusparseSpMV_bufferSize(handle, operation_, &one, matrix, x_.get(), &zero, y_.get(), data_type<T>, algorithm_, &bytes),
+  check(cusparseSpMV_bufferSize(handle, operation_, &one, matrix, x_.get(), &zero, y_.get(), data_type<T>,
+                                algorithm_, &bytes),
         "sizing its workspace");
   workspace_ = memory.zeroed<char>(static_cast<std::int64_t>(bytes));
   if (settings.preprocess) {
-    check(cusparseSpMV_preprocess(handle, operation_, &one, matrix, x_.get(), &zero, y_.get(), data_type<T>, algorithm_, workspace_.data()),
+    check(cusparseSpMV_preprocess(handle, operation_, &one, matrix, x_.get(), &zero, y_.get(), data_type<T>,
+                                  algorithm_, workspace_.data()),
           "preprocessing the matrix");
   }
   memory.wait();
@@ -59,7 +62,8 @@ void Spmv<T>::operator()(RealOf<T> alpha, const T* x, RealOf<T> beta, T* y, cuda
   check(cusparseSetStream(handle_.get(), stream), "choosing the stream");
   check(cusparseDnVecSetValues(x_.get(), const_cast<T*>(x)), "describing a vector");
   check(cusparseDnVecSetValues(y_.get(), y), "describing a vector");
-  check(cusparseSpMV(handle_.get(), operation_, &scale, matrix_.get(), x_.get(), &keep, y_.get(), data_type<T>, algorithm_, workspace_.data()),
+  check(cusparseSpMV(handle_.get(), operation_, &scale, matrix_.get(), x_.get(), &keep, y_.get(),
+                     data_type<T>, algorithm_, workspace_.data()),
         "multiplying");
 }
 

@@ -11,8 +11,8 @@ namespace warpsolve::detail::cuda {
 void check(cusparseStatus_t status, const char* activity);
 
 template <class T>
-inline constexpr cudaDataType data_type = is_complex<T> ? (sizeof(T) == 8 ? CUDA_C_32F : CUDA_C_64F)
-                                                        : (sizeof(T) == 4 ? CUDA_R_32F : CUDA_R_64F);
+inline constexpr cudaDataType data_type =
+    is_complex<T> ? (sizeof(T) == 8 ? CUDA_C_32F : CUDA_C_64F) : (sizeof(T) == 4 ? CUDA_R_32F : CUDA_R_64F);
 
 struct SpmvSettings {
   cusparseSpMVAlg_t algorithm = CUSPARSE_SPMV_ALG_DEFAULT;

@@ -28,8 +28,8 @@ __device__ U* dynamic_shared() {
   return reinterpret_cast<U*>(dynamic_shared_memory);
 }
 
-/// The same, for a whole warp to call once and keep. The shuffle hides where the address came from; otherwise the
-/// compiler saves a register by reading a slow special one again at every use.
+/// The same, for a whole warp to call once and keep. The shuffle hides where the address came from; otherwise
+/// the compiler saves a register by reading a slow special one again at every use.
 template <class U>
 __device__ U* kept_dynamic_shared() {
   const auto address = static_cast<unsigned>(__cvta_generic_to_shared(dynamic_shared<U>()));
@@ -68,12 +68,13 @@ __device__ T load_streaming(const T* from) {
 
 /// Asks for `count` elements to be brought into L2. Call it from a whole warp.
 template <class U>
-__device__ void prefetch(const U* from, int count, [[maybe_unused]] bool once = false) {
+__device__ void prefetch(const U* from, int count) {
   const auto begin = reinterpret_cast<std::uintptr_t>(from) / 16 * 16;
-  const auto bytes = static_cast<unsigned>((reinterpret_cast<std::uintptr_t>(from + count) - begin) / 16 * 16);
+  const auto bytes =
+      static_cast<unsigned>((reinterpret_cast<std::uintptr_t>(from + count) - begin) / 16 * 16);
 #if __CUDA_ARCH__ >= 900
-  if (lane_index() == 0 && bytes > 0 && once) asm volatile("{.reg .b64 policy; createpolicy.fractional.L2::evict_first.b64 policy; cp.async.bulk.prefetch.L2.global.L2::cache_hint [%0], %1, policy;}" ::"l"(begin), "r"(bytes));
-  if (lane_index() == 0 && bytes > 0 && !once) asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(begin), "r"(bytes));
+  if (lane_index() == 0 && bytes > 0)
+    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(begin), "r"(bytes));
 #else
   constexpr unsigned fetched = 64;
   for (unsigned at = lane_index() * fetched; at < bytes; at += warp_size * fetched) {
@@ -102,21 +103,6 @@ __device__ void atomic_add(T* to, T value) {
   }
 #endif
   atomic_add_parts(to, value);
-}
-
-/// Shared memory adds by compare-and-swap, which takes both parts of a complex float at once.
-template <class T>
-__device__ void atomic_add_shared(T* to, T value) {
-  if constexpr (std::is_same_v<T, Complex<float>>) {
-    using Bits = unsigned long long;
-    auto* const bits = reinterpret_cast<Bits*>(to);
-    while (true) {
-      const Bits seen = *static_cast<volatile Bits*>(bits);
-      if (atomicCAS(bits, seen, __builtin_bit_cast(Bits, __builtin_bit_cast(T, seen) + value)) == seen) break;
-    }
-  } else {
-    atomic_add_parts(to, value);
-  }
 }
 
 template <class T>

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-
 namespace warpsolve::detail {
 
 namespace {
@@ -17,17 +16,22 @@ TileGrid tile_grid(const MatrixStatistics& matrix) {
 }
 
 double tile_fill(const MatrixStatistics& matrix) {
-  const double cells = static_cast<double>(tile_grid(matrix).count()) * tile_rows_for(matrix.scalar_bytes) * tile_columns;
+  const double cells =
+      static_cast<double>(tile_grid(matrix).count()) * tile_rows_for(matrix.scalar_bytes) * tile_columns;
   return cells > 0 ? static_cast<double>(matrix.nnz) / cells : 0;
 }
 
 std::optional<BitmapShape> bitmap_shape(const MatrixStatistics& matrix, const DeviceFacts& device) {
   const TileGrid tiles = tile_grid(matrix);
   if (tiles.count() == 0) return std::nullopt;
-  const BitmapStaging fullest{record_units_for(tile_rows_for(matrix.scalar_bytes) * tile_columns, matrix.scalar_bytes)};
-  const int warps = std::min<int>(bitmap_warps, (device.shared_bytes_per_block - reserved_bytes) / fullest.bytes(1));
-  const int blocks = device.multiprocessors * std::min<int>(bitmap_blocks_per_multiprocessor(matrix.scalar_bytes),
-                                                            device.shared_bytes_per_multiprocessor / (fullest.bytes(warps) + reserved_bytes));
+  const BitmapStaging fullest{
+      record_units_for(tile_rows_for(matrix.scalar_bytes) * tile_columns, matrix.scalar_bytes)};
+  const int warps =
+      std::min<int>(bitmap_warps, (device.shared_bytes_per_block - reserved_bytes) / fullest.bytes(1));
+  const int blocks =
+      device.multiprocessors *
+      std::min<int>(bitmap_blocks_per_multiprocessor(matrix.scalar_bytes),
+                    device.shared_bytes_per_multiprocessor / (fullest.bytes(warps) + reserved_bytes));
   BitmapShape shape;
   shape.strips = ceil_div(tiles.across, warps);
   if (shape.strips > blocks || (shape.strips > 1 && !device.cooperative_launch)) return std::nullopt;
@@ -42,8 +46,9 @@ std::optional<BitmapShape> bitmap_shape(const MatrixStatistics& matrix, const De
 BitmapStaging bitmap_staging(const BitmapShape& shape, int record_units, const DeviceFacts& device) {
   const BitmapStaging two{record_units, 2};
   const std::int64_t bytes = two.bytes(shape.across * shape.down) + reserved_bytes;
-  const bool fits = bytes <= device.shared_bytes_per_block &&
-                    bytes * ceil_div(shape.blocks(), device.multiprocessors) <= device.shared_bytes_per_multiprocessor;
+  const bool fits =
+      bytes <= device.shared_bytes_per_block &&
+      bytes * ceil_div(shape.blocks(), device.multiprocessors) <= device.shared_bytes_per_multiprocessor;
   return fits ? two : BitmapStaging{record_units, 1};
 }
 

@@ -1,5 +1,6 @@
-// The geometry of the bitmap layout. A tile is what one warp holds: a few rows of 128 columns, which make a few
-// dozen runs of 32 cells, a cell to each lane. A mask marks each run's entries, and only those are stored.
+// The geometry of the bitmap layout. A tile is what one warp holds: a few rows of 128 columns, which make a
+// few dozen runs of 32 cells, a cell to each lane. A mask marks each run's entries, and only those are
+// stored.
 #pragma once
 
 #include <cstdint>
@@ -22,7 +23,9 @@ struct Cell {
   int run;
   int lane;
 };
-WARPSOLVE_HD constexpr Cell cell_at(int row, int column) { return {row * lane_columns + column / warp_size, column % warp_size}; }
+WARPSOLVE_HD constexpr Cell cell_at(int row, int column) {
+  return {row * lane_columns + column / warp_size, column % warp_size};
+}
 
 struct TileGrid {
   int down = 0;
@@ -56,11 +59,13 @@ struct BitmapStaging {
   int stages = 1;
 
   [[nodiscard]] WARPSOLVE_HD int warp_units() const { return own_units + stages * record_units; }
-  [[nodiscard]] std::int64_t bytes(int warps) const { return std::int64_t{warps} * warp_units() * std::int64_t{sizeof(RecordUnit)}; }
+  [[nodiscard]] std::int64_t bytes(int warps) const {
+    return std::int64_t{warps} * warp_units() * std::int64_t{sizeof(RecordUnit)};
+  }
 };
 
-/// Blocks form `groups` rows of `strips`. The blocks of a group share rows of the matrix, and those of a strip
-/// share columns. Within a block, warps lie `across` by `down`.
+/// Blocks form `groups` rows of `strips`. The blocks of a group share rows of the matrix, and those of a
+/// strip share columns. Within a block, warps lie `across` by `down`.
 struct BitmapShape {
   int strips = 1;
   int groups = 1;
@@ -69,10 +74,12 @@ struct BitmapShape {
 
   [[nodiscard]] WARPSOLVE_HD int blocks() const { return strips * groups; }
   [[nodiscard]] WARPSOLVE_HD int threads() const { return across * down * warp_size; }
-  };
+};
 
 inline constexpr int bitmap_warps = 8;
-WARPSOLVE_HD constexpr int bitmap_blocks_per_multiprocessor(int scalar_bytes) { return scalar_bytes == 4 ? 3 : 2; }
+WARPSOLVE_HD constexpr int bitmap_blocks_per_multiprocessor(int scalar_bytes) {
+  return scalar_bytes == 4 ? 3 : 2;
+}
 
 /// Empty if a row is too long for blocks that all run at once.
 std::optional<BitmapShape> bitmap_shape(const MatrixStatistics& matrix, const DeviceFacts& device);

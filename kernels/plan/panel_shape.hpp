@@ -1,5 +1,5 @@
-// The geometry of the panel layout. A panel is a run of rows with the list of the columns that they touch. Its
-// rows, sorted by length, are cut into tiles, and a block holds one tile at a time in registers.
+// The geometry of the panel layout. A panel is a run of rows with the list of the columns that they touch.
+// Its rows, sorted by length, are cut into tiles, and a block holds one tile at a time in registers.
 #pragma once
 
 #include <algorithm>
@@ -18,8 +18,8 @@ inline constexpr int panel_row_group = 64;
 /// A panel's rows are sorted in shared memory.
 inline constexpr int panel_row_bits = 13;
 
-/// An entry's 16-bit code is its place in the panel's list, and this flag if another thread of the block adds to
-/// that place in the same step.
+/// An entry's 16-bit code is its place in the panel's list, and this flag if another thread of the block adds
+/// to that place in the same step.
 inline constexpr unsigned contested = 0x8000;
 
 /// The entries that a thread holds: at most 32 registers of values.
@@ -55,19 +55,24 @@ struct PanelShape {
   /// Narrow panels keep several copies of g, a few warps to each, so that threads seldom meet.
   [[nodiscard]] int copies_of_g(int pitch) const {
     constexpr int places_per_thread = 16;
-    return std::clamp(std::min(2 * widest / pitch - 1, places_per_thread * threads / pitch), 1, threads / warp_size);
+    return std::clamp(std::min(2 * widest / pitch - 1, places_per_thread * threads / pitch), 1,
+                      threads / warp_size);
   }
 };
 
 /// Fewer blocks to a multiprocessor allow wider panels, but hide less of each other's waiting.
-inline PanelShape panel_shape(const MatrixStatistics& matrix, const DeviceFacts& device, int blocks_per_multiprocessor) {
+inline PanelShape panel_shape(const MatrixStatistics& matrix, const DeviceFacts& device,
+                              int blocks_per_multiprocessor) {
   constexpr int reserved_bytes = 2048;  // The driver's kilobyte, and the kernel's own sums.
   const std::int64_t bytes = std::min(device.shared_bytes_per_multiprocessor / blocks_per_multiprocessor,
-                                      device.shared_bytes_per_block) - reserved_bytes;
+                                      device.shared_bytes_per_block) -
+                             reserved_bytes;
   const int threads = panel_threads_per_multiprocessor / blocks_per_multiprocessor;
   const std::int64_t tiles = ceil_div(matrix.nnz + 1, threads * panel_steps_for(matrix.scalar_bytes));
-  return {threads, static_cast<int>(std::min<std::int64_t>(tiles, device.multiprocessors * blocks_per_multiprocessor)),
-          static_cast<int>(std::min<std::int64_t>(bytes / 2 / matrix.scalar_bytes, contested)) / warp_size * warp_size};
+  return {threads,
+          static_cast<int>(std::min<std::int64_t>(tiles, device.multiprocessors * blocks_per_multiprocessor)),
+          static_cast<int>(std::min<std::int64_t>(bytes / 2 / matrix.scalar_bytes, contested)) / warp_size *
+              warp_size};
 }
 
 }  // namespace warpsolve::detail

@@ -21,7 +21,8 @@ constexpr std::int64_t smallest_streamed = 1000000;
 // Building and timing rivals costs some twenty sweeps, and wins a third of each.
 constexpr std::int64_t fewest_iterations_for_trials = 100;
 
-bool can_hold(LayoutKind kind, const MatrixStatistics& matrix, const DeviceFacts& device, const PlanRequest& request) {
+bool can_hold(LayoutKind kind, const MatrixStatistics& matrix, const DeviceFacts& device,
+              const PlanRequest& request) {
   switch (kind) {
     case LayoutKind::resident_bitmap:
       return request.whole_matrix && resident_bitmap_shape(matrix, device) && bitmap_shape(matrix, device);
@@ -32,7 +33,8 @@ bool can_hold(LayoutKind kind, const MatrixStatistics& matrix, const DeviceFacts
     case LayoutKind::diagonals:
       return matrix.diagonals > 0;
     case LayoutKind::panels:
-      return !request.deterministic && matrix.nnz > 0 && matrix.longest_row <= longest_panel_row(matrix.scalar_bytes);
+      return !request.deterministic && matrix.nnz > 0 &&
+             matrix.longest_row <= longest_panel_row(matrix.scalar_bytes);
     case LayoutKind::strips:
       return matrix.nnz > 0;
     case LayoutKind::slabs:
@@ -47,7 +49,8 @@ bool can_hold(LayoutKind kind, const MatrixStatistics& matrix, const DeviceFacts
 }
 
 Candidate two_pass(const MatrixStatistics& matrix, const DeviceFacts& device, const PlanRequest& request) {
-  const bool long_run = request.expected_iterations.value_or(fewest_iterations_for_trials) >= fewest_iterations_for_trials;
+  const bool long_run =
+      request.expected_iterations.value_or(fewest_iterations_for_trials) >= fewest_iterations_for_trials;
   if (matrix.nnz < smallest_streamed) return {LayoutKind::rows, "a small matrix, stored with its adjoint"};
   const bool uneven = matrix.longest_row > 100 * ceil_div(matrix.nnz, matrix.rows);
   if (!long_run && !uneven) return {LayoutKind::rows, "too few iterations to repay converting the matrix"};
@@ -58,32 +61,41 @@ Candidate two_pass(const MatrixStatistics& matrix, const DeviceFacts& device, co
     return timed;
   }
   if (uneven) return {LayoutKind::strips, "uneven rows, dealt out in equal chunks"};
-  if (strip_shape(matrix, device).staged) return {LayoutKind::strips, "x in shared memory, with 16-bit columns"};
+  if (strip_shape(matrix, device).staged)
+    return {LayoutKind::strips, "x in shared memory, with 16-bit columns"};
   return {LayoutKind::rows, "even rows, stored with their adjoint"};
 }
 
 }  // namespace
 
-std::vector<Candidate> plan(const MatrixStatistics& matrix, const DeviceFacts& device, const PlanRequest& request) {
+std::vector<Candidate> plan(const MatrixStatistics& matrix, const DeviceFacts& device,
+                            const PlanRequest& request) {
   std::vector<Candidate> candidates;
   const auto offer = [&](bool suits, Candidate candidate) {
-    if (suits && can_hold(candidate.kind, matrix, device, request)) candidates.push_back(std::move(candidate));
+    if (suits && can_hold(candidate.kind, matrix, device, request))
+      candidates.push_back(std::move(candidate));
   };
   if (request.forced) {
     offer(true, {*request.forced, "as asked"});
     return candidates;
   }
-  if (request.kernels == Kernels::cusparse) return {{LayoutKind::cusparse, "the matrix and its adjoint, preprocessed"}};
+  if (request.kernels == Kernels::cusparse)
+    return {{LayoutKind::cusparse, "the matrix and its adjoint, preprocessed"}};
 
   const double fill = tile_fill(matrix);
-  const double percent = 100 * static_cast<double>(matrix.nnz) / static_cast<double>(std::max<std::int64_t>(matrix.rows * matrix.cols, 1));
+  const double percent = 100 * static_cast<double>(matrix.nnz) /
+                         static_cast<double>(std::max<std::int64_t>(matrix.rows * matrix.cols, 1));
   offer(fill >= sparsest_resident_bitmap,
-        {LayoutKind::resident_bitmap, fmt::format("{:.0f}% dense, and small enough to stay on the chip", percent)});
+        {LayoutKind::resident_bitmap,
+         fmt::format("{:.0f}% dense, and small enough to stay on the chip", percent)});
   offer(true, {LayoutKind::resident_rows, "small enough to stay on the chip with its adjoint"});
   const bool wide = matrix.cols > bitmap_warps * tile_columns;
-  offer(fill >= (wide ? sparsest_wide_bitmap : sparsest_bitmap), {LayoutKind::bitmap, fmt::format("{:.0f}% dense, so read once with a bit for an index", percent)});
-  offer(is_lean(matrix.diagonals * matrix.rows * matrix.scalar_bytes, matrix), {LayoutKind::diagonals, fmt::format("{} diagonals, so no indices", matrix.diagonals)});
-  offer(matrix.nnz >= smallest_streamed, {LayoutKind::panels, "nearby rows share columns, so read once with 16-bit indices"});
+  offer(fill >= (wide ? sparsest_wide_bitmap : sparsest_bitmap),
+        {LayoutKind::bitmap, fmt::format("{:.0f}% dense, so read once with a bit for an index", percent)});
+  offer(is_lean(matrix.diagonals * matrix.rows * matrix.scalar_bytes, matrix),
+        {LayoutKind::diagonals, fmt::format("{} diagonals, so no indices", matrix.diagonals)});
+  offer(matrix.nnz >= smallest_streamed,
+        {LayoutKind::panels, "nearby rows share columns, so read once with 16-bit indices"});
   const Candidate general = two_pass(matrix, device, request);
   offer(true, general);
   offer(general.kind != LayoutKind::rows, {LayoutKind::rows, "too little memory to convert the matrix"});

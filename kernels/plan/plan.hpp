@@ -28,7 +28,8 @@ enum class LayoutKind : std::uint8_t {
 
 /// In LayoutKind's order.
 inline constexpr std::array<std::string_view, 10> layout_names{
-    "resident-bitmap", "resident-rows", "bitmap", "diagonals", "panels", "rows", "strips", "slabs", "cusparse", "scatter"};
+    "resident-bitmap", "resident-rows", "bitmap",   "diagonals", "panels", "rows",
+    "strips",          "slabs",         "cusparse", "scatter"};
 
 inline std::string_view to_string(LayoutKind kind) { return layout_names[static_cast<std::size_t>(kind)]; }
 
@@ -49,8 +50,9 @@ struct Candidate {
   std::vector<LayoutKind> rivals{};
 };
 
-/// Best first. The first that accepts the matrix's exact structure and fits in memory is used. A forced layout
-/// that cannot hold the matrix gives none.
-std::vector<Candidate> plan(const MatrixStatistics& matrix, const DeviceFacts& device, const PlanRequest& request);
+/// Best first. The first that accepts the matrix's exact structure and fits in memory is used. A forced
+/// layout that cannot hold the matrix gives none.
+std::vector<Candidate> plan(const MatrixStatistics& matrix, const DeviceFacts& device,
+                            const PlanRequest& request);
 
 }  // namespace warpsolve::detail

@@ -27,11 +27,14 @@ struct ResidentBitmapShape : BitmapShape {
   int height = 0;  ///< Rows to a block.
 
   [[nodiscard]] WARPSOLVE_HD int width() const { return across * tile_columns; }
-  [[nodiscard]] int shared_scalars() const { return resident_bitmap_arrays * resident_threads + height / depth * (depth - 1) * width() + height; }
+  [[nodiscard]] int shared_scalars() const {
+    return resident_bitmap_arrays * resident_threads + height / depth * (depth - 1) * width() + height;
+  }
 };
 
 /// The fastest shape, or none if the matrix does not fit.
-std::optional<ResidentBitmapShape> resident_bitmap_shape(const MatrixStatistics& matrix, const DeviceFacts& device);
+std::optional<ResidentBitmapShape> resident_bitmap_shape(const MatrixStatistics& matrix,
+                                                         const DeviceFacts& device);
 
 /// A value and a column of A, the same of its adjoint, and one product.
 constexpr int resident_entry_bytes(int scalar_bytes) { return 3 * scalar_bytes + 8; }

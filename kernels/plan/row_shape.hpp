@@ -30,7 +30,8 @@ struct RowShape {
   [[nodiscard]] WARPSOLVE_HD bool is_long(std::int64_t length) const { return length >= 4 << log_chunk; }
 };
 
-/// Lanes cover the mean row in one unrolled step, or are doubled once more where rows are too few to fill the GPU.
+/// Lanes cover the mean row in one unrolled step, or are doubled once more where rows are too few to fill the
+/// GPU.
 inline RowShape row_shape(std::int64_t rows, std::int64_t nnz, const DeviceFacts& device) {
   const std::int64_t mean = ceil_div(nnz, std::max<std::int64_t>(rows, 1));
   int log_lanes = 0;

@@ -22,6 +22,8 @@ struct MatrixStatistics {
 };
 
 /// A one-pass layout may hold 1.3 times the CSR's bytes. Padding beyond that would also eat its gain.
-inline bool is_lean(std::int64_t bytes, const MatrixStatistics& matrix) { return 10 * bytes <= 13 * matrix.csr_bytes(); }
+inline bool is_lean(std::int64_t bytes, const MatrixStatistics& matrix) {
+  return 10 * bytes <= 13 * matrix.csr_bytes();
+}
 
 }  // namespace warpsolve::detail

@@ -23,7 +23,9 @@ WARPSOLVE_HD constexpr int place_in_chunk(int lane, int k) {
 }
 
 /// Shuffles each 32 places, so that columns at a power-of-two stride fall in different banks.
-WARPSOLVE_HD constexpr unsigned swizzled(unsigned place) { return place ^ (((place >> 5U) ^ (place >> 10U)) & 31U); }
+WARPSOLVE_HD constexpr unsigned swizzled(unsigned place) {
+  return place ^ (((place >> 5U) ^ (place >> 10U)) & 31U);
+}
 
 /// How many chunks the entries [begin, end) touch. Each gives their row one partial sum.
 WARPSOLVE_HD constexpr int chunks_touched(int begin, int end, int chunk) {
@@ -43,8 +45,11 @@ inline StripShape strip_shape(const MatrixStatistics& matrix, const DeviceFacts&
     return StripShape{staged, static_cast<int>(ceil_div(cols, width)), static_cast<int>(width)};
   };
   // Each strip costs a row an offset and a partial sum, which its entries there must repay.
-  const auto affordable = [&](int entries) { return matrix.nnz / (entries * std::max<std::int64_t>(matrix.rows, 1)); };
-  const std::int64_t stageable = std::min<std::int64_t>(1 << 15, device.shared_bytes_per_block / matrix.scalar_bytes / warp_size * warp_size);
+  const auto affordable = [&](int entries) {
+    return matrix.nnz / (entries * std::max<std::int64_t>(matrix.rows, 1));
+  };
+  const std::int64_t stageable = std::min<std::int64_t>(
+      1 << 15, device.shared_bytes_per_block / matrix.scalar_bytes / warp_size * warp_size);
   const std::int64_t staged_strips = ceil_div(cols, stageable);
   if (staged_strips <= std::max<std::int64_t>(affordable(8), 1)) return cut(true, staged_strips);
   // What every multiprocessor reads is held in both halves of L2, beside the entries streaming through.

@@ -30,12 +30,14 @@ cuda::Settings settings_from(const SolverOptions& options, const Overrides& over
 }  // namespace
 
 template <class T>
-std::unique_ptr<Engine> make_gpu_engine(const CsrArrays& matrix, const SolverOptions& options, const Overrides& overrides) {
+std::unique_ptr<Engine> make_gpu_engine(const CsrArrays& matrix, const SolverOptions& options,
+                                        const Overrides& overrides) {
   return std::make_unique<EngineOn<cuda::Executor<T>>>(matrix, settings_from(options, overrides));
 }
 
-#define WARPSOLVE_INSTANTIATE(T) \
-  template std::unique_ptr<Engine> make_gpu_engine<T>(const CsrArrays&, const SolverOptions&, const Overrides&);
+#define WARPSOLVE_INSTANTIATE(T)                                                              \
+  template std::unique_ptr<Engine> make_gpu_engine<T>(const CsrArrays&, const SolverOptions&, \
+                                                      const Overrides&);
 WARPSOLVE_FOR_EACH_NATIVE(WARPSOLVE_INSTANTIATE)
 
 }  // namespace warpsolve::detail

@@ -12,8 +12,10 @@ std::vector<Configuration> cpu_configurations() {
   return all;
 }
 
-INSTANTIATE_TEST_SUITE_P(Cpu, Conformance, ::testing::ValuesIn(for_each_scalar(cpu_configurations())), name_of);
-INSTANTIATE_TEST_SUITE_P(Cpu, Published, ::testing::ValuesIn(for_each_scalar({cpu_configurations()[0]})), name_of);
+INSTANTIATE_TEST_SUITE_P(Cpu, Conformance, ::testing::ValuesIn(for_each_scalar(cpu_configurations())),
+                         name_of);
+INSTANTIATE_TEST_SUITE_P(Cpu, Published, ::testing::ValuesIn(for_each_scalar({cpu_configurations()[0]})),
+                         name_of);
 
 }  // namespace
 }  // namespace warpsolve::testing

@@ -18,13 +18,16 @@ std::vector<Configuration> gpu_configurations() {
     // A small card's shapes put these matrices past many more thresholds.
     all.push_back({layout + "-small-card", ours, {.layout = layout, .compute_capability = 75}});
   }
-  all.push_back({"diagonals-deterministic", {.backend = Backend::cuda, .deterministic = true}, {.layout = "diagonals"}});
+  all.push_back({"diagonals-deterministic",
+                 {.backend = Backend::cuda, .deterministic = true},
+                 {.layout = "diagonals"}});
   all.push_back({"cuda-row-blocks", ours, {.block_entries = 30000}});
   all.push_back({"cusparse-row-blocks", {.backend = Backend::cusparse}, {.block_entries = 30000}});
   return all;
 }
 
-INSTANTIATE_TEST_SUITE_P(Gpu, Conformance, ::testing::ValuesIn(for_each_scalar(gpu_configurations())), name_of);
+INSTANTIATE_TEST_SUITE_P(Gpu, Conformance, ::testing::ValuesIn(for_each_scalar(gpu_configurations())),
+                         name_of);
 INSTANTIATE_TEST_SUITE_P(Gpu, Published, ::testing::ValuesIn(for_each_scalar(back_ends())), name_of);
 
 }  // namespace

@@ -23,7 +23,8 @@ TEST_P(Conformance, TheAdjointIsConjugated) {
   // A^T A is zero for the complex matrix.
   const Number unit = complex() ? Number(0, 1) : Number(-1);
   const Number x = complex() ? Number(2, 1) : Number(2);
-  expect_answer(prepare(matrix_of({{1}, {unit}}))->solve(vector_of({x, unit * x})), vector_of({x}), 2 * default_tolerance());
+  expect_answer(prepare(matrix_of({{1}, {unit}}))->solve(vector_of({x, unit * x})), vector_of({x}),
+                2 * default_tolerance());
 }
 
 TEST_P(Conformance, AnInconsistentSystemGivesLeastSquares) {
@@ -37,14 +38,16 @@ TEST_P(Conformance, AnInconsistentSystemGivesLeastSquares) {
 
 TEST_P(Conformance, AZeroRightHandSideGivesZeroFromAnyStart) {
   const auto subject = prepare(matrix_of({{1, 2}, {0, 3}, {4, 0}}));
-  expect_answer(subject->solve(Vector::Zero(3), {.start_from_x = true}, vector_of({5, 6})), Vector::Zero(2), 0);
+  expect_answer(subject->solve(Vector::Zero(3), {.start_from_x = true}, vector_of({5, 6})), Vector::Zero(2),
+                0);
 }
 
 TEST_P(Conformance, IterationsAfterExactConvergenceDoNoHarm) {
   const auto subject = prepare(matrix_of({{4, 0}, {0, 4}}));
   expect_answer(subject->solve(vector_of({8, 12}), {.step = 1.0 / 16}), vector_of({2, 3}), 0);
   expect_answer(subject->solve(vector_of({8, 12})), vector_of({2, 3}), default_tolerance());
-  EXPECT_LE(relative_error(subject->solve(vector_of({8, 12}), {.iterations = 300}).x, vector_of({2, 3})), 4 * epsilon());
+  EXPECT_LE(relative_error(subject->solve(vector_of({8, 12}), {.iterations = 300}).x, vector_of({2, 3})),
+            4 * epsilon());
 }
 
 TEST_P(Conformance, AnUnderdeterminedSystemGivesTheLeastNorm) {
@@ -53,10 +56,12 @@ TEST_P(Conformance, AnUnderdeterminedSystemGivesTheLeastNorm) {
 
 TEST_P(Conformance, ScaleDoesNotMatter) {
   const double far = single() ? 1e36 : 1e300;
-  const std::vector<std::pair<double, double>> scales{{1, 1e20}, {1, 1e-25}, {1, far}, {1, 1 / far}, {far, far}, {1 / far, 1 / far}, {far, 1}, {1 / far, 1}};
+  const std::vector<std::pair<double, double>> scales{{1, 1e20},  {1, 1e-25},         {1, far}, {1, 1 / far},
+                                                      {far, far}, {1 / far, 1 / far}, {far, 1}, {1 / far, 1}};
   for (const auto& [of_a, of_b] : scales) {
     SCOPED_TRACE(::testing::Message() << of_a << " A, " << of_b << " b");
-    const Solution found = prepare(matrix_of({{of_a, 0}, {0, 2 * of_a}}))->solve(vector_of({3 * of_b, 4 * of_b}));
+    const Solution found =
+        prepare(matrix_of({{of_a, 0}, {0, 2 * of_a}}))->solve(vector_of({3 * of_b, 4 * of_b}));
     expect_answer(found, vector_of({3 * of_b / of_a, 2 * of_b / of_a}), 3 * default_tolerance());
     EXPECT_NEAR(found.summary.rhs_norm / of_b, 5, 10 * epsilon());
     EXPECT_NEAR(found.summary.matrix_norm.value_or(0) / of_a, 2, 1e-3);
@@ -69,7 +74,8 @@ TEST_P(Conformance, AnAnswerBeyondTheScalarsRangeIsNoAnswer) {
     const Solution found = prepare(matrix_of({{scale}}))->solve(vector_of({1 / scale}));
     EXPECT_EQ(found.summary.status, Status::breakdown);
     EXPECT_TRUE(found.x.allFinite());
-    const auto cut_short = prepare(matrix_of({{scale}}))->solve(vector_of({1 / scale}), {.max_iterations = 1});
+    const auto cut_short =
+        prepare(matrix_of({{scale}}))->solve(vector_of({1 / scale}), {.max_iterations = 1});
     EXPECT_EQ(cut_short.summary.status, Status::breakdown);
   }
 }
@@ -100,14 +106,16 @@ TEST_P(Conformance, EmptyMatricesHaveAnswers) {
 }
 
 TEST_P(Conformance, UnsortedAndRepeatedColumnsAreSortedAndSummed) {
-  const auto subject = prepare(CsrMatrix<Number>{2, 3, {0, 4, 7}, {2, 0, 2, 2, 1, 1, 0}, {1, 2, 3, 4, 5, 6, 7}});
+  const auto subject =
+      prepare(CsrMatrix<Number>{2, 3, {0, 4, 7}, {2, 0, 2, 2, 1, 1, 0}, {1, 2, 3, 4, 5, 6, 7}});
   EXPECT_TRUE(subject->multiply(vector_of({1, 10, 100}), false) == vector_of({802, 117}));
   EXPECT_EQ(subject->solve(vector_of({1, 1})).summary.setup.nnz, 4);
 }
 
 TEST_P(Conformance, BadArraysAreRefusedWithTheirPosition) {
   const auto refusal = [](const CsrMatrix<Number>& a) { return refusal_of([&] { prepare(a); }); };
-  EXPECT_THAT(refusal({2, 3, {0, 1, 3}, {0, 1, 3}, {1, 2, 3}}), AllOf(HasSubstr("columns[2]"), HasSubstr("row 1")));
+  EXPECT_THAT(refusal({2, 3, {0, 1, 3}, {0, 1, 3}, {1, 2, 3}}),
+              AllOf(HasSubstr("columns[2]"), HasSubstr("row 1")));
   EXPECT_THAT(refusal({2, 3, {0, 1, 3}, {-1, 1, 2}, {1, 2, 3}}), HasSubstr("columns[0]"));
   EXPECT_THAT(refusal({2, 3, {0, 1, 3}, {0, 1, 2}, {1, not_a_number, 3}}), HasSubstr("row 1, column 1"));
   EXPECT_THAT(refusal({2, 3, {0, 9000000, 3}, {0, 1, 2}, {1, 2, 3}}), HasSubstr("offsets[2]"));
@@ -118,7 +126,9 @@ TEST_P(Conformance, BadArraysAreRefusedWithTheirPosition) {
 TEST_P(Conformance, BadVectorsAreRefused) {
   const auto subject = prepare(matrix_of({{1, 0}, {0, 2}}));
   const Vector b = vector_of({1, 2});
-  const auto from = [&](double start) { return refusal_of([&] { subject->solve(b, {.start_from_x = true}, vector_of({start, 0})); }); };
+  const auto from = [&](double start) {
+    return refusal_of([&] { subject->solve(b, {.start_from_x = true}, vector_of({start, 0})); });
+  };
   EXPECT_THAT(refusal_of([&] { subject->solve(vector_of({1, not_a_number})); }), HasSubstr("b holds a NaN"));
   EXPECT_THAT(refusal_of([&] { subject->solve(vector_of({1, 2, 3})); }), HasSubstr("3 elements"));
   EXPECT_THAT(from(std::numeric_limits<double>::infinity()), HasSubstr("start vector holds"));

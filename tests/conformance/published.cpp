@@ -21,8 +21,12 @@ Sparse to_eigen(const CsrMatrix<Number>& a) {
   return Eigen::Map<const Sparse>(a.rows, a.cols, a.nnz(), offsets.data(), a.columns.data(), a.values.data());
 }
 
-Sparse corpus_matrix(const std::string& name) { return to_eigen(read_matrix<Number>(corpus_folder() / name)); }
-Vector corpus_vector(const std::string& name) { return vector_of(read_vector<Number>(corpus_folder() / name)); }
+Sparse corpus_matrix(const std::string& name) {
+  return to_eigen(read_matrix<Number>(corpus_folder() / name));
+}
+Vector corpus_vector(const std::string& name) {
+  return vector_of(read_vector<Number>(corpus_folder() / name));
+}
 
 Vector cosine_rhs(Eigen::Index rows, bool complex) {
   Vector b(rows);
@@ -35,7 +39,9 @@ TEST_P(Published, WellConditionedMatricesMeetTheirReferences) {
   const auto files = nlohmann::json::parse(std::ifstream(corpus_folder() / "expected.json")).at("files");
   int solved = 0;
   for (const auto& [name, entry] : files.items()) {
-    if (!entry.contains("rhs") || entry["sigma_max"].get<double>() >= 1000 * entry["sigma_min_nonzero"].get<double>()) continue;
+    if (!entry.contains("rhs") ||
+        entry["sigma_max"].get<double>() >= 1000 * entry["sigma_min_nonzero"].get<double>())
+      continue;
     const bool is_complex = entry["field"] == "complex";
     if (is_complex != complex()) continue;
     const Sparse a = corpus_matrix(name);
@@ -45,7 +51,8 @@ TEST_P(Published, WellConditionedMatricesMeetTheirReferences) {
       const Vector b = kind == "cos" ? cosine_rhs(a.rows(), is_complex) : corpus_vector(right["file"]);
       const auto [summary, x] = subject->solve(b);
       const double allowed = single() ? 2e-2 : 1e-5;
-      EXPECT_TRUE(single() ? summary.has_answer() : summary.status == Status::converged) << to_string(summary.status);
+      EXPECT_TRUE(single() ? summary.has_answer() : summary.status == Status::converged)
+          << to_string(summary.status);
       EXPECT_NEAR(x.norm() / right["solution_norm"].get<double>(), 1, allowed);
       EXPECT_NEAR((b - a * x).norm(), right["residual_norm"].get<double>(), allowed * b.norm());
       ++solved;
@@ -86,7 +93,8 @@ TEST_P(Published, WideMatchesEigenAndDivergesAtStepOne) {
 }
 
 TEST_P(Published, NormsAccumulateInDouble) {
-  // A float sum of 2^25 ones stops at 2^24. Real single alone needs that length, and it takes the least memory.
+  // A float sum of 2^25 ones stops at 2^24. Real single alone needs that length, and it takes the least
+  // memory.
   const std::int64_t rows = GetParam().scalar == ScalarType::float32 ? 1 << 25 : 1 << 10;
   CsrMatrix<Number> a{rows, 1, std::vector<std::int64_t>(rows + 1, 1), {0}, {1}};
   a.offsets[0] = 0;

@@ -50,17 +50,20 @@ std::vector<Case> awkward_cases(bool complex) {
     cases.emplace_back(name, random_rows(rows, cols, length, complex, cases.size()), complex);
   };
   const auto even = [&](int rows, int cols, int length) {
-    add(std::to_string(rows) + " x " + std::to_string(cols) + ", rows of " + std::to_string(length), rows, cols,
-        [=](int /*row*/) { return length; });
+    add(std::to_string(rows) + " x " + std::to_string(cols) + ", rows of " + std::to_string(length), rows,
+        cols, [=](int /*row*/) { return length; });
   };
   const auto banded = [&](int rows, int cols, const std::vector<int>& offsets) {
-    cases.emplace_back(std::to_string(offsets.size()) + " diagonals", random_diagonals(rows, cols, offsets, complex, 5), complex);
+    cases.emplace_back(std::to_string(offsets.size()) + " diagonals",
+                       random_diagonals(rows, cols, offsets, complex, 5), complex);
   };
-  for (const auto& [rows, cols] : {std::pair{1, 1}, {1, 300}, {300, 1}, {7, 127}, {8, 128}, {9, 129}, {65, 1024}, {33, 1025}}) {
+  for (const auto& [rows, cols] :
+       {std::pair{1, 1}, {1, 300}, {300, 1}, {7, 127}, {8, 128}, {9, 129}, {65, 1024}, {33, 1025}}) {
     even(rows, cols, cols - cols / 4);
   }
   for (const int length : {1, 6, 7, 16, 17, 256, 257, 511, 512, 513}) even(70, 600, length);
-  add("empty rows and columns", 500, 4000, [](int row) { return row % 3 == 1 && row > 130 && row < 400 ? 5 : 0; });
+  add("empty rows and columns", 500, 4000,
+      [](int row) { return row % 3 == 1 && row > 130 && row < 400 ? 5 : 0; });
   add("one huge row", 300, 9000, [](int row) { return row == 77 ? 9000 : 3; });
   add("uneven rows", 2000, 3000, [](int row) { return 500 / (1 + row * 7919 % 2000) + row % 2; });
   cases.emplace_back("one huge column", Sparse(cases[cases.size() - 2].a.adjoint()), complex);
@@ -74,7 +77,8 @@ std::vector<Case> awkward_cases(bool complex) {
 std::vector<Case> large_cases(bool complex) {
   std::vector<Case> cases;
   const auto add = [&](const std::string& name, int rows, int cols, int length) {
-    cases.emplace_back(name, random_rows(rows, cols, [=](int row) { return length + row % 3; }, complex, 8), complex);
+    cases.emplace_back(
+        name, random_rows(rows, cols, [=](int row) { return length + row % 3; }, complex, 8), complex);
   };
   add("several strips of x", 200, 70000, 400);
   add("too wide to stage", 9000, 200000, 7);
@@ -82,7 +86,8 @@ std::vector<Case> large_cases(bool complex) {
   add("several panels a block", 12000, 3000, 20);
   add("many tiles", 1100, 2300, 120);
   add("tall tiles", 2500, 200, 60);
-  cases.emplace_back("long diagonals", random_diagonals(170001, 169000, {-2500, -1, 0, 1, 700}, complex, 8), complex);
+  cases.emplace_back("long diagonals", random_diagonals(170001, 169000, {-2500, -1, 0, 1, 700}, complex, 8),
+                     complex);
   return cases;
 }
 
@@ -95,9 +100,11 @@ std::vector<Case> random_cases(bool complex) {
     const int cols = up_to(11);
     const int longest = up_to(7);
     const auto length = [&](int /*row*/) { return static_cast<int>(random() % (longest + 1)); };
-    cases.emplace_back("seed " + std::to_string(seed), random_rows(rows, cols, length, complex, seed), complex);
+    cases.emplace_back("seed " + std::to_string(seed), random_rows(rows, cols, length, complex, seed),
+                       complex);
   }
-  cases.emplace_back("random band", random_diagonals(up_to(11), up_to(11), run_of(-2, 6), complex, 3), complex);
+  cases.emplace_back("random band", random_diagonals(up_to(11), up_to(11), run_of(-2, 6), complex, 3),
+                     complex);
   return cases;
 }
 
@@ -113,13 +120,15 @@ void expect_agreement(Subject& subject, const Case& right, double epsilon) {
   const double allowed = 300 * epsilon;
   EXPECT_LE(relative_error(subject.multiply(right.v, false), right.product), allowed);
   EXPECT_LE(relative_error(subject.multiply(right.b, true), right.adjoint_product), allowed);
-  const auto [summary, x] = subject.solve(right.b, {.iterations = iterations, .step = right.step, .momentum = 0.5});
+  const auto [summary, x] =
+      subject.solve(right.b, {.iterations = iterations, .step = right.step, .momentum = 0.5});
   EXPECT_EQ(summary.status, Status::completed);
   EXPECT_EQ(summary.iterations, iterations);
   EXPECT_LE(relative_error(x, right.x), allowed);
   EXPECT_NEAR(summary.solution_norm, right.x.norm(), allowed * right.x.norm());
   EXPECT_NEAR(summary.residual_norm, right.residual.norm(), allowed * right.b.norm());
-  EXPECT_NEAR(summary.normal_residual_norm, right.normal_residual_norm, allowed * right.norm * right.b.norm());
+  EXPECT_NEAR(summary.normal_residual_norm, right.normal_residual_norm,
+              allowed * right.norm * right.b.norm());
   EXPECT_NEAR(subject.matrix_norm(), right.norm, 0.06 * right.norm);
 }
 
@@ -135,11 +144,27 @@ TEST_P(Conformance, AwkwardShapesMatchEigen) {
 }
 
 TEST_P(Conformance, LargeShapesMatchEigen) {
-  for (const Case& right : cached(large_cases, complex())) expect_agreement(*prepare(right.a), right, epsilon());
+  for (const Case& right : cached(large_cases, complex()))
+    expect_agreement(*prepare(right.a), right, epsilon());
 }
 
 TEST_P(Conformance, RandomShapesMatchEigen) {
-  for (const Case& right : cached(random_cases, complex())) expect_agreement(*prepare(right.a), right, epsilon());
+  for (const Case& right : cached(random_cases, complex()))
+    expect_agreement(*prepare(right.a), right, epsilon());
+}
+
+/// Short enough to run under compute-sanitizer's racecheck, yet it reaches every kernel of its layout.
+TEST_P(Conformance, ABriefRunMatchesEigen) {
+  const bool banded = GetParam().overrides.layout.starts_with("diagonals");
+  const Sparse a =
+      banded ? random_diagonals(600, 590, {-40, -1, 0, 1}, complex(), 6)
+             : random_rows(140, 1100, [](int row) { return row == 9 ? 250 : 35 + row % 7; }, complex(), 6);
+  const Vector b = random_vector(a.rows(), complex(), 7);
+  const auto subject = prepare(a);
+  const auto [summary, x] = subject->solve(b, {.iterations = 4, .momentum = 0.5});
+  EXPECT_LE(relative_error(x, landweber(a, b, summary.step.value_or(0), 0.5, 4)), 50 * epsilon());
+  EXPECT_LE(relative_error(subject->multiply(x, false), a * x), 50 * epsilon());
+  EXPECT_LE(relative_error(subject->multiply(b, true), a.adjoint() * b), 50 * epsilon());
 }
 
 TEST_P(Conformance, DeterministicRunsGiveTheSameBits) {
@@ -149,7 +174,10 @@ TEST_P(Conformance, DeterministicRunsGiveTheSameBits) {
   const Sparse a = banded ? random_diagonals(3000, 3000, run_of(-3, 7), complex(), 4)
                           : random_rows(400, 1100, [](int row) { return row == 5 ? 900 : 90; }, complex(), 4);
   const Vector b = random_vector(a.rows(), complex(), 5);
-  if (!prepare_if_held(a, configuration)) configuration.overrides.layout.clear();
+  if (!prepare_if_held(a, configuration)) {
+    EXPECT_FALSE(configuration.overrides.layout.empty());  // A layout with atomics refuses to be forced.
+    return;
+  }
   const Solution first = prepare_if_held(a, configuration)->solve(b, {.iterations = iterations});
   for (int build = 0; build < 4; ++build) {
     const auto subject = prepare_if_held(a, configuration);

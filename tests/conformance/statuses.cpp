@@ -71,7 +71,8 @@ TEST_P(Conformance, TooLongAStepDivergesAndNamesASafeOne) {
   const auto subject = prepare(matrix_of({{30, 0}, {0, 1}}));
   for (const double step : {1.0, 1e30, 1e300}) {
     for (const std::optional<std::int64_t> count : {std::optional<std::int64_t>(), {100}}) {
-      const auto [summary, x] = subject->solve(vector_of({1, 1}), {.iterations = count, .step = step, .momentum = 0.5});
+      const auto [summary, x] =
+          subject->solve(vector_of({1, 1}), {.iterations = count, .step = step, .momentum = 0.5});
       EXPECT_EQ(summary.status, Status::diverged);
       EXPECT_LE(summary.iterations, 8);
       EXPECT_TRUE(x.allFinite());
@@ -86,7 +87,8 @@ TEST_P(Conformance, TooLongAStepDivergesAndNamesASafeOne) {
 
 TEST_P(Conformance, TheIterationLimitKeepsTheLastIterate) {
   const Problem problem(complex());
-  const auto [summary, x] = prepare(problem.a)->solve(problem.consistent, {.max_iterations = 5, .step = 0.02, .momentum = 0.25});
+  const auto [summary, x] =
+      prepare(problem.a)->solve(problem.consistent, {.max_iterations = 5, .step = 0.02, .momentum = 0.25});
   EXPECT_EQ(summary.status, Status::iteration_limit);
   EXPECT_FALSE(summary.has_answer());
   EXPECT_EQ(summary.iterations, 5);
@@ -97,20 +99,27 @@ TEST_P(Conformance, AStartVectorContinuesAPlainRun) {
   const Problem problem(complex());
   const auto subject = prepare(problem.a);
   const Vector start = landweber(problem.a, problem.inconsistent, 0.02, 0, 4);
-  const Solution found = subject->solve(problem.inconsistent, {.iterations = 3, .step = 0.02, .momentum = 0, .start_from_x = true}, start);
+  const Solution found = subject->solve(
+      problem.inconsistent, {.iterations = 3, .step = 0.02, .momentum = 0, .start_from_x = true}, start);
   EXPECT_LE(relative_error(found.x, landweber(problem.a, problem.inconsistent, 0.02, 0, 7)), 20 * epsilon());
 }
 
 TEST_P(Conformance, TheHistoryHasEveryIteration) {
   const Problem problem(complex());
   constexpr int count = 4200;  // Past the end of the ring that holds it.
-  const Summary summary = prepare(problem.a)->solve(problem.inconsistent, {.iterations = count, .step = 1e-4, .momentum = 0, .record_history = true}).summary;
+  const Summary summary =
+      prepare(problem.a)
+          ->solve(problem.inconsistent,
+                  {.iterations = count, .step = 1e-4, .momentum = 0, .record_history = true})
+          .summary;
   ASSERT_EQ(summary.history.size(), count);
   for (const int k : {0, 1, 20, 4095, 4096, count - 1}) {
-    const Vector residual = problem.inconsistent - problem.a * landweber(problem.a, problem.inconsistent, 1e-4, 0, k);
+    const Vector residual =
+        problem.inconsistent - problem.a * landweber(problem.a, problem.inconsistent, 1e-4, 0, k);
     EXPECT_EQ(summary.history[k].iteration, k + 1);
     EXPECT_NEAR(summary.history[k].residual_norm / residual.norm(), 1, 100 * epsilon());
-    EXPECT_NEAR(summary.history[k].normal_residual_norm / (problem.a.adjoint() * residual).norm(), 1, 300 * epsilon());
+    EXPECT_NEAR(summary.history[k].normal_residual_norm / (problem.a.adjoint() * residual).norm(), 1,
+                300 * epsilon());
   }
 }
 
@@ -122,18 +131,24 @@ TEST_P(Conformance, CancellingKeepsTheCurrentIterate) {
     seen = progress.iteration;
     stopper.request_stop();
   };
-  const auto [summary, x] = prepare(problem.a)->solve(
-      problem.consistent, {.iterations = forever, .step = 0.02, .momentum = 0.5, .on_progress = cancel, .cancel = source.get_token()});
+  const auto [summary, x] = prepare(problem.a)->solve(problem.consistent, {.iterations = forever,
+                                                                           .step = 0.02,
+                                                                           .momentum = 0.5,
+                                                                           .on_progress = cancel,
+                                                                           .cancel = source.get_token()});
   EXPECT_EQ(summary.status, Status::cancelled);
   EXPECT_EQ(summary.iterations, seen);
-  EXPECT_LE(relative_error(x, landweber(problem.a, problem.consistent, 0.02, 0.5, static_cast<int>(seen))), 200 * epsilon());
+  EXPECT_LE(relative_error(x, landweber(problem.a, problem.consistent, 0.02, 0.5, static_cast<int>(seen))),
+            200 * epsilon());
 }
 
 TEST_P(Conformance, TheTimeLimitEndsAnEndlessRun) {
   const Problem problem(complex());
-  const auto [summary, x] = prepare(problem.a)->solve(problem.consistent, {.iterations = forever, .time_limit = 0.01});
+  const auto [summary, x] =
+      prepare(problem.a)->solve(problem.consistent, {.iterations = forever, .time_limit = 0.01});
   EXPECT_EQ(summary.status, Status::time_limit);
-  EXPECT_NEAR(summary.residual_norm, (problem.consistent - problem.a * x).norm(), 10 * epsilon() * problem.consistent.norm());
+  EXPECT_NEAR(summary.residual_norm, (problem.consistent - problem.a * x).norm(),
+              10 * epsilon() * problem.consistent.norm());
 }
 
 }  // namespace

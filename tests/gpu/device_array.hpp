@@ -24,7 +24,8 @@ class DeviceArray {
     memory_.reset(memory);
     span_ = {reinterpret_cast<T*>(static_cast<char*>(memory) + shift), size};
   }
-  explicit DeviceArray(const std::vector<T>& values, std::size_t shift = 0) : DeviceArray(values.size(), shift) {
+  explicit DeviceArray(const std::vector<T>& values, std::size_t shift = 0)
+      : DeviceArray(values.size(), shift) {
     require_success(cudaMemcpy(span_.data(), values.data(), values.size() * sizeof(T), cudaMemcpyDefault));
     require_success(cudaDeviceSynchronize());
   }

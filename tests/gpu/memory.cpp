@@ -19,14 +19,18 @@ double csr_bytes(std::int64_t rows, std::int64_t nnz, std::size_t scalar_bytes) 
 
 TEST(Memory, LayoutsStayWithinTheirBounds) {
   using T = std::complex<float>;
-  const std::vector<std::tuple<std::string, std::string, double>> cases{
-      {"wide-large", "bitmap", 1.3}, {"tall", "panels", 1.3}, {"mri", "panels", 1.3}, {"helmholtz", "diagonals", 1.3}, {"powerlaw", "", 2.2}};
+  const std::vector<std::tuple<std::string, std::string, double>> cases{{"wide-large", "bitmap", 1.3},
+                                                                        {"tall", "panels", 1.3},
+                                                                        {"mri", "panels", 1.3},
+                                                                        {"helmholtz", "diagonals", 1.3},
+                                                                        {"powerlaw", "", 2.2}};
   for (const auto& [name, layout, bound] : cases) {
     const CsrMatrix<T> a = workloads::build<T>(workloads::find(name, 0.1));
     const warpsolve::Setup setup = Solver(a, {.backend = Backend::cuda}).setup();
     const auto two_vectors = static_cast<double>((a.rows + a.cols) * sizeof(T));
     EXPECT_THAT(setup.plan, StartsWith(layout)) << name;
-    EXPECT_LE(setup.matrix_bytes, bound * csr_bytes(a.rows, a.nnz(), sizeof(T)) + two_vectors) << name << ": " << setup.plan;
+    EXPECT_LE(setup.matrix_bytes, bound * csr_bytes(a.rows, a.nnz(), sizeof(T)) + two_vectors)
+        << name << ": " << setup.plan;
   }
 }
 
@@ -64,7 +68,9 @@ TEST(Memory, SolversGiveEverythingBack) {
   const Sparse a = random_rows(50000, 50000, [](int /*row*/) { return 30; }, true, 1);
   const auto free_after_a_solver = [&] {
     Vector x(a.cols());
-    EXPECT_TRUE(Solver(a, {.backend = Backend::automatic}).solve(Vector::Ones(a.rows()).eval(), x, {.iterations = 20}).has_answer());
+    EXPECT_TRUE(Solver(a, {.backend = Backend::automatic})
+                    .solve(Vector::Ones(a.rows()).eval(), x, {.iterations = 20})
+                    .has_answer());
     std::size_t free = 0;
     std::size_t total = 0;
     require_success(cudaMemGetInfo(&free, &total));

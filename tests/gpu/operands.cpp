@@ -34,7 +34,9 @@ class Operands : public ::testing::TestWithParam<Backend> {
           columns(indices<Index>(a.innerIndexPtr(), a.nonZeros(), index_base)),
           values({a.valuePtr(), a.valuePtr() + a.nonZeros()}, shift),
           base(index_base) {}
-    [[nodiscard]] auto view() const { return csr_view(rows, cols, offsets.span(), columns.span(), values.span(), base); }
+    [[nodiscard]] auto view() const {
+      return csr_view(rows, cols, offsets.span(), columns.span(), values.span(), base);
+    }
 
     DeviceArray<Index> offsets;
     DeviceArray<Index> columns;
@@ -94,8 +96,10 @@ TEST_P(Operands, MemoryMustBeWhereItsTypeSays) {
   Solver solver(a, options());
   std::vector<Number> x(cols);
   const DeviceArray<Number> device_x(cols);
-  EXPECT_THAT(refusal_of([&] { (void)solver.solve(b, DeviceSpan(x.data(), cols)); }), HasSubstr("points to host memory"));
-  EXPECT_THAT(refusal_of([&] { (void)solver.solve(b, std::span(device_x.data(), cols)); }), HasSubstr("points to device memory"));
+  EXPECT_THAT(refusal_of([&] { (void)solver.solve(b, DeviceSpan(x.data(), cols)); }),
+              HasSubstr("points to host memory"));
+  EXPECT_THAT(refusal_of([&] { (void)solver.solve(b, std::span(device_x.data(), cols)); }),
+              HasSubstr("points to device memory"));
   EXPECT_THAT(refusal_of([&] { Solver(a, {.backend = GetParam(), .device = 99}); }), HasSubstr("device 99"));
   expect_right_answers(solver);
 }
@@ -105,12 +109,15 @@ TEST_P(Operands, CusparseDescriptorsAreViewedAndTypeChecked) {
   const DeviceArray<Number> device_b(host_b());
   cusparseSpMatDescr_t matrix = nullptr;
   cusparseDnVecDescr_t vector = nullptr;
-  ASSERT_EQ(cusparseCreateCsr(&matrix, rows, cols, a.nonZeros(), arrays.offsets.data(), arrays.columns.data(), arrays.values.data(),
-                              CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ONE, CUDA_C_64F),
+  ASSERT_EQ(cusparseCreateCsr(&matrix, rows, cols, a.nonZeros(), arrays.offsets.data(), arrays.columns.data(),
+                              arrays.values.data(), CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I,
+                              CUSPARSE_INDEX_BASE_ONE, CUDA_C_64F),
             CUSPARSE_STATUS_SUCCESS);
   ASSERT_EQ(cusparseCreateDnVec(&vector, rows, device_b.data(), CUDA_C_64F), CUSPARSE_STATUS_SUCCESS);
   Vector x(cols);
-  EXPECT_TRUE(Solver(csr_view<Number>(matrix), options()).solve(device_span<Number>(vector), x, twenty()).has_answer());
+  EXPECT_TRUE(Solver(csr_view<Number>(matrix), options())
+                  .solve(device_span<Number>(vector), x, twenty())
+                  .has_answer());
   EXPECT_LE(relative_error(x, right), 1e-13);
   const auto names_both = AllOf(HasSubstr("complex128"), HasSubstr("float32"));
   EXPECT_THAT(refusal_of([&] { csr_view<float>(matrix); }), names_both);
@@ -130,7 +137,8 @@ TEST_P(Operands, WorkIsOrderedOnTheCallersStream) {
     const DeviceArray<char> ballast(std::size_t{1} << 28);
     // On any other stream, the product would run before b arrives.
     require_success(cudaMemsetAsync(ballast.data(), 0, ballast.span().size(), chosen));
-    require_success(cudaMemcpyAsync(device_b.data(), source.data(), rows * sizeof(Number), cudaMemcpyDefault, chosen));
+    require_success(
+        cudaMemcpyAsync(device_b.data(), source.data(), rows * sizeof(Number), cudaMemcpyDefault, chosen));
     solver.multiply_adjoint(device_b.span(), x.span());
     require_success(cudaStreamSynchronize(chosen));
     EXPECT_LE(relative_error(vector_of(x.download()), a.adjoint() * b), 1e-13);

@@ -52,7 +52,8 @@ TEST(RowBlocks, MoreThanTwoToThe31EntriesAreSolved) {
   std::vector<float> b(rows);
   solver.multiply(right, b);
   std::int64_t wrong = 0;
-  for (std::int64_t i = 0; i < rows; ++i) wrong += b[i] != value_in(i) * row_length * right[i % classes] ? 1 : 0;
+  for (std::int64_t i = 0; i < rows; ++i)
+    wrong += b[i] != value_in(i) * row_length * right[i % classes] ? 1 : 0;
   EXPECT_EQ(wrong, 0);
 
   std::vector<float> x(cols);

@@ -4,8 +4,8 @@
 
 using Complex = std::complex<float>;
 
-void use(warpsolve::Solver<Complex>& solver, const warpsolve::CsrMatrix<Complex>& a, const std::vector<Complex>& b,
-         std::vector<Complex>& x) {
+void use(warpsolve::Solver<Complex>& solver, const warpsolve::CsrMatrix<Complex>& a,
+         const std::vector<Complex>& b, std::vector<Complex>& x) {
   const warpsolve::Summary summary = solver.solve(b, x);
   (void)warpsolve::verify(a, b, x, summary);
 #ifdef CASE_REAL_RHS

@@ -73,7 +73,9 @@ TEST(Solver, OneVectorMayBeBothInputAndOutput) {
 TEST(Solver, BadOptionsAreRefusedAndLeaveXAlone) {
   Solver solver(one_two);
   std::vector<double> x{7, 7};
-  const auto refusal = [&](const SolveOptions& options) { return refusal_of([&] { (void)solver.solve(std::vector{1.0, 1.0}, x, options); }); };
+  const auto refusal = [&](const SolveOptions& options) {
+    return refusal_of([&] { (void)solver.solve(std::vector{1.0, 1.0}, x, options); });
+  };
   constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
   EXPECT_THAT(refusal({.tolerance = not_a_number}), HasSubstr("tolerance"));
   EXPECT_THAT(refusal({.max_iterations = -1}), HasSubstr("iteration limit"));
@@ -83,7 +85,8 @@ TEST(Solver, BadOptionsAreRefusedAndLeaveXAlone) {
   EXPECT_THAT(refusal({.momentum = 1}), HasSubstr("momentum"));
   EXPECT_THAT(x, ElementsAre(7, 7));
   EXPECT_THAT(refusal_of([] { Solver(one_two, {.threads = -1}); }), HasSubstr("threads"));
-  EXPECT_THAT(refusal_of([] { Solver(one_two, {.backend = Backend::cpu, .device = 0}); }), HasSubstr("no CUDA device"));
+  EXPECT_THAT(refusal_of([] { Solver(one_two, {.backend = Backend::cpu, .device = 0}); }),
+              HasSubstr("no CUDA device"));
 }
 
 TEST(Solver, AutomaticKeepsASmallMatrixOnTheCpuAndSaysWhy) {
@@ -113,7 +116,8 @@ TEST(Solver, ACallFromItsOwnCallbackIsRefusedAndItRecovers) {
   const std::vector<double> b{1, 2};
   std::vector<double> x(2);
   const auto reenter = [&](const Progress&) { solver.multiply(b, x); };
-  EXPECT_THAT(refusal_of([&] { (void)solver.solve(b, x, {.on_progress = reenter}); }), HasSubstr("middle of a solve"));
+  EXPECT_THAT(refusal_of([&] { (void)solver.solve(b, x, {.on_progress = reenter}); }),
+              HasSubstr("middle of a solve"));
   EXPECT_EQ(solver.solve(b, x).status, Status::converged);
 }
 

@@ -32,7 +32,9 @@ Sparse matrix_of(const std::vector<std::vector<Number>>& rows) {
   return assemble(std::ssize(rows), std::ssize(rows.at(0)), entries);
 }
 
-Vector vector_of(const std::vector<Number>& elements) { return Eigen::Map<const Vector>(elements.data(), std::ssize(elements)); }
+Vector vector_of(const std::vector<Number>& elements) {
+  return Eigen::Map<const Vector>(elements.data(), std::ssize(elements));
+}
 
 Vector random_vector(Eigen::Index size, bool complex, unsigned seed) {
   std::mt19937 random(seed);
@@ -60,7 +62,8 @@ Sparse random_diagonals(int rows, int cols, const std::vector<int>& offsets, boo
   for (int i = 0; i < rows; ++i) {
     for (const int offset : offsets) {
       const bool hole = random() % 16 == 0;
-      if (i + offset >= 0 && i + offset < cols && !hole) entries.emplace_back(i, i + offset, draw(random, complex));
+      if (i + offset >= 0 && i + offset < cols && !hole)
+        entries.emplace_back(i, i + offset, draw(random, complex));
     }
   }
   return assemble(rows, cols, entries);

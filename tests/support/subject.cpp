@@ -24,8 +24,9 @@ template <class T>
 class SubjectOf final : public Subject {
  public:
   SubjectOf(const CsrMatrix<Number>& a, const Configuration& configuration)
-      : solver_(detail::SolverAccess::make(csr_view(a.rows, a.cols, a.offsets, a.columns, narrowed<T>(a.values)),
-                                           configuration.options, configuration.overrides)) {}
+      : solver_(
+            detail::SolverAccess::make(csr_view(a.rows, a.cols, a.offsets, a.columns, narrowed<T>(a.values)),
+                                       configuration.options, configuration.overrides)) {}
 
   Solution solve(const Vector& b, const SolveOptions& options, const Vector& start) override {
     std::vector<T> x = start.size() > 0 ? narrowed<T>(start) : poison(solver_.cols());
@@ -46,7 +47,9 @@ class SubjectOf final : public Subject {
   double matrix_norm() override { return solver_.matrix_norm(); }
 
  private:
-  static std::vector<T> poison(std::int64_t size) { return std::vector<T>(size, std::numeric_limits<float>::quiet_NaN()); }
+  static std::vector<T> poison(std::int64_t size) {
+    return std::vector<T>(size, std::numeric_limits<float>::quiet_NaN());
+  }
   static Vector widened(const std::vector<T>& values) { return vector_of({values.begin(), values.end()}); }
 
   Solver<T> solver_;
@@ -71,7 +74,8 @@ std::unique_ptr<Subject> make_subject(const CsrMatrix<Number>& a, const Configur
 std::vector<Configuration> for_each_scalar(const std::vector<Configuration>& configurations) {
   std::vector<Configuration> all;
   for (Configuration configuration : configurations) {
-    for (const ScalarType scalar : {ScalarType::float32, ScalarType::float64, ScalarType::complex64, ScalarType::complex128}) {
+    for (const ScalarType scalar :
+         {ScalarType::float32, ScalarType::float64, ScalarType::complex64, ScalarType::complex128}) {
       configuration.scalar = scalar;
       all.push_back(configuration);
     }
@@ -85,7 +89,8 @@ std::string name_of(const ::testing::TestParamInfo<Configuration>& info) {
   return name;
 }
 
-std::unique_ptr<Subject> Conformance::prepare_if_held(const CsrMatrix<Number>& a, const Configuration& configuration) {
+std::unique_ptr<Subject> Conformance::prepare_if_held(const CsrMatrix<Number>& a,
+                                                      const Configuration& configuration) {
   try {
     return make_subject(a, configuration);
   } catch (const Error& error) {

@@ -20,7 +20,9 @@ struct Configuration {
   ScalarType scalar = ScalarType::float32;
 };
 
-inline std::ostream& operator<<(std::ostream& out, const Configuration& configuration) { return out << configuration.name; }
+inline std::ostream& operator<<(std::ostream& out, const Configuration& configuration) {
+  return out << configuration.name;
+}
 
 std::vector<Configuration> for_each_scalar(const std::vector<Configuration>& configurations);
 std::string name_of(const ::testing::TestParamInfo<Configuration>& info);
@@ -43,8 +45,10 @@ class Subject {
 class Conformance : public ::testing::TestWithParam<Configuration> {
  protected:
   /// Null if the forced layout cannot hold the matrix.
-  static std::unique_ptr<Subject> prepare_if_held(const CsrMatrix<Number>& a, const Configuration& configuration = GetParam());
-  static std::unique_ptr<Subject> prepare_if_held(const Sparse& a, const Configuration& configuration = GetParam());
+  static std::unique_ptr<Subject> prepare_if_held(const CsrMatrix<Number>& a,
+                                                  const Configuration& configuration = GetParam());
+  static std::unique_ptr<Subject> prepare_if_held(const Sparse& a,
+                                                  const Configuration& configuration = GetParam());
   /// Leaves the choice to the planner where the forced layout cannot hold the matrix.
   template <class Matrix>
   static std::unique_ptr<Subject> prepare(const Matrix& a) {
@@ -54,8 +58,12 @@ class Conformance : public ::testing::TestWithParam<Configuration> {
     return prepare_if_held(a, planned);
   }
 
-  static bool complex() { return GetParam().scalar == ScalarType::complex64 || GetParam().scalar == ScalarType::complex128; }
-  static bool single() { return GetParam().scalar == ScalarType::complex64 || GetParam().scalar == ScalarType::float32; }
+  static bool complex() {
+    return GetParam().scalar == ScalarType::complex64 || GetParam().scalar == ScalarType::complex128;
+  }
+  static bool single() {
+    return GetParam().scalar == ScalarType::complex64 || GetParam().scalar == ScalarType::float32;
+  }
   static double epsilon() { return single() ? 0x1p-23 : 0x1p-52; }
   static double default_tolerance() { return single() ? 1e-5 : 1e-10; }
 };

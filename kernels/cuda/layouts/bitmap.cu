@@ -1,12 +1,11 @@
-// One pass over a dense or half-dense matrix. A block keeps its strip's x and g in registers, and takes a batch
-// of rows at a time into registers too. The blocks that share those rows mail each other their partial sums, and
-// the next batch arrives in shared memory meanwhile. Every sum has a fixed order.
-// Bytes: each value, and one bit a cell.
+// One pass over a dense or half-dense matrix. A block keeps its strip's x and g in registers, and takes a
+// batch of rows at a time into registers too. The blocks that share those rows mail each other their partial
+// sums, and the next batch arrives in shared memory meanwhile. Every sum has a fixed order. Bytes: each
+// value, and one bit a cell.
 #include "kernels/cuda/launch.cuh"
 #include "kernels/cuda/layouts/bitmap_stage.cuh"
 #include "kernels/cuda/layouts/one_pass.hpp"
 #include "kernels/cuda/mail.cuh"
-
 
 namespace warpsolve::detail::cuda {
 namespace {
@@ -21,7 +20,7 @@ struct Exchange {
 template <class T>
 __device__ T sum_of_warps(const T* sums, int count) {
   T sum{};
-  #pragma unroll
+#pragma unroll
   for (int first = 0; first < bitmap_warps * Tile<T>::rows; first += warp_size) {
     if (first + lane_index() < count * Tile<T>::rows) sum += sums[first + lane_index()];
   }
@@ -30,7 +29,8 @@ __device__ T sum_of_warps(const T* sums, int count) {
 
 /// By the whole block, whose warps all share the rows. Turns its warps' sums into those of all strips.
 template <class T>
-__device__ T sum_of_strips(const T* own_sums, const BitmapShape& shape, int strip, Letter<T>* letters, unsigned tag) {
+__device__ T sum_of_strips(const T* own_sums, const BitmapShape& shape, int strip, Letter<T>* letters,
+                           unsigned tag) {
   constexpr int rows = Tile<T>::rows;
   __shared__ T received[bitmap_warps * rows];
   const int count = shape.strips * rows;
@@ -39,7 +39,8 @@ __device__ T sum_of_strips(const T* own_sums, const BitmapShape& shape, int stri
     const T sum = sum_of_warps(own_sums, shape.across);
     if (lane_index() < rows) post(letters + strip * rows + lane_index(), sum, tag);
   }
-  const T sum = periodic_sum<rows>(receive_sum<1>(letters + thread_index(), count - thread_index(), block_threads(), tag));
+  const T sum = periodic_sum<rows>(
+      receive_sum<1>(letters + thread_index(), count - thread_index(), block_threads(), tag));
   if (lane_index() < rows) received[warp_index() * rows + lane_index()] = sum;
   __syncthreads();
   return sum_of_warps(received, shape.across);
@@ -47,7 +48,8 @@ __device__ T sum_of_strips(const T* own_sums, const BitmapShape& shape, int stri
 
 template <class T>
 __global__ void __launch_bounds__(bitmap_warps* warp_size, bitmap_blocks_per_multiprocessor(sizeof(T)))
-    bitmap_kernel(BitmapArrays<T> matrix, BitmapShape shape, BitmapStaging staging, Exchange<T> exchange, Pass<T> pass, T* partials) {
+    bitmap_kernel(BitmapArrays<T> matrix, BitmapShape shape, BitmapStaging staging, Exchange<T> exchange,
+                  Pass<T> pass, T* partials) {
   constexpr int rows = Tile<T>::rows;
   __shared__ T warp_sums[2][bitmap_warps * rows];
   const SweepScalars<T> scalars = *pass.operation.scalars;
@@ -62,7 +64,8 @@ __global__ void __launch_bounds__(bitmap_warps* warp_size, bitmap_blocks_per_mul
   T x[lane_columns];
   T g[lane_columns]{};
 #pragma unroll
-  for (int k = 0; k < lane_columns; ++k) x[k] = pass.operation.x != nullptr && column(k) < matrix.cols ? pass.operation.x[column(k)] : T{};
+  for (int k = 0; k < lane_columns; ++k)
+    x[k] = pass.operation.x != nullptr && column(k) < matrix.cols ? pass.operation.x[column(k)] : T{};
   unsigned tag = exchange.last_tags[block_index()];
   double square = 0;
   const Stages<T> stages(matrix, staging);
@@ -100,7 +103,8 @@ __global__ void __launch_bounds__(bitmap_warps* warp_size, bitmap_blocks_per_mul
 
 #pragma unroll
   for (int k = 0; k < lane_columns; ++k) {
-    if (pass.wants_g && column(k) < matrix.cols) partials[std::int64_t{first_down} * matrix.cols + column(k)] = g[k];
+    if (pass.wants_g && column(k) < matrix.cols)
+      partials[std::int64_t{first_down} * matrix.cols + column(k)] = g[k];
   }
   store_block_square(pass.squares, square);
   if (thread_index() == 0) exchange.last_tags[block_index()] = tag;
@@ -113,19 +117,22 @@ struct EntryRange {
 };
 
 template <class T>
-__device__ EntryRange entries_in_tile(const CsrPointers<T>& csr, TileGrid tiles, std::int64_t tile, int row_in_tile) {
+__device__ EntryRange entries_in_tile(const CsrPointers<T>& csr, TileGrid tiles, std::int64_t tile,
+                                      int row_in_tile) {
   const std::int64_t row = tile / tiles.across * Tile<T>::rows + row_in_tile;
   if (row >= csr.rows) return {};
   const std::int64_t first_column = tile % tiles.across * tile_columns;
   const int end = csr.offsets[row + 1];
   const int begin = lower_bound(csr.columns, csr.offsets[row], end, first_column);
-  return {begin, lower_bound(csr.columns, begin, min(end, begin + tile_columns), first_column + tile_columns)};
+  return {begin,
+          lower_bound(csr.columns, begin, min(end, begin + tile_columns), first_column + tile_columns)};
 }
 
 template <class T>
 __global__ void count_kernel(CsrPointers<T> csr, TileGrid tiles, int* counts) {
   for (std::int64_t k = grid_thread(); k < tiles.count() * Tile<T>::rows; k += grid_threads()) {
-    const EntryRange range = entries_in_tile(csr, tiles, k % tiles.count(), static_cast<int>(k / tiles.count()));
+    const EntryRange range =
+        entries_in_tile(csr, tiles, k % tiles.count(), static_cast<int>(k / tiles.count()));
     atomicAdd(counts + k % tiles.count(), range.end - range.begin);
   }
 }
@@ -144,7 +151,8 @@ template <class T>
 __global__ void __launch_bounds__(default_threads) fill_kernel(CsrPointers<T> csr, BitmapArrays<T> matrix) {
   __shared__ unsigned all_masks[default_threads];
   unsigned* const masks = all_masks + warp_index() * warp_size;
-  for (std::int64_t tile = grid_thread() / warp_size; tile < matrix.tiles.count(); tile += grid_threads() / warp_size) {
+  for (std::int64_t tile = grid_thread() / warp_size; tile < matrix.tiles.count();
+       tile += grid_threads() / warp_size) {
     const EntryRange mine = entries_in_tile(csr, matrix.tiles, tile, lane_index() % Tile<T>::rows);
     masks[lane_index()] = 0;
     __syncwarp();
@@ -170,14 +178,17 @@ __global__ void __launch_bounds__(default_threads) fill_kernel(CsrPointers<T> cs
 template <class T>
 class Bitmap final : public OnePass<T> {
  public:
-  Bitmap(const Blueprint<T>& blueprint, bool resident) : shape_(*bitmap_shape(blueprint.inspection.statistics, blueprint.device)) {
+  Bitmap(const Blueprint<T>& blueprint, bool resident)
+      : shape_(*bitmap_shape(blueprint.inspection.statistics, blueprint.device)) {
     const CsrPointers<T>& csr = *blueprint.csr;
     Allocator& memory = blueprint.memory;
     const TileGrid tiles = tile_grid(blueprint.inspection.statistics);
     starts_ = memory.zeroed<int>(tiles.count() + 2);
     const auto largest = memory.zeroed<int>(1);
-    launch(count_kernel<T>, striding(count_kernel<T>, tiles.count() * Tile<T>::rows), memory.stream(), csr, tiles, starts_.data() + 1);
-    launch(size_kernel, striding(size_kernel, tiles.count()), memory.stream(), starts_.data(), tiles.count() + 1, static_cast<int>(sizeof(T)), largest.data());
+    launch(count_kernel<T>, striding(count_kernel<T>, tiles.count() * Tile<T>::rows), memory.stream(), csr,
+           tiles, starts_.data() + 1);
+    launch(size_kernel, striding(size_kernel, tiles.count()), memory.stream(), starts_.data(),
+           tiles.count() + 1, static_cast<int>(sizeof(T)), largest.data());
     records_ = memory.uninitialised<RecordUnit>(exclusive_sum(starts_, memory));
     memory.clear(records_.data(), header_units * sizeof(RecordUnit));
     staging_ = bitmap_staging(shape_, memory.download(largest.data(), 1)[0], blueprint.device);
@@ -185,17 +196,23 @@ class Bitmap final : public OnePass<T> {
     letters_ = memory.zeroed<Letter<T>>(Letter<T>::slots * shape_.blocks() * Tile<T>::rows);
     last_tags_ = memory.zeroed<unsigned>(shape_.blocks());
     matrix_ = {csr.rows, csr.cols, tiles, starts_.data(), records_.data()};
-    launch(fill_kernel<T>, striding(fill_kernel<T>, tiles.count() * warp_size), memory.stream(), csr, matrix_);
+    launch(fill_kernel<T>, striding(fill_kernel<T>, tiles.count() * warp_size), memory.stream(), csr,
+           matrix_);
     allow_all_shared_memory(bitmap_kernel<T>);
-    if (resident) chip_ = make_bitmap_chip(matrix_, *resident_bitmap_shape(blueprint.inspection.statistics, blueprint.device), memory);
+    if (resident)
+      chip_ = make_bitmap_chip(
+          matrix_, *resident_bitmap_shape(blueprint.inspection.statistics, blueprint.device), memory);
   }
 
   [[nodiscard]] Chip<T> chip() const override { return chip_ ? Chip<T>(chip_->chip) : Chip<T>(); }
 
  protected:
   Gradient<T> run(const Pass<T>& pass, cudaStream_t stream) override {
-    launch(bitmap_kernel<T>, {shape_.blocks(), shape_.threads(), static_cast<std::size_t>(staging_.bytes(shape_.across * shape_.down)), shape_.strips > 1}, stream, matrix_, shape_, staging_,
-           Exchange<T>{letters_.data(), last_tags_.data()}, pass, partials_.data());
+    launch(bitmap_kernel<T>,
+           {shape_.blocks(), shape_.threads(),
+            static_cast<std::size_t>(staging_.bytes(shape_.across * shape_.down)), shape_.strips > 1},
+           stream, matrix_, shape_, staging_, Exchange<T>{letters_.data(), last_tags_.data()}, pass,
+           partials_.data());
     constexpr int copies_per_lane = 16;
     int log_lanes = 0;
     while ((1 << log_lanes) < warp_size && copies_per_lane << log_lanes < copies()) ++log_lanes;

@@ -7,15 +7,19 @@
 
 namespace warpsolve::detail::cuda {
 
-/// Every member is called by the whole warp. The stages take turns, and each is taken before it is requested again.
+/// Every member is called by the whole warp. The stages take turns, and each is taken before it is requested
+/// again.
 template <class T>
 class Stages {
  public:
   __device__ Stages(const BitmapArrays<T>& matrix, const BitmapStaging& staging)
-      : records_(matrix.records), staging_(staging), room_(kept_dynamic_shared<RecordUnit>() + warp_index() * staging.warp_units()) {
-    #if __CUDA_ARCH__ >= 900
+      : records_(matrix.records),
+        staging_(staging),
+        room_(kept_dynamic_shared<RecordUnit>() + warp_index() * staging.warp_units()) {
+#if __CUDA_ARCH__ >= 900
     if (lane_index() != 0) return;
-    for (int stage = 0; stage < 2; ++stage) asm volatile("mbarrier.init.shared.b64 [%0], 1;" ::"r"(barrier(stage)) : "memory");
+    for (int stage = 0; stage < 2; ++stage)
+      asm volatile("mbarrier.init.shared.b64 [%0], 1;" ::"r"(barrier(stage)) : "memory");
     asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
 #endif
   }
@@ -30,14 +34,18 @@ class Stages {
 #if __CUDA_ARCH__ >= 900
     if (lane_index() != 0) return;
     const unsigned bytes = units * sizeof(RecordUnit);
-    asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(barrier(stage)), "r"(bytes) : "memory");
-    if (bytes == 0) return;
-    asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(address_of(record(stage))),
-                 "l"(from), "r"(bytes), "r"(barrier(stage))
+    asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(barrier(stage)), "r"(bytes)
                  : "memory");
+    if (bytes == 0) return;
+    asm volatile(
+        "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(
+            address_of(record(stage))),
+        "l"(from), "r"(bytes), "r"(barrier(stage))
+        : "memory");
 #else
 #pragma unroll 1
-    for (int k = lane_index(); k < units; k += warp_size) __pipeline_memcpy_async(record(stage) + k, from + k, sizeof(RecordUnit));
+    for (int k = lane_index(); k < units; k += warp_size)
+      __pipeline_memcpy_async(record(stage) + k, from + k, sizeof(RecordUnit));
     __pipeline_commit();
 #endif
   }
@@ -63,9 +71,13 @@ class Stages {
   }
 
  private:
-  static __device__ unsigned address_of(const RecordUnit* shared) { return static_cast<unsigned>(__cvta_generic_to_shared(shared)); }
+  static __device__ unsigned address_of(const RecordUnit* shared) {
+    return static_cast<unsigned>(__cvta_generic_to_shared(shared));
+  }
   [[nodiscard]] __device__ unsigned barrier(int stage) const { return address_of(room_) + 8 * stage; }
-  [[nodiscard]] __device__ RecordUnit* record(int stage) const { return room_ + BitmapStaging::own_units + stage * staging_.record_units; }
+  [[nodiscard]] __device__ RecordUnit* record(int stage) const {
+    return room_ + BitmapStaging::own_units + stage * staging_.record_units;
+  }
 
   const RecordUnit* records_;
   BitmapStaging staging_;

@@ -15,7 +15,8 @@ struct RecordRange {
 template <class T>
 __device__ RecordRange range_of(const BitmapArrays<T>& matrix, int down, int across) {
   const bool inside = down < matrix.tiles.down && across < matrix.tiles.across;
-  const int* const start = matrix.starts + (inside ? std::int64_t{down} * matrix.tiles.across + across + 1 : 0);
+  const int* const start =
+      matrix.starts + (inside ? std::int64_t{down} * matrix.tiles.across + across + 1 : 0);
   return {load_constant(start), load_constant(start + (inside ? 1 : 0))};
 }
 
@@ -84,7 +85,8 @@ struct Tile {
     for (int row = 0; row < rows; ++row) {
       const T factor = t_of_row(row);
 #pragma unroll
-      for (int k = 0; k < lane_columns; ++k) g[k] = multiply_add(conjugate(from[row * lane_columns + k]), factor, g[k]);
+      for (int k = 0; k < lane_columns; ++k)
+        g[k] = multiply_add(conjugate(from[row * lane_columns + k]), factor, g[k]);
     }
   }
 };

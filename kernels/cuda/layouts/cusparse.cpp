@@ -10,11 +10,13 @@ namespace {
 template <class T>
 class CusparseProduct final : public Product<T> {
  public:
-  CusparseProduct(ProductBlueprint<T> blueprint, CusparseAlgorithm algorithm) : csr_(blueprint.csr), y_(blueprint.scratch) {
+  CusparseProduct(ProductBlueprint<T> blueprint, CusparseAlgorithm algorithm)
+      : csr_(blueprint.csr), y_(blueprint.scratch) {
     csr_->own_arrays(blueprint.memory);
     y_.reserve(csr_->rows, blueprint.memory);
     if (csr_->nnz == 0) return;
-    const auto chosen = algorithm == CusparseAlgorithm::first ? CUSPARSE_SPMV_CSR_ALG1 : CUSPARSE_SPMV_CSR_ALG2;
+    const auto chosen =
+        algorithm == CusparseAlgorithm::first ? CUSPARSE_SPMV_CSR_ALG1 : CUSPARSE_SPMV_CSR_ALG2;
     spmv_.emplace(csr_->pointers(), SpmvSettings{.algorithm = chosen, .preprocess = true}, blueprint.memory);
   }
 
@@ -32,7 +34,8 @@ class CusparseProduct final : public Product<T> {
 }  // namespace
 
 template <class T>
-std::unique_ptr<Product<T>> make_cusparse_product(ProductBlueprint<T> blueprint, CusparseAlgorithm algorithm) {
+std::unique_ptr<Product<T>> make_cusparse_product(ProductBlueprint<T> blueprint,
+                                                  CusparseAlgorithm algorithm) {
   return std::make_unique<CusparseProduct<T>>(std::move(blueprint), algorithm);
 }
 

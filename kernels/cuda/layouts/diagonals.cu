@@ -21,7 +21,9 @@ struct Diagonals {
   int offsets[most_diagonals];
 
   /// Negative indices wrap to beyond any dimension, so one comparison tests both ends.
-  [[nodiscard]] __device__ unsigned column(int d, int row) const { return static_cast<unsigned>(row) + offsets[d]; }
+  [[nodiscard]] __device__ unsigned column(int d, int row) const {
+    return static_cast<unsigned>(row) + offsets[d];
+  }
   [[nodiscard]] __device__ bool has_column(unsigned j) const { return j < static_cast<unsigned>(cols); }
 };
 
@@ -49,7 +51,8 @@ __device__ void add_to_g(const Diagonals<T>& matrix, const T (&values)[Capacity]
     if (d >= matrix.count) break;
     const T term = multiply_add(conjugate(values[d]), t, carried);
     carried = T{};
-    const bool joins_next = d + 1 < Capacity && d + 1 < matrix.count && matrix.offsets[d + 1] == matrix.offsets[d] + 1;
+    const bool joins_next =
+        d + 1 < Capacity && d + 1 < matrix.count && matrix.offsets[d + 1] == matrix.offsets[d] + 1;
     if (joins_next) {
       const T from_right = shuffle(term, lane_index() + 1);
       if (lane_index() + 1 < warp_size) carried = from_right;
@@ -58,28 +61,17 @@ __device__ void add_to_g(const Diagonals<T>& matrix, const T (&values)[Capacity]
   }
 }
 
-/// Calls visit(row) from whole warps. Drawing tickets keeps faster multiprocessors from running ahead, out of the
-/// part of x and g that is in L2, and then idling. Without a counter the rows are dealt in a fixed order.
-template <class Visit>
-__device__ void for_each_row(int rows, unsigned* counter, int rows_per_ticket, Visit visit) {
-  const auto tickets = static_cast<unsigned>(ceil_div(rows, rows_per_ticket));
-  const auto warps = static_cast<unsigned>(grid_threads() / warp_size);
-  for (auto ticket = static_cast<unsigned>(grid_thread() / warp_size); ticket < tickets;) {
-    // Each ticket draws one more, so the last draw leaves the counter zero again.
-    const unsigned next = counter != nullptr && lane_index() == 0 ? atomicInc(counter, tickets - 1) : ticket;
-    const int first = static_cast<int>(ticket) * rows_per_ticket;
-#pragma unroll 1
-    for (int row = first; row < min(rows, first + rows_per_ticket); row += warp_size) visit(row + lane_index());
-    ticket = shuffle(next, 0) + warps;
-  }
-}
-
+/// A block takes a run of rows, so that nearby diagonals meet in its L1.
 template <class T, int Capacity>
-__global__ void __launch_bounds__(default_threads) rows_kernel(Diagonals<T> matrix, Pass<T> pass, T* g, unsigned* counter, int rows_per_ticket) {
+__global__ void __launch_bounds__(default_threads)
+    rows_kernel(Diagonals<T> matrix, Pass<T> pass, T* g, int block_rows) {
   const SweepScalars<T> scalars = *pass.operation.scalars;
   if (scalars.done) return;
   double square = 0;
-  for_each_row(matrix.rows, counter, rows_per_ticket, [&](int row) {
+  const int end = min(matrix.rows, (block_index() + 1) * block_rows);
+#pragma unroll 1
+  for (int row = block_index() * block_rows + thread_index(); row - lane_index() < end;
+       row += default_threads) {
     const bool inside = row < matrix.rows;
     T values[Capacity];
 #pragma unroll
@@ -98,7 +90,7 @@ __global__ void __launch_bounds__(default_threads) rows_kernel(Diagonals<T> matr
     square += squared_magnitude(t);
     if (inside && pass.t != nullptr) pass.t[row] = t;
     if (pass.wants_g) add_to_g(matrix, values, row, t, g);
-  });
+  }
   store_block_square(pass.squares, square);
 }
 
@@ -129,11 +121,7 @@ class DiagonalLayout final : public OnePass<T> {
     const std::int64_t pitch = round_up(csr.rows, warp_size);
     values_ = memory.uninitialised<T>(pitch * std::ssize(offsets));
     g_ = memory.zeroed<T>(csr.cols);
-    if (deterministic_) {
-      t_ = memory.zeroed<T>(csr.rows);
-    } else {
-      counter_ = memory.zeroed<unsigned>(1);
-    }
+    if (deterministic_) t_ = memory.zeroed<T>(csr.rows);
     matrix_ = {csr.rows, csr.cols, static_cast<int>(offsets.size()), pitch, values_.data(), {}};
     std::copy(offsets.begin(), offsets.end(), matrix_.offsets);
     launch(fill_kernel<T>, striding(fill_kernel<T>, csr.rows), memory.stream(), csr, matrix_);
@@ -146,29 +134,33 @@ class DiagonalLayout final : public OnePass<T> {
   }
 
   Source<T> adjoint(const RowOperation<T>& operation, double* /*squares*/, cudaStream_t stream) override {
-    launch(columns_kernel<T>, striding(columns_kernel<T>, matrix_.cols), stream, matrix_, operation.y, operation.scalars, g_.data());
+    launch(columns_kernel<T>, striding(columns_kernel<T>, matrix_.cols), stream, matrix_, operation.y,
+           operation.scalars, g_.data());
     return g();
   }
 
  protected:
   Gradient<T> run(const Pass<T>& pass, cudaStream_t stream) override {
-    const auto kernel = matrix_.count <= few_diagonals ? rows_kernel<T, few_diagonals> : rows_kernel<T, most_diagonals>;
-    const Launch shape = striding(kernel, matrix_.rows);
-    // Tickets pay only where each warp takes many.
-    const int rounds = std::clamp(static_cast<int>(matrix_.rows / (8 * shape.blocks * shape.threads)), 1, knob("ROUNDS", 4));
-    launch(kernel, shape, stream, matrix_, pass, g_.data(), rounds > 1 && knob("TICKETS", 1) ? counter_.data() : nullptr, rounds * warp_size);
+    const auto kernel =
+        matrix_.count <= few_diagonals ? rows_kernel<T, few_diagonals> : rows_kernel<T, most_diagonals>;
+    // Many short blocks, so that the faster multiprocessors take more of them.
+    const int rows = std::max(matrix_.rows, 1);
+    const int block_rows = round_up(ceil_div(rows, knob("BLOCKS", most_blocks)), default_threads);
+    const Launch shape{ceil_div(rows, block_rows)};
+    launch(kernel, shape, stream, matrix_, pass, g_.data(), block_rows);
     return {g(), static_cast<int>(shape.blocks)};
   }
 
  private:
-  [[nodiscard]] Partials<T> g() const { return {.data = g_.data(), .length = matrix_.cols, .clear = !deterministic_}; }
+  [[nodiscard]] Partials<T> g() const {
+    return {.data = g_.data(), .length = matrix_.cols, .clear = !deterministic_};
+  }
 
   bool deterministic_;
   Diagonals<T> matrix_{};
   Buffer<T> values_;
   Buffer<T> g_;
   Buffer<T> t_;
-  Buffer<unsigned> counter_;
 };
 
 }  // namespace

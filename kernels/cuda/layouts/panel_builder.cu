@@ -1,12 +1,12 @@
 // Chooses the panels' shape, and schedules each tile's entries into steps.
 #include "kernels/cuda/launch.cuh"
 #include "kernels/cuda/layouts/panel_outline.hpp"
-#include "kernels/plan/knob.hpp"
 
 namespace warpsolve::detail::cuda {
 namespace {
 
-// A listed column costs a gather and a global atomic. Under this many entries for each, two passes are faster.
+// A listed column costs a gather and a global atomic. Under this many entries for each, two passes are
+// faster.
 constexpr double least_reuse = 3;
 // Above this the list's cost is small, and narrow panels win by overlapping three blocks.
 constexpr double ample_reuse = 6;
@@ -26,7 +26,9 @@ struct Claims {
   }
 
  private:
-  static __device__ bool take(unsigned* word, int bit) { return (atomicOr(word, 1U << bit) >> bit & 1U) == 0; }
+  static __device__ bool take(unsigned* word, int bit) {
+    return (atomicOr(word, 1U << bit) >> bit & 1U) == 0;
+  }
 };
 
 /// One thread's entries of a tile that have no step yet.
@@ -45,7 +47,8 @@ struct Unscheduled {
     Pick pick;
 #pragma unroll
     for (int k = 0; k < Most; ++k) {
-      if (pick.index < 0 && (waiting >> k & 1U) != 0 && accept(places[k])) pick = {k, static_cast<unsigned>(places[k])};
+      if (pick.index < 0 && (waiting >> k & 1U) != 0 && accept(places[k]))
+        pick = {k, static_cast<unsigned>(places[k])};
     }
     return pick;
   }
@@ -65,7 +68,8 @@ struct Unscheduled {
 };
 
 template <class T>
-__global__ void __launch_bounds__(panel_threads_per_multiprocessor) schedule_kernel(CsrPointers<T> csr, PanelArrays<T> arrays) {
+__global__ void __launch_bounds__(panel_threads_per_multiprocessor)
+    schedule_kernel(CsrPointers<T> csr, PanelArrays<T> arrays) {
   constexpr int most_steps = panel_steps_for(sizeof(T));
   constexpr int bank_count = 128 / sizeof(T);
   const Panel panel = arrays.panels[block_index()];
@@ -73,15 +77,19 @@ __global__ void __launch_bounds__(panel_threads_per_multiprocessor) schedule_ker
   int* const list = dynamic_shared<int>();
   auto* const bits = reinterpret_cast<unsigned*>(list + arrays.pitch);
   const int place_words = arrays.copies * arrays.pitch / 32;
-  const Claims claims{bits + warp_index() % arrays.copies * arrays.pitch / 32, bits + place_words + thread_index() / bank_count, bank_count};
+  const Claims claims{bits + warp_index() % arrays.copies * arrays.pitch / 32,
+                      bits + place_words + thread_index() / bank_count, bank_count};
   for (int k = thread_index(); k < panel.width; k += threads) list[k] = arrays.listed[panel.first_listed + k];
   __syncthreads();
 
   std::uint32_t* word = arrays.codes + std::int64_t{panel.first_word} * threads + thread_index();
   T* value = arrays.values + std::int64_t{panel.first_step} * threads + thread_index();
-  const auto offsets_of = [&](int k) { return csr.offsets + panel.first_row + arrays.row_order[panel.first_row + k]; };
+  const auto offsets_of = [&](int k) {
+    return csr.offsets + panel.first_row + arrays.row_order[panel.first_row + k];
+  };
   for (int first = 0, tile_index = panel.first_tile; first < panel.rows; ++tile_index) {
-    PanelTile tile = tile_from(first, panel.rows, offsets_of(first)[1] - offsets_of(first)[0], threads, most_steps);
+    PanelTile tile =
+        tile_from(first, panel.rows, offsets_of(first)[1] - offsets_of(first)[0], threads, most_steps);
     const int lanes = 1 << tile.log_lanes;
     const int slot = thread_index() / lanes;
     const int begin = slot < tile.rows ? offsets_of(first + slot)[0] + thread_index() % lanes : 0;
@@ -98,7 +106,8 @@ __global__ void __launch_bounds__(panel_threads_per_multiprocessor) schedule_ker
       for (int k = thread_index(); k < place_words + threads / bank_count; k += threads) bits[k] = 0;
       __syncthreads();
       const auto pick = entries.take(claims, tile.steps - step);
-      if (__syncthreads_or(pick.index >= 0 && pick.code >= contested ? 1 : 0) != 0) tile.contested_steps |= 1U << step;
+      if (__syncthreads_or(pick.index >= 0 && pick.code >= contested ? 1 : 0) != 0)
+        tile.contested_steps |= 1U << step;
       *value = pick.index >= 0 ? csr.values[begin + pick.index * lanes] : T{};
       codes = step % 2 == 0 ? pick.code : codes | pick.code << 16U;
       if (step % 2 == 1 || step + 1 == tile.steps) {
@@ -114,12 +123,13 @@ __global__ void __launch_bounds__(panel_threads_per_multiprocessor) schedule_ker
 template <class T>
 std::optional<PanelCuts> best_cuts(const Pattern& pattern, const Blueprint<T>& blueprint) {
   const auto cut = [&](int blocks_per_multiprocessor) {
-    PanelShape shape = panel_shape(blueprint.inspection.statistics, blueprint.device, blocks_per_multiprocessor);
-    shape.blocks *= knob("WAVES", 1);
+    const PanelShape shape =
+        panel_shape(blueprint.inspection.statistics, blueprint.device, blocks_per_multiprocessor);
     return cut_panels(pattern, shape, blueprint.memory);
   };
-  const auto reuse = [&](const std::optional<PanelCuts>& cuts) { return cuts ? static_cast<double>(pattern.nnz) / cuts->listed : 0; };
-  if (knob("PER_SM", 0) != 0) return cut(knob("PER_SM", 0));
+  const auto reuse = [&](const std::optional<PanelCuts>& cuts) {
+    return cuts ? static_cast<double>(pattern.nnz) / cuts->listed : 0;
+  };
   std::optional<PanelCuts> cuts = cut(3);
   if (reuse(cuts) < ample_reuse) {
     constexpr double worth_widening = 1.3;
@@ -143,7 +153,8 @@ std::optional<PanelStorage<T>> build_panels(const Blueprint<T>& blueprint) {
                           .first_panel = memory.upload(cuts->first_panel),
                           .panels = memory.upload(cuts->panels),
                           .row_order = memory.uninitialised<std::uint16_t>(csr.rows)};
-  order_rows(pattern, shape, panel_steps_for(sizeof(T)), storage.panels, storage.row_order.data(), memory.stream());
+  order_rows(pattern, shape, panel_steps_for(sizeof(T)), storage.panels, storage.row_order.data(),
+             memory.stream());
   std::vector<Panel> panels = memory.download(storage.panels.data(), storage.panels.size());
   Panel total{};
   for (Panel& panel : panels) {
@@ -163,11 +174,20 @@ std::optional<PanelStorage<T>> build_panels(const Blueprint<T>& blueprint) {
   storage.values = memory.uninitialised<T>(slots);
   const int pitch = round_up(cuts->widest, warp_size);
   const int copies = shape.copies_of_g(pitch);
-  storage.arrays = {storage.first_panel.data(), storage.panels.data(), storage.tiles.data(), storage.listed.data(),
-                    storage.row_order.data(), storage.codes.data(), storage.values.data(), storage.values.data() + slots, pitch, copies};
+  storage.arrays = {storage.first_panel.data(),
+                    storage.panels.data(),
+                    storage.tiles.data(),
+                    storage.listed.data(),
+                    storage.row_order.data(),
+                    storage.codes.data(),
+                    storage.values.data(),
+                    storage.values.data() + slots,
+                    pitch,
+                    copies};
   list_columns(pattern, shape, storage.panels, storage.listed.data(), memory.stream());
   allow_all_shared_memory(schedule_kernel<T>);
-  launch(schedule_kernel<T>, {storage.panels.size(), shape.threads, sizeof(int) * (pitch + copies * pitch / 32 + shape.threads)},
+  launch(schedule_kernel<T>,
+         {storage.panels.size(), shape.threads, sizeof(int) * (pitch + copies * pitch / 32 + shape.threads)},
          memory.stream(), csr, storage.arrays);
   memory.wait();
   return storage;

@@ -46,7 +46,9 @@ __global__ void cut_kernel(Pattern pattern, PanelShape shape, GroupMark* marks) 
   __shared__ int size;
   const HashSet set{dynamic_shared<int>(), set_slots(shape), &size, shape.widest};
   const auto first_group = [&](std::int64_t block) {
-    const int row = block == shape.blocks ? pattern.rows : lower_bound(pattern.offsets, 0, pattern.rows, pattern.nnz * block / shape.blocks);
+    const int row = block == shape.blocks
+                        ? pattern.rows
+                        : lower_bound(pattern.offsets, 0, pattern.rows, pattern.nnz * block / shape.blocks);
     return ceil_div(row, panel_row_group);
   };
   const int last_group = first_group(block_index() + 1);
@@ -77,10 +79,12 @@ __global__ void order_kernel(Pattern pattern, int most_steps, Panel* panels, std
     keys[row] = (offsets[row] - offsets[row + 1]) * most_rows + reversed(row);
   }
   block_sort(keys, panel.rows);
-  for (int k = thread_index(); k < panel.rows; k += block_threads()) row_order[panel.first_row + k] = reversed(keys[k]);
+  for (int k = thread_index(); k < panel.rows; k += block_threads())
+    row_order[panel.first_row + k] = reversed(keys[k]);
   if (thread_index() != 0) return;
   for (int k = 0; k < panel.rows; ++panel.tiles) {
-    const PanelTile tile = tile_from(k, panel.rows, -(keys[k] >> panel_row_bits), block_threads(), most_steps);
+    const PanelTile tile =
+        tile_from(k, panel.rows, -(keys[k] >> panel_row_bits), block_threads(), most_steps);
     panel.steps += tile.steps;
     panel.words += tile.code_words();
     k += tile.rows;
@@ -111,7 +115,8 @@ __global__ void list_kernel(Pattern pattern, PanelShape shape, const Panel* pane
 std::optional<PanelCuts> cut_panels(const Pattern& pattern, const PanelShape& shape, Allocator& memory) {
   const auto marks = memory.zeroed<GroupMark>(ceil_div(pattern.rows, panel_row_group));
   allow_all_shared_memory(cut_kernel);
-  launch(cut_kernel, {shape.blocks, shape.threads, set_slots(shape) * sizeof(int)}, memory.stream(), pattern, shape, marks.data());
+  launch(cut_kernel, {shape.blocks, shape.threads, set_slots(shape) * sizeof(int)}, memory.stream(), pattern,
+         shape, marks.data());
 
   PanelCuts cuts{shape};
   int row = 0;
@@ -139,9 +144,11 @@ void order_rows(const Pattern& pattern, const PanelShape& shape, int most_steps,
   launch(order_kernel, {panels.size(), shape.threads}, stream, pattern, most_steps, panels.data(), row_order);
 }
 
-void list_columns(const Pattern& pattern, const PanelShape& shape, const Buffer<Panel>& panels, int* listed, cudaStream_t stream) {
+void list_columns(const Pattern& pattern, const PanelShape& shape, const Buffer<Panel>& panels, int* listed,
+                  cudaStream_t stream) {
   allow_all_shared_memory(list_kernel);
-  launch(list_kernel, {panels.size(), shape.threads, set_slots(shape) * sizeof(int)}, stream, pattern, shape, panels.data(), listed);
+  launch(list_kernel, {panels.size(), shape.threads, set_slots(shape) * sizeof(int)}, stream, pattern, shape,
+         panels.data(), listed);
 }
 
 }  // namespace warpsolve::detail::cuda

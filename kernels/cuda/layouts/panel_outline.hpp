@@ -1,4 +1,5 @@
-// The part of building panels that looks at indices alone: where they end, their columns, and their rows' order.
+// The part of building panels that looks at indices alone: where they end, their columns, and their rows'
+// order.
 #pragma once
 
 #include <optional>
@@ -32,6 +33,7 @@ void order_rows(const Pattern& pattern, const PanelShape& shape, int most_steps,
                 std::uint16_t* row_order, cudaStream_t stream);
 
 /// Writes each panel's columns in ascending order.
-void list_columns(const Pattern& pattern, const PanelShape& shape, const Buffer<Panel>& panels, int* listed, cudaStream_t stream);
+void list_columns(const Pattern& pattern, const PanelShape& shape, const Buffer<Panel>& panels, int* listed,
+                  cudaStream_t stream);
 
 }  // namespace warpsolve::detail::cuda

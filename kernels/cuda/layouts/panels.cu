@@ -1,32 +1,33 @@
-// One pass over a matrix whose nearby rows share columns. A panel's slice of x and its share of g sit in shared
-// memory. Shared memory has no floating-point atomic add, only a slow compare-and-swap loop; so the builder
-// orders each thread's entries such that, in each step, the block's threads add to different places. Steps are
-// then plain loads and stores between barriers, and only the few contested entries take the loop.
+// One pass over a matrix whose nearby rows share columns. A panel's slice of x and its share of g sit in
+// shared memory. Shared memory has no floating-point atomic add, only a slow compare-and-swap loop; so the
+// builder orders each thread's entries such that, in each step, the block's threads add to different places.
+// Steps are then plain loads and stores between barriers, and only the few contested entries take the loop.
 // Bytes an entry: the value and 2.
 #include <cuda_pipeline_primitives.h>
 
 #include "kernels/cuda/launch.cuh"
 #include "kernels/cuda/layouts/one_pass.hpp"
 #include "kernels/cuda/layouts/panel_storage.hpp"
-#include "kernels/plan/knob.hpp"
 
 namespace warpsolve::detail::cuda {
 namespace {
 
 template <class T>
 __device__ void add_atomically(T* to, T value, T t) {
-  if (!is_zero(value)) atomic_add_shared(to, multiply_add(conjugate(value), t, T{}));
+  if (!is_zero(value)) atomic_add_parts(to, multiply_add(conjugate(value), t, T{}));
 }
 
 /// One thread's entries of a tile with Steps or Steps - 1 steps. Padding is a contested zero.
 template <class T, int Steps>
 class Entries {
  public:
-  __device__ Entries(const PanelTile& tile, const std::uint32_t* words, const T* values, int threads) : has_last_(tile.steps == Steps) {
+  __device__ Entries(const PanelTile& tile, const std::uint32_t* words, const T* values, int threads)
+      : has_last_(tile.steps == Steps) {
 #pragma unroll
     for (int k = 0; k < Steps / 2; ++k) words_[k] = __ldcs(words + k * threads);
 #pragma unroll
-    for (int step = 0; step < Steps; ++step) values_[step] = load_streaming(values + (has(step) ? step : 0) * threads);
+    for (int step = 0; step < Steps; ++step)
+      values_[step] = load_streaming(values + (has(step) ? step : 0) * threads);
   }
 
   [[nodiscard]] __device__ T dot(const T* x) const {
@@ -38,7 +39,8 @@ class Entries {
     return sum;
   }
 
-  /// By the whole block. Contests mostly fall in the last steps; it returns the earlier ones, and leaves them out.
+  /// By the whole block. Contests mostly fall in the last steps; it returns the earlier ones, and leaves them
+  /// out.
   [[nodiscard]] __device__ unsigned add_to(T* g, T t, unsigned contested_steps) const {
 #pragma unroll
     for (int step = 0; step < Steps; ++step) {
@@ -56,12 +58,16 @@ class Entries {
       if (has(step) && is_contested(step)) add_atomically(g + place(step), values_[step], t);
     }
     return contested_steps & ((1U << early) - 1);
-    }
+  }
 
  private:
   [[nodiscard]] __device__ bool has(int step) const { return step + 1 < Steps || has_last_; }
-  [[nodiscard]] __device__ unsigned place(int step) const { return (words_[step / 2] >> (step % 2 * 16)) & (contested - 1); }
-  [[nodiscard]] __device__ bool is_contested(int step) const { return has_any(words_[step / 2], contested << (step % 2 * 16)); }
+  [[nodiscard]] __device__ unsigned place(int step) const {
+    return (words_[step / 2] >> (step % 2 * 16)) & (contested - 1);
+  }
+  [[nodiscard]] __device__ bool is_contested(int step) const {
+    return has_any(words_[step / 2], contested << (step % 2 * 16));
+  }
 
   bool has_last_;
   std::uint32_t words_[Steps / 2];
@@ -79,8 +85,8 @@ __device__ void add_contested(unsigned steps, const std::uint32_t* words, const 
   }
 }
 
-/// Calls use(std::integral_constant) with the even number in [Low, High] that `steps` rounds up to. Code for a
-/// known count has half the instructions of code that tests at each step.
+/// Calls use(std::integral_constant) with the even number in [Low, High] that `steps` rounds up to. Code for
+/// a known count has half the instructions of code that tests at each step.
 template <int Low, int High, class Use>
 __device__ void with_even_steps(int steps, Use use) {
   if constexpr (Low == High) {
@@ -92,12 +98,14 @@ __device__ void with_even_steps(int steps, Use use) {
   }
 }
 
-/// The columns at places first, first + Threads and so on. 
+/// The columns at places first, first + Threads and so on.
 template <int Threads, int Count, class T>
-__device__ void load_columns(const PanelArrays<T>& arrays, const Panel& panel, int first, int (&columns)[Count]) {
+__device__ void load_columns(const PanelArrays<T>& arrays, const Panel& panel, int first,
+                             int (&columns)[Count]) {
 #pragma unroll
   for (int u = 0; u < Count; ++u) {
-    if (u * Threads < panel.width - first) columns[u] = load_constant(arrays.listed + panel.first_listed + first + u * Threads);
+    if (u * Threads < panel.width - first)
+      columns[u] = load_constant(arrays.listed + panel.first_listed + first + u * Threads);
   }
 }
 
@@ -112,7 +120,8 @@ __device__ void stage_panel(const PanelArrays<T>& arrays, const Panel& panel, co
     load_columns<Threads>(arrays, panel, first, columns);
 #pragma unroll
     for (int u = 0; u < columns_in_flight; ++u) {
-      if (u * Threads < panel.width - first) __pipeline_memcpy_async(shared + first + u * Threads, x + columns[u], sizeof(T));
+      if (u * Threads < panel.width - first)
+        __pipeline_memcpy_async(shared + first + u * Threads, x + columns[u], sizeof(T));
     }
   }
   __pipeline_commit();
@@ -140,7 +149,7 @@ __device__ void flush_panel(const PanelArrays<T>& arrays, const Panel& panel, T*
 
 template <class T, int Threads>
 __global__ void __launch_bounds__(Threads, panel_threads_per_multiprocessor / Threads)
-    panels_kernel(PanelArrays<T> arrays, Pass<T> pass, T* g, int ahead) {
+    panels_kernel(PanelArrays<T> arrays, Pass<T> pass, T* g) {
   const SweepScalars<T> scalars = *pass.operation.scalars;
   if (scalars.done) return;
   T* const x = kept_dynamic_shared<T>();
@@ -155,26 +164,35 @@ __global__ void __launch_bounds__(Threads, panel_threads_per_multiprocessor / Th
     const std::uint32_t* words = arrays.codes + std::int64_t{panel.first_word} * Threads;
     const T* values = arrays.values + std::int64_t{panel.first_step} * Threads;
     // Kept packed, since unpacking would wait for the load.
-    const auto packed_tile = [&](int k) { return __ldg(reinterpret_cast<const uint2*>(arrays.tiles + panel.first_tile + k)); };
+    const auto packed_tile = [&](int k) {
+      return __ldg(reinterpret_cast<const uint2*>(arrays.tiles + panel.first_tile + k));
+    };
     uint2 next = packed_tile(0);
     if (warp_index() == 0) prefetch(arrays.row_order + panel.first_row, panel.rows);
-    if (warp_index() == 1 && pass.operation.y != nullptr) prefetch(pass.operation.y + panel.first_row, panel.rows);
-    if (warp_index() == 2 && p + 1 < last_panel) prefetch(arrays.listed + panel.first_listed + panel.width, arrays.panels[p + 1].width);
+    if (warp_index() == 1 && pass.operation.y != nullptr)
+      prefetch(pass.operation.y + panel.first_row, panel.rows);
+    if (warp_index() == 2 && p + 1 < last_panel)
+      prefetch(arrays.listed + panel.first_listed + panel.width, arrays.panels[p + 1].width);
     if (pass.operation.x != nullptr) stage_panel<Threads>(arrays, panel, pass.operation.x, x);
 
     for (int k = 1; k <= panel.tiles; ++k) {
       const auto tile = __builtin_bit_cast(PanelTile, next);
       next = packed_tile(k);
       const int slot = thread_index() >> tile.log_lanes;
-      const auto load_row = [&] { return panel.first_row + load_constant(arrays.row_order + (panel.first_row + tile.first_row + min(slot, tile.rows - 1))); };
+      const auto load_row = [&] {
+        return panel.first_row + load_constant(arrays.row_order +
+                                               (panel.first_row + tile.first_row + min(slot, tile.rows - 1)));
+      };
       const std::uint32_t* const my_words = words + thread_index();
       const T* const my_values = values + thread_index();
       words += tile.code_words() * Threads;
       values += tile.steps * Threads;
-      // The next tile arrives in L2 while this one is stepped through.
-      if (ahead != 0 && warp_index() == 0 && values + tile.steps * Threads <= arrays.values_end) {
-        prefetch(words, tile.steps / 2 * Threads, ahead == 2);
-        prefetch(values, tile.steps * Threads, ahead == 2);
+      // The next tile can arrive in L2 meanwhile. That loads the link between L2's halves, so it pays only
+      // where the blocks' own loads are too few to keep memory busy.
+      const bool few_loads = Threads == panel_threads_per_multiprocessor || tile.steps * sizeof(T) < 100;
+      if (few_loads && warp_index() == 0 && values + tile.steps * Threads <= arrays.values_end) {
+        prefetch(words, tile.steps / 2 * Threads);
+        prefetch(values, tile.steps * Threads);
       }
       const auto finish_row = [&](int row, T sum, T y) {
         const T t = combine(scalars, lanes_sum(sum, 1 << tile.log_lanes), y);
@@ -224,15 +242,17 @@ class Panels final : public OnePass<T> {
  protected:
   Gradient<T> run(const Pass<T>& pass, cudaStream_t stream) override {
     const PanelArrays<T>& arrays = storage_.arrays;
-    const Launch shape{storage_.shape.blocks, storage_.shape.threads, sizeof(T) * (1 + arrays.copies) * arrays.pitch};
-    launch(kernel_, shape, stream, arrays, pass, g_.data(), knob("AHEAD", 1));
-    return {Partials<T>{.data = g_.data(), .length = static_cast<int>(g_.size()), .clear = true}, storage_.shape.blocks};
+    const Launch shape{storage_.shape.blocks, storage_.shape.threads,
+                       sizeof(T) * (1 + arrays.copies) * arrays.pitch};
+    launch(kernel_, shape, stream, arrays, pass, g_.data());
+    return {Partials<T>{.data = g_.data(), .length = static_cast<int>(g_.size()), .clear = true},
+            storage_.shape.blocks};
   }
 
  private:
   PanelStorage<T> storage_;
   Buffer<T> g_;
-  void (*kernel_)(PanelArrays<T>, Pass<T>, T*, int);
+  void (*kernel_)(PanelArrays<T>, Pass<T>, T*);
 };
 
 }  // namespace
@@ -241,7 +261,8 @@ template <class T>
 std::unique_ptr<Layout<T>> make_panels(const Blueprint<T>& blueprint) {
   auto storage = build_panels(blueprint);
   if (!storage) return nullptr;
-  return std::make_unique<Panels<T>>(std::move(*storage), blueprint.memory.template zeroed<T>(blueprint.csr->cols));
+  return std::make_unique<Panels<T>>(std::move(*storage),
+                                     blueprint.memory.template zeroed<T>(blueprint.csr->cols));
 }
 
 #define WARPSOLVE_INSTANTIATE(T) template std::unique_ptr<Layout<T>> make_panels(const Blueprint<T>&);

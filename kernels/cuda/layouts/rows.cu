@@ -8,7 +8,8 @@ namespace warpsolve::detail::cuda {
 namespace {
 
 /// Counts the chunks inside long rows and, given a list, writes them to it in any order.
-__global__ void list_chunks_kernel(const int* offsets, int rows, int chunks, RowShape shape, int* count, int* list) {
+__global__ void list_chunks_kernel(const int* offsets, int rows, int chunks, RowShape shape, int* count,
+                                   int* list) {
   for (std::int64_t chunk = grid_thread(); chunk < chunks; chunk += grid_threads()) {
     const int row = lower_bound(offsets, 0, rows, (chunk << shape.log_chunk) + 1) - 1;
     const auto [first, last] = shape.chunks_of(offsets[row], offsets[row + 1]);
@@ -35,14 +36,16 @@ template <class T>
 class RowProduct final : public Product<T> {
  public:
   explicit RowProduct(ProductBlueprint<T> blueprint)
-      : csr_(blueprint.csr), shape_(row_shape(csr_->rows, csr_->nnz, blueprint.device)), sums_(blueprint.scratch) {
+      : csr_(blueprint.csr),
+        shape_(row_shape(csr_->rows, csr_->nnz, blueprint.device)),
+        sums_(blueprint.scratch) {
     Allocator& memory = blueprint.memory;
     csr_->own_arrays(memory);
     const int chunks = csr_->nnz >> shape_.log_chunk;
     const auto list_chunks = [&](int* list) {
       const auto count = memory.zeroed<int>(1);
-      launch(list_chunks_kernel, striding(list_chunks_kernel, chunks), memory.stream(), csr_->offsets, csr_->rows,
-             chunks, shape_, count.data(), list);
+      launch(list_chunks_kernel, striding(list_chunks_kernel, chunks), memory.stream(), csr_->offsets,
+             csr_->rows, chunks, shape_, count.data(), list);
       return memory.download(count.data(), 1)[0];
     };
     if (const int count = list_chunks(nullptr); count > 0) {
@@ -55,8 +58,8 @@ class RowProduct final : public Product<T> {
   Source<T> times(const T* x, const SweepScalars<T>* scalars, cudaStream_t stream) override {
     const RowDots<T> rows{csr_->pointers(), shape_, sums_.data(), x};
     if (const auto count = static_cast<int>(long_chunks_.size()); count > 0) {
-      launch(sum_chunks_kernel<T>, striding(sum_chunks_kernel<T>, std::int64_t{count} * warp_size), stream, rows,
-             long_chunks_.data(), count, sums_.data(), scalars);
+      launch(sum_chunks_kernel<T>, striding(sum_chunks_kernel<T>, std::int64_t{count} * warp_size), stream,
+             rows, long_chunks_.data(), count, sums_.data(), scalars);
     }
     return rows;
   }

@@ -1,4 +1,5 @@
-// The CSR as it is, with g accumulated by atomics. It needs no memory beyond the matrix, and is the last resort.
+// The CSR as it is, with g accumulated by atomics. It needs no memory beyond the matrix, and is the last
+// resort.
 #include "kernels/cuda/launch.cuh"
 #include "kernels/cuda/layouts/one_pass.hpp"
 #include "kernels/cuda/source.cuh"
@@ -7,7 +8,8 @@ namespace warpsolve::detail::cuda {
 namespace {
 
 template <class T>
-__global__ void __launch_bounds__(default_threads) scatter_kernel(CsrPointers<T> csr, int log_lanes, Pass<T> pass, T* g) {
+__global__ void __launch_bounds__(default_threads)
+    scatter_kernel(CsrPointers<T> csr, int log_lanes, Pass<T> pass, T* g) {
   const SweepScalars<T> scalars = *pass.operation.scalars;
   if (scalars.done) return;
   const int lanes = 1 << log_lanes;
@@ -16,14 +18,16 @@ __global__ void __launch_bounds__(default_threads) scatter_kernel(CsrPointers<T>
     const int begin = row < csr.rows ? csr.offsets[row] + lane : 0;
     const int end = row < csr.rows ? csr.offsets[row + 1] : 0;
     T sum{};
-    if (pass.operation.x != nullptr) sum = lanes_sum(strided_dot(csr, pass.operation.x, begin, end, lanes, sum), lanes);
+    if (pass.operation.x != nullptr)
+      sum = lanes_sum(strided_dot(csr, pass.operation.x, begin, end, lanes, sum), lanes);
     if (row >= csr.rows) return;
     const T t = combine(scalars, sum, pass.operation.y_at(row));
     if (lane == 0) square += squared_magnitude(t);
     if (lane == 0 && pass.t != nullptr) pass.t[row] = t;
     if (!pass.wants_g) return;
     for (int k = begin; k < end; k += lanes) {
-      atomic_add(g + load_constant(csr.columns + k), multiply_add(conjugate(load_constant(csr.values + k)), t, T{}));
+      atomic_add(g + load_constant(csr.columns + k),
+                 multiply_add(conjugate(load_constant(csr.values + k)), t, T{}));
     }
   });
   store_block_square(pass.squares, square);
@@ -43,7 +47,8 @@ class Scatter final : public OnePass<T> {
   Gradient<T> run(const Pass<T>& pass, cudaStream_t stream) override {
     const Launch shape = striding(scatter_kernel<T>, std::int64_t{csr_->rows} << log_lanes_);
     launch(scatter_kernel<T>, shape, stream, csr_->pointers(), log_lanes_, pass, g_.data());
-    return {Partials<T>{.data = g_.data(), .length = csr_->cols, .clear = true}, static_cast<int>(shape.blocks)};
+    return {Partials<T>{.data = g_.data(), .length = csr_->cols, .clear = true},
+            static_cast<int>(shape.blocks)};
   }
 
  private:

@@ -1,56 +1,105 @@
-// One product with scattered columns (see plan/slab_shape.hpp). L2 serves a fixed number of requests a second,
-// one for each cache line that a warp touches, and that bounds every gather in row order. In column order there are
-// fewer requests, at the price of atomic adds to shared memory.
-// Bytes an entry: the value and 4.
+// One product with scattered columns (see plan/slab_shape.hpp). L2 serves a fixed number of requests a
+// second, one for each cache line that a warp touches, and that bounds every gather in row order. In column
+// order there are fewer requests, but the terms must be added up in shared memory. As with panels, that takes
+// plain loads and stores between barriers, and atomics for the few entries that meet. Bytes an entry: the
+// value and 4.
 #include <bit>
 #include <climits>
 
 #include "kernels/cuda/launch.cuh"
 #include "kernels/cuda/layouts/two_pass.hpp"
-#include "kernels/plan/knob.hpp"
+
 #include "kernels/plan/slab_shape.hpp"
 
 namespace warpsolve::detail::cuda {
 namespace {
 
-constexpr int slab_threads = 1024;
 template <class T>
-constexpr int lane_entries = slab_entries_for(sizeof(T));
+constexpr int steps = slab_steps_for(sizeof(T));
 template <class T>
-constexpr int chunk_entries = warp_size * lane_entries<T>;
+constexpr int batch_entries = slab_threads * steps<T>;
 
 template <class T>
 struct Slabs {
-  int chunks;
-  int chunks_per_slab;
+  int batches;
+  int batches_per_slab;
   const int* first_slot;  ///< For each slab, and one more.
   int* least_column;      ///< For each chunk.
   std::uint32_t* codes;
   T* values;
+
+  static __device__ int my_chunk(int batch) { return batch * (slab_threads / warp_size) + warp_index(); }
+  static __device__ std::int64_t my_entry(int batch, int step) {
+    return (std::int64_t{my_chunk(batch)} * steps<T> + step) * warp_size + lane_index();
+  }
 };
 
+/// One thread's entries of a batch.
 template <class T>
-__global__ void __launch_bounds__(slab_threads, 1) slabs_kernel(Slabs<T> slabs, const T* x, const SweepScalars<T>* scalars, T* sums, int parts) {
+struct Entries {
+  int least_column = 0;
+  std::uint32_t codes[steps<T>]{};
+  T values[steps<T>]{};
+
+  __device__ void load(const Slabs<T>& slabs, int batch) {
+    least_column = load_constant(slabs.least_column + slabs.my_chunk(batch));
+#pragma unroll
+    for (int k = 0; k < steps<T>; ++k) {
+      codes[k] = __ldcs(slabs.codes + slabs.my_entry(batch, k));
+      values[k] = load_streaming(slabs.values + slabs.my_entry(batch, k));
+    }
+  }
+
+  __device__ void gather(const T* x, T (&factors)[steps<T>]) const {
+#pragma unroll
+    for (int k = 0; k < steps<T>; ++k) factors[k] = load_constant(x + (least_column + (codes[k] >> 16U)));
+  }
+
+  /// By the whole block.
+  __device__ void add_to(T* slots) const {
+#pragma unroll
+    for (int k = 0; k < steps<T>; ++k) {
+      T* const to = slots + codes[k] % slot_is_contested;
+      const bool contested = has_any(codes[k], slot_is_contested);
+      __syncthreads();
+      const T sum = values[k] + (contested ? T{} : *to);
+      if (!contested) *to = sum;
+    }
+    __syncthreads();
+#pragma unroll
+    for (int k = 0; k < steps<T>; ++k) {
+      if (has_any(codes[k], slot_is_contested) && !is_zero(values[k]))
+        atomic_add_parts(slots + codes[k] % slot_is_contested, values[k]);
+    }
+  }
+};
+
+/// While one batch is added up, the next one's gathers are in flight, and the loads of the one after.
+template <class T>
+__global__ void __launch_bounds__(slab_threads, 1)
+    slabs_kernel(Slabs<T> slabs, const T* x, const SweepScalars<T>* scalars, T* sums) {
   if (scalars->done) return;
   T* const slots = kept_dynamic_shared<T>();
+  const int begin = block_index() * slabs.batches_per_slab;
+  const int end = min(slabs.batches, begin + slabs.batches_per_slab);
+  Entries<T> gathering;
+  Entries<T> loading;
+  T factors[steps<T>];
+  gathering.load(slabs, begin);
+  loading.load(slabs, min(begin + 1, end - 1));
   const int first_slot = slabs.first_slot[block_index()];
   const int slot_count = slabs.first_slot[block_index() + 1] - first_slot;
   for (int k = thread_index(); k < slot_count; k += slab_threads) slots[k] = T{};
-  __syncthreads();
-  const int end = min(slabs.chunks, (block_index() + 1) * slabs.chunks_per_slab);
-  for (int chunk = block_index() * slabs.chunks_per_slab + warp_index(); chunk < end; chunk += slab_threads / warp_size) {
-    const std::int64_t first = std::int64_t{chunk} * chunk_entries<T> + lane_index();
-    const T* const window = x + load_constant(slabs.least_column + chunk);
-    std::uint32_t codes[lane_entries<T>];
-    T terms[lane_entries<T>];
+  gathering.gather(x, factors);
+#pragma unroll 1
+  for (int batch = begin; batch < end; ++batch) {
+    Entries<T> terms = gathering;
 #pragma unroll
-    for (int k = 0; k < lane_entries<T>; ++k) codes[k] = __ldcs(slabs.codes + first + k * warp_size);
-#pragma unroll
-    for (int k = 0; k < lane_entries<T>; ++k) terms[k] = load_streaming(slabs.values + first + k * warp_size);
-#pragma unroll
-    for (int k = 0; k < lane_entries<T>; ++k) terms[k] = multiply_add(terms[k], load_constant(window + (codes[k] >> slot_bits)), T{});
-#pragma unroll
-    for (int k = 0; k < lane_entries<T>; ++k) { if (parts) atomic_add_parts(slots + codes[k] % (1U << slot_bits), terms[k]); else atomic_add_shared(slots + codes[k] % (1U << slot_bits), terms[k]); }
+    for (int k = 0; k < steps<T>; ++k) terms.values[k] = multiply_add(terms.values[k], factors[k], T{});
+    gathering = loading;
+    if (batch + 1 < end) gathering.gather(x, factors);
+    if (batch + 2 < end) loading.load(slabs, batch + 2);
+    terms.add_to(slots);
   }
   __syncthreads();
   for (int k = thread_index(); k < slot_count; k += slab_threads) sums[first_slot + k] = slots[k];
@@ -64,51 +113,64 @@ struct Slots {
   const int* offsets;
   int* first_of_row;
 
-  [[nodiscard]] __device__ int of_entry(int k, int row) const { return first_of_row[row] + shape.slot_in_row(offsets[row], offsets[row + 1], k); }
+  [[nodiscard]] __device__ int of_entry(int k, int row) const {
+    return first_of_row[row] + shape.slot_in_row(offsets[row], offsets[row + 1], k);
+  }
   [[nodiscard]] __device__ int first_of_slab(std::int64_t slab) const {
     const std::int64_t k = slab * shape.entries;
-    return k < nnz ? of_entry(static_cast<int>(k), lower_bound(offsets, 0, rows, k + 1) - 1) : first_of_row[rows];
+    return k < nnz ? of_entry(static_cast<int>(k), lower_bound(offsets, 0, rows, k + 1) - 1)
+                   : first_of_row[rows];
   }
 };
 
-/// A warp fills a chunk. The last one ends in zeros.
+/// A block fills a batch. The last one ends in zeros.
 template <class T>
-__global__ void fill_kernel(CsrPointers<T> csr, Slots slots, const int* order, const int* row_of, Slabs<T> slabs, int* too_wide) {
-  for (std::int64_t chunk = grid_thread() / warp_size; chunk < slabs.chunks; chunk += grid_threads() / warp_size) {
-    const std::int64_t first = chunk * chunk_entries<T> + lane_index();
-    int sources[lane_entries<T>];
-    int columns[lane_entries<T>];
-    int least = INT_MAX;
+__global__ void __launch_bounds__(slab_threads)
+    fill_kernel(CsrPointers<T> csr, Slots slots, const int* order, const int* row_of, Slabs<T> slabs,
+                int* too_wide) {
+  static_assert(slot_is_contested == 32 * slab_threads);
+  __shared__ unsigned taken[steps<T>][slab_threads];
+  const int batch = block_index();
+  int sources[steps<T>];
+  int columns[steps<T>];
+  int least = INT_MAX;
 #pragma unroll
-    for (int k = 0; k < lane_entries<T>; ++k) {
-      sources[k] = order[min(first + k * warp_size, csr.nnz - 1L)];
-      columns[k] = csr.columns[sources[k]];
-      least = min(least, columns[k]);
-    }
-    for (int mask = 1; mask < warp_size; mask *= 2) least = min(least, shuffle_xor(least, mask));
-    if (lane_index() == 0) slabs.least_column[chunk] = least;
-    const int first_slot = slabs.first_slot[chunk / slabs.chunks_per_slab];
+  for (int k = 0; k < steps<T>; ++k) {
+    taken[k][thread_index()] = 0;
+    sources[k] = order[min(slabs.my_entry(batch, k), csr.nnz - 1L)];
+    columns[k] = csr.columns[sources[k]];
+    least = min(least, columns[k]);
+  }
+  for (int mask = 1; mask < warp_size; mask *= 2) least = min(least, shuffle_xor(least, mask));
+  if (lane_index() == 0) slabs.least_column[slabs.my_chunk(batch)] = least;
+  const int first_slot = slabs.first_slot[batch / slabs.batches_per_slab];
+  __syncthreads();
 #pragma unroll
-    for (int k = 0; k < lane_entries<T>; ++k) {
-      if (columns[k] - least >= widest_slab_chunk) *too_wide = 1;
-      const int slot = slots.of_entry(sources[k], row_of[sources[k]]) - first_slot;
-      slabs.codes[first + k * warp_size] = static_cast<unsigned>(columns[k] - least) << slot_bits | slot;
-      slabs.values[first + k * warp_size] = first + k * warp_size < csr.nnz ? csr.values[sources[k]] : T{};
-    }
+  for (int k = 0; k < steps<T>; ++k) {
+    if (columns[k] - least >= widest_slab_chunk) *too_wide = 1;
+    const unsigned slot = slots.of_entry(sources[k], row_of[sources[k]]) - first_slot;
+    const bool contested = has_any(atomicOr(&taken[k][slot / 32], 1U << slot % 32), 1U << slot % 32);
+    slabs.codes[slabs.my_entry(batch, k)] =
+        static_cast<unsigned>(columns[k] - least) << 16U | (contested ? slot_is_contested : 0) | slot;
+    slabs.values[slabs.my_entry(batch, k)] =
+        slabs.my_entry(batch, k) < csr.nnz ? csr.values[sources[k]] : T{};
   }
 }
 
 __global__ void count_slots_kernel(Slots slots) {
   for (std::int64_t row = grid_thread(); row <= slots.rows; row += grid_threads()) {
-    slots.first_of_row[row] = row < slots.rows ? slots.shape.slots_of_row(slots.offsets[row], slots.offsets[row + 1]) : 0;
+    slots.first_of_row[row] =
+        row < slots.rows ? slots.shape.slots_of_row(slots.offsets[row], slots.offsets[row + 1]) : 0;
   }
 }
 
 __global__ void locate_slabs_kernel(Slots slots, int* first_slot) {
-  for (std::int64_t slab = grid_thread(); slab <= slots.shape.slabs; slab += grid_threads()) first_slot[slab] = slots.first_of_slab(slab);
+  for (std::int64_t slab = grid_thread(); slab <= slots.shape.slabs; slab += grid_threads())
+    first_slot[slab] = slots.first_of_slab(slab);
 }
 
-__global__ void keys_kernel(const int* columns, int nnz, int slab_entries, int dropped_bits, int kept_bits, int* keys, int* order) {
+__global__ void keys_kernel(const int* columns, int nnz, int slab_entries, int dropped_bits, int kept_bits,
+                            int* keys, int* order) {
   for (std::int64_t k = grid_thread(); k < nnz; k += grid_threads()) {
     keys[k] = static_cast<int>(k) / slab_entries << kept_bits | columns[k] >> dropped_bits;
     order[k] = static_cast<int>(k);
@@ -118,7 +180,8 @@ __global__ void keys_kernel(const int* columns, int nnz, int slab_entries, int d
 template <class T>
 class SlabProduct final : public Product<T> {
  public:
-  explicit SlabProduct(const ProductBlueprint<T>& blueprint) : rows_(blueprint.csr->rows), sums_(blueprint.scratch) {}
+  explicit SlabProduct(const ProductBlueprint<T>& blueprint)
+      : rows_(blueprint.csr->rows), sums_(blueprint.scratch) {}
 
   /// False if a chunk's columns lie too far apart.
   bool build(const ProductBlueprint<T>& blueprint) {
@@ -132,23 +195,31 @@ class SlabProduct final : public Product<T> {
     const int line_bits = std::countr_zero(128 / sizeof(T));
     const int column_bits = std::bit_width(static_cast<unsigned>(csr.cols));
     const int kept_bits = std::clamp(column_bits - line_bits, 0, 31 - slab_bits);
-    launch(keys_kernel, striding(keys_kernel, csr.nnz), memory.stream(), csr.columns, csr.nnz, slots.shape.entries, column_bits - kept_bits, kept_bits, keys.data(), order.data());
+    launch(keys_kernel, striding(keys_kernel, csr.nnz), memory.stream(), csr.columns, csr.nnz,
+           slots.shape.entries, column_bits - kept_bits, kept_bits, keys.data(), order.data());
     sort_pairs(keys, order, slab_bits + kept_bits, memory);
     find_row_of_each_entry(csr.offsets, csr.rows, csr.nnz, keys.data(), memory.stream());
 
-    const std::int64_t chunks = ceil_div(csr.nnz, chunk_entries<T>);
-    least_column_ = memory.uninitialised<int>(chunks);
-    codes_ = memory.uninitialised<std::uint32_t>(chunks * chunk_entries<T>);
-    values_ = memory.uninitialised<T>(chunks * chunk_entries<T>);
-    slabs_ = {static_cast<int>(chunks), slots.shape.entries / chunk_entries<T>, first_slot_.data(), least_column_.data(), codes_.data(), values_.data()};
+    const std::int64_t batches = ceil_div(csr.nnz, batch_entries<T>);
+    least_column_ = memory.uninitialised<int>(batches * slab_threads / warp_size);
+    codes_ = memory.uninitialised<std::uint32_t>(batches * batch_entries<T>);
+    values_ = memory.uninitialised<T>(batches * batch_entries<T>);
+    slabs_ = {static_cast<int>(batches),
+              slots.shape.entries / batch_entries<T>,
+              first_slot_.data(),
+              least_column_.data(),
+              codes_.data(),
+              values_.data()};
     const auto too_wide = memory.zeroed<int>(1);
-    launch(fill_kernel<T>, striding(fill_kernel<T>, chunks * warp_size), memory.stream(), csr, slots, order.data(), keys.data(), slabs_, too_wide.data());
+    launch(fill_kernel<T>, {batches, slab_threads}, memory.stream(), csr, slots, order.data(), keys.data(),
+           slabs_, too_wide.data());
     allow_all_shared_memory(slabs_kernel<T>);
     return memory.download(too_wide.data(), 1)[0] == 0;
   }
 
   Source<T> times(const T* x, const SweepScalars<T>* scalars, cudaStream_t stream) override {
-    launch(slabs_kernel<T>, {slab_count_, slab_threads, most_slots_ * sizeof(T)}, stream, slabs_, x, scalars, sums_.data(), knob("PARTS", 0));
+    launch(slabs_kernel<T>, {slab_count_, slab_threads, most_slots_ * sizeof(T)}, stream, slabs_, x, scalars,
+           sums_.data());
     return SegmentSums<T>{sums_.data(), first_of_row_.data(), rows_, 1};
   }
 
@@ -157,16 +228,20 @@ class SlabProduct final : public Product<T> {
   Slots cut(const CsrPointers<T>& csr, const DeviceFacts& device, Allocator& memory) {
     const int room = most_slab_slots(sizeof(T), device);
     first_of_row_ = memory.uninitialised<int>(csr.rows + 1);
-    for (int waves = 1;; waves = std::max(waves + 1, static_cast<int>(std::int64_t{waves} * most_slots_ / room))) {
-      const Slots slots{slab_shape(csr.nnz, sizeof(T), waves, device), csr.rows, csr.nnz, csr.offsets, first_of_row_.data()};
+    for (int waves = 1;;
+         waves = std::max(waves + 1, static_cast<int>(std::int64_t{waves} * most_slots_ / room))) {
+      const Slots slots{slab_shape(csr.nnz, sizeof(T), waves, device), csr.rows, csr.nnz, csr.offsets,
+                        first_of_row_.data()};
       slab_count_ = slots.shape.slabs;
       first_slot_ = memory.uninitialised<int>(slab_count_ + 1);
       launch(count_slots_kernel, striding(count_slots_kernel, csr.rows), memory.stream(), slots);
       exclusive_sum(first_of_row_, memory);
-      launch(locate_slabs_kernel, striding(locate_slabs_kernel, slab_count_), memory.stream(), slots, first_slot_.data());
+      launch(locate_slabs_kernel, striding(locate_slabs_kernel, slab_count_), memory.stream(), slots,
+             first_slot_.data());
       const std::vector<int> first = memory.download(first_slot_.data(), first_slot_.size());
       most_slots_ = 0;
-      for (int slab = 0; slab < slab_count_; ++slab) most_slots_ = std::max(most_slots_, first[slab + 1] - first[slab]);
+      for (int slab = 0; slab < slab_count_; ++slab)
+        most_slots_ = std::max(most_slots_, first[slab + 1] - first[slab]);
       if (most_slots_ > room) continue;
       sums_.reserve(first.back(), memory);
       return slots;

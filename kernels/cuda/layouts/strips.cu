@@ -1,7 +1,7 @@
-// One product, balanced by entries (see plan/strip_shape.hpp). A segment is the part of a row within one strip
-// and one chunk. Its last entry carries a flag in the top bit of its column code, so the kernel reads no row
-// offsets: it writes segment sums in order, and their consumer adds up each row's.
-// Bytes an entry: the value, and 2 if staged or 4 if not.
+// One product, balanced by entries (see plan/strip_shape.hpp). A segment is the part of a row within one
+// strip and one chunk. Its last entry carries a flag in the top bit of its column code, so the kernel reads
+// no row offsets: it writes segment sums in order, and their consumer adds up each row's. Bytes an entry: the
+// value, and 2 if staged or 4 if not.
 #include "kernels/cuda/launch.cuh"
 #include "kernels/cuda/layouts/two_pass.hpp"
 #include "kernels/plan/strip_shape.hpp"
@@ -40,10 +40,12 @@ __device__ void load_lane(const U* chunk, U (&to)[Count]) {
   }
 }
 
-/// The sum of the tails that earlier lanes leave to this one: back to, and with, the last that ended a segment.
+/// The sum of the tails that earlier lanes leave to this one: back to, and with, the last that ended a
+/// segment.
 template <class T>
 __device__ T carried_in(T tail, bool ended_one) {
-  const unsigned ends_so_far = __ballot_sync(all_lanes, ended_one) & (all_lanes >> (warp_size - 1 - lane_index()));
+  const unsigned ends_so_far =
+      __ballot_sync(all_lanes, ended_one) & (all_lanes >> (warp_size - 1 - lane_index()));
   const int reach = lane_index() - (warp_size - 1 - __clz(static_cast<int>(ends_so_far | 1U)));
 #pragma unroll
   for (int distance = 1; distance < warp_size; distance *= 2) {
@@ -96,7 +98,8 @@ __global__ void __launch_bounds__(staged_threads<T>, 1)
     const int first_column = strip * strips.width;
     __syncthreads();
 #pragma unroll 4
-    for (int place = thread_index(); place < min(strips.width, strips.cols - first_column); place += staged_threads<T>) {
+    for (int place = thread_index(); place < min(strips.width, strips.cols - first_column);
+         place += staged_threads<T>) {
       staged[swizzled(place)] = load_constant(x + first_column + place);
     }
     __syncthreads();
@@ -113,8 +116,10 @@ template <class T>
 __global__ void __launch_bounds__(default_threads)
     cached_kernel(Strips<T, std::uint32_t> strips, const T* x, const SweepScalars<T>* scalars, T* sums) {
   if (scalars->done) return;
-  for (std::int64_t chunk = grid_thread() / warp_size; chunk < strips.chunks; chunk += grid_threads() / warp_size) {
-    sum_chunk(strips, static_cast<int>(chunk), [&](unsigned column) { return load_constant(x + column); }, sums);
+  for (std::int64_t chunk = grid_thread() / warp_size; chunk < strips.chunks;
+       chunk += grid_threads() / warp_size) {
+    sum_chunk(
+        strips, static_cast<int>(chunk), [&](unsigned column) { return load_constant(x + column); }, sums);
   }
 }
 
@@ -132,24 +137,29 @@ struct Cells {
 template <class T, class Code>
 __global__ void fill_kernel(CsrPointers<T> csr, Cells cells, int strip_count, Strips<T, Code> strips) {
   constexpr int size = chunk_entries<T>;
-  for (std::int64_t chunk = grid_thread() / warp_size; chunk < strips.chunks; chunk += grid_threads() / warp_size) {
+  for (std::int64_t chunk = grid_thread() / warp_size; chunk < strips.chunks;
+       chunk += grid_threads() / warp_size) {
     const int strip = lower_bound(strips.first_chunk, 0, strip_count, chunk + 1) - 1;
     const int start = cells.strip_start(strip);
     const int length = cells.strip_start(strip + 1) - start;
-    const int in_strip = (static_cast<int>(chunk) - strips.first_chunk[strip]) * size + lane_index() * lane_entries<T>;
+    const int in_strip =
+        (static_cast<int>(chunk) - strips.first_chunk[strip]) * size + lane_index() * lane_entries<T>;
     int cell = strip * cells.rows;
     for (int k = 0; k < lane_entries<T>; ++k) {
       unsigned code = 0;
       T value{};
       if (const int position = start + in_strip + k; in_strip + k < length) {
         if (cells.position[cell + 1] <= position) ++cell;
-        if (cells.position[cell + 1] <= position) cell = lower_bound(cells.position, cell, (strip + 1) * cells.rows, position + 1) - 1;
+        if (cells.position[cell + 1] <= position)
+          cell = lower_bound(cells.position, cell, (strip + 1) * cells.rows, position + 1) - 1;
         const int entry = cells.source[cell] + position - cells.position[cell];
         value = csr.values[entry];
         code = sizeof(Code) == 2 ? swizzled(csr.columns[entry] - strip * strips.width) : csr.columns[entry];
-        if (position + 1 == cells.position[cell + 1] || (in_strip + k + 1) % size == 0) code |= ends_segment<Code>;
+        if (position + 1 == cells.position[cell + 1] || (in_strip + k + 1) % size == 0)
+          code |= ends_segment<Code>;
         if (lane_index() == 0 && k == 0) {
-          strips.first_segment[chunk] = cells.first_segment[cell] + chunks_touched(cells.position[cell] - start, in_strip, size);
+          strips.first_segment[chunk] =
+              cells.first_segment[cell] + chunks_touched(cells.position[cell] - start, in_strip, size);
         }
       }
       strips.codes[chunk * size + place_in_chunk<Code>(lane_index(), k)] = static_cast<Code>(code);
@@ -164,16 +174,20 @@ __global__ void locate_cells_kernel(const int* offsets, const int* columns, Stri
     const std::int64_t strip = k % shape.strips;
     const int begin = lower_bound(columns, offsets[row], offsets[row + 1], strip * shape.width);
     cells.source[strip * cells.rows + row] = begin;
-    cells.position[strip * cells.rows + row] = lower_bound(columns, begin, offsets[row + 1], (strip + 1) * shape.width) - begin;
+    cells.position[strip * cells.rows + row] =
+        lower_bound(columns, begin, offsets[row + 1], (strip + 1) * shape.width) - begin;
   }
 }
 
 __global__ void count_segments_kernel(Cells cells, int strip_count, int chunk_size, int* chunk_counts) {
-  for (std::int64_t cell = grid_thread(); cell < std::int64_t{strip_count} * cells.rows; cell += grid_threads()) {
+  for (std::int64_t cell = grid_thread(); cell < std::int64_t{strip_count} * cells.rows;
+       cell += grid_threads()) {
     const auto strip = static_cast<int>(cell / cells.rows);
     const int start = cells.strip_start(strip);
-    cells.first_segment[cell] = chunks_touched(cells.position[cell] - start, cells.position[cell + 1] - start, chunk_size);
-    if (cell % cells.rows == 0) chunk_counts[strip] = ceil_div(cells.strip_start(strip + 1) - start, chunk_size);
+    cells.first_segment[cell] =
+        chunks_touched(cells.position[cell] - start, cells.position[cell + 1] - start, chunk_size);
+    if (cell % cells.rows == 0)
+      chunk_counts[strip] = ceil_div(cells.strip_start(strip + 1) - start, chunk_size);
   }
 }
 
@@ -181,7 +195,10 @@ template <class T, class Code>
 class StripProduct final : public Product<T> {
  public:
   StripProduct(ProductBlueprint<T> blueprint, const StripShape& shape)
-      : rows_(blueprint.csr->rows), shape_(shape), multiprocessors_(blueprint.device.multiprocessors), sums_(blueprint.scratch) {
+      : rows_(blueprint.csr->rows),
+        shape_(shape),
+        multiprocessors_(blueprint.device.multiprocessors),
+        sums_(blueprint.scratch) {
     const CsrPointers<T>& csr = *blueprint.csr;
     Allocator& memory = blueprint.memory;
     const std::int64_t cell_count = std::int64_t{shape.strips} * rows_;
@@ -190,18 +207,22 @@ class StripProduct final : public Product<T> {
     segment_offsets_ = memory.zeroed<int>(cell_count + 1);
     first_chunk_ = memory.zeroed<int>(shape.strips + 1);
     const Cells cells{rows_, source.data(), position.data(), segment_offsets_.data()};
-    launch(locate_cells_kernel, striding(locate_cells_kernel, cell_count), memory.stream(), csr.offsets, csr.columns, shape, cells);
+    launch(locate_cells_kernel, striding(locate_cells_kernel, cell_count), memory.stream(), csr.offsets,
+           csr.columns, shape, cells);
     exclusive_sum(position, memory);
-    launch(count_segments_kernel, striding(count_segments_kernel, cell_count), memory.stream(), cells, shape.strips,
-           chunk_entries<T>, first_chunk_.data());
+    launch(count_segments_kernel, striding(count_segments_kernel, cell_count), memory.stream(), cells,
+           shape.strips, chunk_entries<T>, first_chunk_.data());
     sums_.reserve(exclusive_sum(segment_offsets_, memory), memory);
 
     const std::int64_t chunks = exclusive_sum(first_chunk_, memory);
     first_segment_ = memory.uninitialised<int>(chunks);
     codes_ = memory.uninitialised<Code>(chunks * chunk_entries<T>);
     values_ = memory.uninitialised<T>(chunks * chunk_entries<T>);
-    strips_ = {csr.cols, shape.width, static_cast<int>(chunks), first_chunk_.data(), first_segment_.data(), codes_.data(), values_.data()};
-    launch(fill_kernel<T, Code>, striding(fill_kernel<T, Code>, chunks * warp_size), memory.stream(), csr, cells, shape.strips, strips_);
+    strips_ = {
+        csr.cols,      shape.width,   static_cast<int>(chunks), first_chunk_.data(), first_segment_.data(),
+        codes_.data(), values_.data()};
+    launch(fill_kernel<T, Code>, striding(fill_kernel<T, Code>, chunks * warp_size), memory.stream(), csr,
+           cells, shape.strips, strips_);
     memory.wait();
     if constexpr (staged) allow_all_shared_memory(staged_kernel<T>);
   }
@@ -209,9 +230,11 @@ class StripProduct final : public Product<T> {
   Source<T> times(const T* x, const SweepScalars<T>* scalars, cudaStream_t stream) override {
     if constexpr (staged) {
       const int blocks = std::min(multiprocessors_, ceil_div(strips_.chunks, staged_threads<T> / warp_size));
-      launch(staged_kernel<T>, {blocks, staged_threads<T>, shape_.width * sizeof(T)}, stream, strips_, x, scalars, sums_.data());
+      launch(staged_kernel<T>, {blocks, staged_threads<T>, shape_.width * sizeof(T)}, stream, strips_, x,
+             scalars, sums_.data());
     } else {
-      launch(cached_kernel<T>, striding(cached_kernel<T>, std::int64_t{strips_.chunks} * warp_size), stream, strips_, x, scalars, sums_.data());
+      launch(cached_kernel<T>, striding(cached_kernel<T>, std::int64_t{strips_.chunks} * warp_size), stream,
+             strips_, x, scalars, sums_.data());
     }
     return SegmentSums<T>{sums_.data(), segment_offsets_.data(), rows_, shape_.strips};
   }

@@ -18,7 +18,8 @@ class TwoPass final : public Layout<T> {
       : a_(std::move(a)), adjoint_(std::move(adjoint)), t_(std::move(t)), chip_(std::move(chip)) {}
 
   Gradient<T> sweep(const RowOperation<T>& operation, double* squares, cudaStream_t stream) override {
-    const int square_count = finish_rows(a_->times(operation.x, operation.scalars, stream), operation, t_.data(), squares, stream);
+    const int square_count =
+        finish_rows(a_->times(operation.x, operation.scalars, stream), operation, t_.data(), squares, stream);
     return {adjoint_->times(t_.data(), operation.scalars, stream), square_count};
   }
   void forward(const RowOperation<T>& operation, T* t, double* squares, cudaStream_t stream) override {
@@ -49,7 +50,9 @@ std::vector<Entrant<T>> entrants_for(const Candidate& candidate, bool determinis
   std::vector<Entrant<T>> entrants;
   for (const LayoutKind kind : kinds) {
     const auto cusparse = [&](CusparseAlgorithm algorithm) {
-      entrants.push_back({kind, [=](ProductBlueprint<T> blueprint) { return make_cusparse_product(std::move(blueprint), algorithm); }});
+      entrants.push_back({kind, [=](ProductBlueprint<T> blueprint) {
+                            return make_cusparse_product(std::move(blueprint), algorithm);
+                          }});
     };
     if (kind == LayoutKind::cusparse) {
       if (!deterministic) cusparse(CusparseAlgorithm::first);
@@ -80,9 +83,13 @@ Winner<T> fastest(const std::vector<Entrant<T>>& entrants, const ProductBlueprin
   const auto y = memory.uninitialised<T>(blueprint.csr->rows);
   const auto scalars = memory.zeroed<SweepScalars<T>>(1);
   const auto seconds = [&](Product<T>& product) {
-    const auto run = [&] { write_out(product.times(x.data(), scalars.data(), memory.stream()), y.data(), false, memory.stream()); };
+    const auto run = [&] {
+      write_out(product.times(x.data(), scalars.data(), memory.stream()), y.data(), false, memory.stream());
+    };
     run();  // Loads the kernels, and keeps the device busy while the timed run is queued.
-    const double s = time_on_device(memory.stream(), run); if (getenv("SHOW")) fprintf(stderr, " [%.0f]", 1e6 * s); return s;
+    const double s = time_on_device(memory.stream(), run);
+    if (getenv("SHOW")) fprintf(stderr, " [%.0f]", 1e6 * s);
+    return s;
   };
   double best_seconds = seconds(*best.product);
   for (std::size_t k = 1; k < entrants.size(); ++k) {
@@ -118,11 +125,13 @@ TwoPassLayout<T> make_two_pass(const Blueprint<T>& blueprint, const Candidate& c
   auto backward = fastest<T>(entrants, {std::move(adjoint), blueprint.device, memory, scratch});
   auto forward = fastest<T>(entrants, {a, blueprint.device, memory, scratch});
   if (!forward.product || !backward.product) return {};
-  return {std::make_unique<TwoPass<T>>(std::move(forward.product), std::move(backward.product), memory.zeroed<T>(a->rows), std::move(chip)),
+  return {std::make_unique<TwoPass<T>>(std::move(forward.product), std::move(backward.product),
+                                       memory.zeroed<T>(a->rows), std::move(chip)),
           forward.kind, backward.kind};
 }
 
-#define WARPSOLVE_INSTANTIATE(T) template TwoPassLayout<T> make_two_pass(const Blueprint<T>&, const Candidate&);
+#define WARPSOLVE_INSTANTIATE(T) \
+  template TwoPassLayout<T> make_two_pass(const Blueprint<T>&, const Candidate&);
 WARPSOLVE_FOR_EACH_NATIVE(WARPSOLVE_INSTANTIATE)
 
 }  // namespace warpsolve::detail::cuda

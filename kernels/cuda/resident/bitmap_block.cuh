@@ -1,7 +1,7 @@
 // One block's share of a resident bitmap matrix: a rectangle of tiles. Every block of a group finishes that
-// group's rows, and every block of a strip updates that strip's columns, identically; so an iteration takes two
-// exchanges of partial sums and nothing else. Thread k has the block's row k and its column k.
-// kernel.cuh says when each member is called.
+// group's rows, and every block of a strip updates that strip's columns, identically; so an iteration takes
+// two exchanges of partial sums and nothing else. Thread k has the block's row k and its column k. kernel.cuh
+// says when each member is called.
 #pragma once
 
 #include "kernels/cuda/layouts/bitmap_tile.cuh"
@@ -15,8 +15,12 @@ class BitmapBlock {
   static constexpr int reports_per_lane = 1;
 
   __device__ BitmapBlock(const BitmapChip<T>& chip, const T* y)
-      : chip_(chip), shape_(chip.shape), group_(block_index() / shape_.strips), strip_(block_index() % shape_.strips),
-        across_(warp_index() / shape_.down), first_row_(warp_index() % shape_.down * Tile<T>::rows) {
+      : chip_(chip),
+        shape_(chip.shape),
+        group_(block_index() / shape_.strips),
+        strip_(block_index() % shape_.strips),
+        across_(warp_index() / shape_.down),
+        first_row_(warp_index() % shape_.down * Tile<T>::rows) {
     for (int level = shape_.depth - 1; level >= 0; --level) {
       const int down = (group_ * shape_.depth + level) * shape_.down + first_row_ / Tile<T>::rows;
       const RecordRange range = range_of(chip.matrix, down, strip_ * shape_.across + across_);
@@ -24,7 +28,8 @@ class BitmapBlock {
       first_tile_.expand(chip.matrix.records + range.first);
       if (level == 0) break;
 #pragma unroll
-      for (int bit = 0; bit < Tile<T>::cell_count; ++bit) shared_cells(level)[bit * resident_threads] = first_tile_.cells[bit];
+      for (int bit = 0; bit < Tile<T>::cell_count; ++bit)
+        shared_cells(level)[bit * resident_threads] = first_tile_.cells[bit];
     }
     const int row = group_ * shape_.height + thread_index();
     if (has_row()) own_y() = y != nullptr && row < chip.matrix.rows ? y[row] : T{};
@@ -32,7 +37,9 @@ class BitmapBlock {
 
   /// The first group reports the columns' sums, and the first strip the rows'.
   [[nodiscard]] __device__ int reporters() const { return shape_.strips + shape_.groups - 1; }
-  [[nodiscard]] __device__ int report_index() const { return group_ == 0 ? strip_ : (strip_ == 0 ? shape_.strips + group_ - 1 : -1); }
+  [[nodiscard]] __device__ int report_index() const {
+    return group_ == 0 ? strip_ : (strip_ == 0 ? shape_.strips + group_ - 1 : -1);
+  }
   [[nodiscard]] __device__ bool owns_columns() const { return group_ == 0; }
 
   [[nodiscard]] __device__ int column() const {
@@ -45,10 +52,12 @@ class BitmapBlock {
   [[nodiscard]] __device__ T start_rows(unsigned tag) const {
     T x[lane_columns];
 #pragma unroll
-    for (int k = 0; k < lane_columns; ++k) x[k] = shared(x_start)[across_ * tile_columns + k * warp_size + lane_index()];
+    for (int k = 0; k < lane_columns; ++k)
+      x[k] = shared(x_start)[across_ * tile_columns + k * warp_size + lane_index()];
     for_each_tile([&](const auto& cells, int first_row) {
       const T sum = Tile<T>::dot(cells, x);
-      if (Tile<T>::leads_row()) shared(parts_start)[across_ * resident_threads + first_row + Tile<T>::summed_row()] = sum;
+      if (Tile<T>::leads_row())
+        shared(parts_start)[across_ * resident_threads + first_row + Tile<T>::summed_row()] = sum;
     });
     __syncthreads();
     if (!has_row()) return {};
@@ -60,9 +69,12 @@ class BitmapBlock {
     return sum;
   }
 
-  [[nodiscard]] __device__ T await_rows(T own, unsigned tag) const { return total(own, row_mail(tag), shape_.strips, has_row(), tag); }
+  [[nodiscard]] __device__ T await_rows(T own, unsigned tag) const {
+    return total(own, row_mail(tag), shape_.strips, has_row(), tag);
+  }
 
-  [[nodiscard]] __device__ double finish_row(const SweepScalars<T>& scalars, T product, unsigned /*tag*/) const {
+  [[nodiscard]] __device__ double finish_row(const SweepScalars<T>& scalars, T product,
+                                             unsigned /*tag*/) const {
     if (!has_row()) return 0;
     const T t = combine(scalars, product, own_y());
     shared(t_start)[thread_index()] = t;
@@ -76,12 +88,15 @@ class BitmapBlock {
       Tile<T>::add_to(cells, g, [&](int row) { return t[row]; });
     });
 #pragma unroll
-    for (int k = 0; k < lane_columns; ++k) shared(parts_start)[warp_index() * tile_columns + k * warp_size + lane_index()] = g[k];
+    for (int k = 0; k < lane_columns; ++k)
+      shared(parts_start)[warp_index() * tile_columns + k * warp_size + lane_index()] = g[k];
     __syncthreads();
     if (!has_column()) return {};
-    const T* const parts = shared(parts_start) + thread_index() / tile_columns * shape_.down * tile_columns + thread_index() % tile_columns;
+    const T* const parts = shared(parts_start) + thread_index() / tile_columns * shape_.down * tile_columns +
+                           thread_index() % tile_columns;
     const auto four_from = [&](int k) {
-      return (parts[k * tile_columns] + parts[(k + 1) * tile_columns]) + (parts[(k + 2) * tile_columns] + parts[(k + 3) * tile_columns]);
+      return (parts[k * tile_columns] + parts[(k + 1) * tile_columns]) +
+             (parts[(k + 2) * tile_columns] + parts[(k + 3) * tile_columns]);
     };
     T sum = four_from(0);
     if (shape_.down > 4) sum += four_from(4);
@@ -107,7 +122,9 @@ class BitmapBlock {
   };
 
   [[nodiscard]] __device__ T* shared(int array) const { return shared_ + array * resident_threads; }
-  [[nodiscard]] __device__ T* shared_cells(int level) const { return shared(resident_bitmap_arrays + (level - 1) * Tile<T>::cell_count) + thread_index(); }
+  [[nodiscard]] __device__ T* shared_cells(int level) const {
+    return shared(resident_bitmap_arrays + (level - 1) * Tile<T>::cell_count) + thread_index();
+  }
 
   [[nodiscard]] __device__ T& own_y() const { return *shared_cells(shape_.depth); }
 
@@ -116,15 +133,20 @@ class BitmapBlock {
 
   /// This thread's place in the first sender's mail.
   [[nodiscard]] __device__ Postcard<T>* row_mail(unsigned tag) const {
-    return chip_.row_mail + ((tag % Postcard<T>::slots * shape_.groups + group_) * shape_.strips * resident_threads + thread_index());
+    return chip_.row_mail +
+           ((tag % Postcard<T>::slots * shape_.groups + group_) * shape_.strips * resident_threads +
+            thread_index());
   }
   [[nodiscard]] __device__ Postcard<T>* column_mail(unsigned tag) const {
-    return chip_.column_mail + ((tag % Postcard<T>::slots * shape_.strips + strip_) * shape_.groups * resident_threads + thread_index());
+    return chip_.column_mail +
+           ((tag % Postcard<T>::slots * shape_.strips + strip_) * shape_.groups * resident_threads +
+            thread_index());
   }
 
   static __device__ T total(T own, const Postcard<T>* mail, int senders, bool wanted, unsigned tag) {
     if (senders == 1) return own;
-    return receive_sum<postcards_in_flight(sizeof(T))>(mail, wanted ? senders * resident_threads : 0, resident_threads, tag);
+    return receive_sum<postcards_in_flight(sizeof(T))>(mail, wanted ? senders * resident_threads : 0,
+                                                       resident_threads, tag);
   }
 
   /// visit(a tile's cells, its first row in the block)

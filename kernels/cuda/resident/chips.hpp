@@ -16,7 +16,7 @@ template <class T>
 struct BitmapArrays {
   int rows;
   int cols;
-  TileGrid tiles;  ///< Stored row by row.
+  TileGrid tiles;     ///< Stored row by row.
   const int* starts;  ///< Of an empty record, then of each tile's, and one more.
   RecordUnit* records;
 };
@@ -27,7 +27,6 @@ struct BitmapChip {
   ResidentBitmapShape shape;
   Postcard<T>* row_mail;     ///< Partial sums of A x, by slot, group, strip and thread.
   Postcard<T>* column_mail;  ///< Partial sums of g, by slot, strip, group and thread.
-  
 
   [[nodiscard]] WARPSOLVE_HD int blocks() const { return shape.blocks(); }
   [[nodiscard]] std::size_t shared_bytes() const { return shape.shared_scalars() * sizeof(T); }
@@ -44,10 +43,11 @@ struct RowsChip {
   Side adjoint;
   int block_count;
   int entries;  ///< The most that a block has of either side.
-  
 
   [[nodiscard]] WARPSOLVE_HD int blocks() const { return block_count; }
-  [[nodiscard]] std::size_t shared_bytes() const { return static_cast<std::size_t>(entries) * resident_entry_bytes(sizeof(T)); }
+  [[nodiscard]] std::size_t shared_bytes() const {
+    return static_cast<std::size_t>(entries) * resident_entry_bytes(sizeof(T));
+  }
 };
 
 template <class T>
@@ -60,7 +60,8 @@ struct BitmapChipStorage {
 };
 
 template <class T>
-BitmapChipStorage<T> make_bitmap_chip(const BitmapArrays<T>& matrix, const ResidentBitmapShape& shape, Allocator& memory) {
+BitmapChipStorage<T> make_bitmap_chip(const BitmapArrays<T>& matrix, const ResidentBitmapShape& shape,
+                                      Allocator& memory) {
   const std::int64_t each_way = std::int64_t{Postcard<T>::slots} * shape.blocks() * resident_threads;
   auto mail = memory.zeroed<Postcard<T>>(2 * each_way);
   return {{matrix, shape, mail.data(), mail.data() + each_way}, std::move(mail)};
@@ -78,14 +79,18 @@ struct RowsChipStorage {
 template <class T>
 std::optional<RowsChipStorage<T>> make_rows_chip(const CsrPointers<T>& a, const CsrPointers<T>& adjoint,
                                                  const DeviceFacts& device, Allocator& memory) {
-  const auto shape = resident_rows_shape(memory.download(a.offsets, a.rows + 1),
-                                         memory.download(adjoint.offsets, adjoint.rows + 1), sizeof(T), device);
+  const auto shape =
+      resident_rows_shape(memory.download(a.offsets, a.rows + 1),
+                          memory.download(adjoint.offsets, adjoint.rows + 1), sizeof(T), device);
   if (!shape) return std::nullopt;
-  RowsChipStorage<T> storage{{}, memory.upload(shape->row_bounds), memory.upload(shape->column_bounds),
+  RowsChipStorage<T> storage{{},
+                             memory.upload(shape->row_bounds),
+                             memory.upload(shape->column_bounds),
                              memory.zeroed<Letter<T>>(std::int64_t{Letter<T>::slots} * (a.rows + a.cols))};
   storage.chip = {{a, storage.row_bounds.data(), storage.mail.data()},
                   {adjoint, storage.column_bounds.data(), storage.mail.data() + Letter<T>::slots * a.cols},
-                  static_cast<int>(shape->row_bounds.size()) - 1, shape->entries};
+                  static_cast<int>(shape->row_bounds.size()) - 1,
+                  shape->entries};
   return storage;
 }
 

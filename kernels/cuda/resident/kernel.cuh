@@ -1,7 +1,7 @@
-// Runs many sweeps in one launch, with the matrix and the method's vectors held on the chip. An iteration's time
-// is that of its two exchanges between blocks. While the workers wait for those, the last warp of every block
-// reports its block's sums, reads everyone's, and advances its own copy of the method's state. For a step with
-// no `between`, that runs half an iteration behind, and so costs nothing.
+// Runs many sweeps in one launch, with the matrix and the method's vectors held on the chip. An iteration's
+// time is that of its two exchanges between blocks. While the workers wait for those, the last warp of every
+// block reports its block's sums, reads everyone's, and advances its own copy of the method's state. For a
+// step with no `between`, that runs half an iteration behind, and so costs nothing.
 #pragma once
 
 #include "kernels/cuda/launch.cuh"
@@ -32,7 +32,8 @@ class Bookkeeper {
     double totals[sum_count - 1][resident_threads];
   };
 
-  __device__ Bookkeeper(const Step& step, const Block& block, typename Step::State& state, Shares& shares, ReportSpace* space)
+  __device__ Bookkeeper(const Step& step, const Block& block, typename Step::State& state, Shares& shares,
+                        ReportSpace* space)
       : step_(step), block_(block), state_(state), shares_(shares), space_(space) {}
 
   __device__ void report(unsigned tag) const { send<sum_count>(space_, tag); }
@@ -67,7 +68,8 @@ class Bookkeeper {
     Sums<Count> sums{};
 #pragma unroll
     for (int thread = 0; thread < resident_threads; thread += warp_size) {
-      for (std::size_t k = 0; k < Count; ++k) sums[k] += (k == 0 ? shares_.t_squared[tag % 2] : shares_.totals[k - 1])[thread + lane_index()];
+      for (std::size_t k = 0; k < Count; ++k)
+        sums[k] += (k == 0 ? shares_.t_squared[tag % 2] : shares_.totals[k - 1])[thread + lane_index()];
     }
     sums = warp_sums(sums);
     if (lane_index() == 0) post(slot<Count>(space, tag) + block_.report_index(), sums, tag);
@@ -75,7 +77,8 @@ class Bookkeeper {
 
   template <std::size_t Count>
   __device__ Sums<Count> gather(ReportSpace* space, unsigned tag) const {
-    return warp_sums(receive_sum<Block::reports_per_lane>(slot<Count>(space, tag) + lane_index(), block_.reporters() - lane_index(), warp_size, tag));
+    return warp_sums(receive_sum<Block::reports_per_lane>(slot<Count>(space, tag) + lane_index(),
+                                                          block_.reporters() - lane_index(), warp_size, tag));
   }
 
   const Step& step_;
@@ -87,7 +90,8 @@ class Bookkeeper {
 
 template <class Block, class Step, class Matrix>
 __global__ void __launch_bounds__(resident_threads, 1)
-    resident_kernel(const __grid_constant__ Step step, const __grid_constant__ Matrix chip, Reports reports, int count) {
+    resident_kernel(const __grid_constant__ Step step, const __grid_constant__ Matrix chip, Reports reports,
+                    int count) {
   using State = typename Step::State;
   using Keeper = Bookkeeper<Step, Block>;
   __shared__ alignas(State) unsigned char state_bytes[sizeof(State)];
@@ -132,7 +136,8 @@ __global__ void __launch_bounds__(resident_threads, 1)
     if (column >= 0 && !done) {
       typename Step::Totals totals{};
       step.column(state, product, elements, totals);
-      for (std::size_t k = 0; k < totals.size() && block.owns_columns(); ++k) shares.totals[k][thread_index()] = totals[k];
+      for (std::size_t k = 0; k < totals.size() && block.owns_columns(); ++k)
+        shares.totals[k][thread_index()] = totals[k];
     }
   }
 
@@ -150,7 +155,8 @@ template <class Block, class Step, class Matrix>
 void launch_resident(const Step& step, const Matrix& chip, Reports reports, int count, cudaStream_t stream) {
   const auto kernel = resident_kernel<Block, Step, Matrix>;
   allow_all_shared_memory(kernel);
-  launch(kernel, {chip.blocks(), resident_threads, chip.shared_bytes(), true}, stream, step, chip, reports, count);
+  launch(kernel, {chip.blocks(), resident_threads, chip.shared_bytes(), true}, stream, step, chip, reports,
+         count);
 }
 
 }  // namespace warpsolve::detail::cuda

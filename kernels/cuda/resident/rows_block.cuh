@@ -1,6 +1,6 @@
-// One block's share of a small sparse matrix: some rows of A and some of its adjoint, in shared memory, their entries
-// dealt evenly to the workers. Each element of x and t is posted once and read wherever an entry needs it, so a
-// block waits only for its neighbours. kernel.cuh says when each member is called.
+// One block's share of a small sparse matrix: some rows of A and some of its adjoint, in shared memory, their
+// entries dealt evenly to the workers. Each element of x and t is posted once and read wherever an entry
+// needs it, so a block waits only for its neighbours. kernel.cuh says when each member is called.
 #pragma once
 
 #include "kernels/cuda/mail.cuh"
@@ -18,14 +18,17 @@ class ResidentRows {
     const int rows = side.bounds[block_index() + 1] - first_row;
     const int first_entry = side.csr.offsets[first_row];
     const int entries = side.csr.offsets[first_row + rows] - first_entry;
-    entries_ = thread_index() < resident_workers ? (entries - thread_index() + resident_workers - 1) / resident_workers : 0;
+    entries_ = thread_index() < resident_workers
+                   ? (entries - thread_index() + resident_workers - 1) / resident_workers
+                   : 0;
     for (int k = 0; k < entries_; ++k) {
       columns[entry(k)] = side.csr.columns[first_entry + entry(k)];
       values[entry(k)] = side.csr.values[first_entry + entry(k)];
     }
     first_batch_ = batch_from(0);
     // A shuffle takes as long as several loads from shared memory, so lanes keep some eight entries each.
-    while (lanes_ < warp_size && 2 * lanes_ * rows <= resident_threads && 8 * lanes_ * rows < entries) lanes_ *= 2;
+    while (lanes_ < warp_size && 2 * lanes_ * rows <= resident_threads && 8 * lanes_ * rows < entries)
+      lanes_ *= 2;
     if (const int slot = thread_index() / lanes_; slot < rows) {
       const int begin = side.csr.offsets[first_row + slot] - first_entry;
       const int length = side.csr.offsets[first_row + slot + 1] - first_entry - begin;
@@ -38,13 +41,16 @@ class ResidentRows {
 
   /// The row whose sum this thread uses, or -1.
   [[nodiscard]] __device__ int row() const { return row_; }
-  [[nodiscard]] __device__ Letter<T>* mail(unsigned tag) const { return side_.mail + tag % Letter<T>::slots * side_.csr.cols; }
+  [[nodiscard]] __device__ Letter<T>* mail(unsigned tag) const {
+    return side_.mail + tag % Letter<T>::slots * side_.csr.cols;
+  }
 
   /// By the whole block. Gives the sum of row().
   [[nodiscard]] __device__ T await_product(unsigned tag) const {
     if (__any_sync(all_lanes, entries_ > 0) != 0) multiply(first_batch_, 0, tag);
 #pragma unroll 1
-    for (int first = Batch::size; __any_sync(all_lanes, first < entries_) != 0; first += Batch::size) multiply(batch_from(first), first, tag);
+    for (int first = Batch::size; __any_sync(all_lanes, first < entries_) != 0; first += Batch::size)
+      multiply(batch_from(first), first, tag);
     __syncthreads();
     constexpr int in_flight = 8;
     T sum{};
@@ -56,7 +62,8 @@ class ResidentRows {
       for (int k = 0; k < in_flight; ++k) {
         if (k < left) terms[k] = products[k];
       }
-      sum += ((terms[0] + terms[1]) + (terms[2] + terms[3])) + ((terms[4] + terms[5]) + (terms[6] + terms[7]));
+      sum +=
+          ((terms[0] + terms[1]) + (terms[2] + terms[3])) + ((terms[4] + terms[5]) + (terms[6] + terms[7]));
     }
     __syncwarp();
     return lanes_sum(sum, lanes_);
@@ -86,7 +93,9 @@ class ResidentRows {
   __device__ void multiply(const Batch& batch, int first, unsigned tag) const {
     const Letter<T>* const vector = mail(tag);
     T elements[Batch::size];
-    receive(elements, tag, [&](int k) { return first + k < entries_; }, [&](int k) { return vector + batch.columns[k]; });
+    receive(
+        elements, tag, [&](int k) { return first + k < entries_; },
+        [&](int k) { return vector + batch.columns[k]; });
 #pragma unroll
     for (int k = 0; k < Batch::size; ++k) {
       if (first + k < entries_) products_[entry(first + k)] = multiply_add(batch.values[k], elements[k], T{});
@@ -111,7 +120,9 @@ class RowsBlock {
   static constexpr int reports_per_lane = 4;
 
   __device__ RowsBlock(const RowsChip<T>& chip, const T* y)
-      : a_(chip.a, scalars(chip, 1), indices(chip)), adjoint_(chip.adjoint, scalars(chip, 2), indices(chip) + chip.entries), y_(y != nullptr && a_.row() >= 0 ? y[a_.row()] : T{}) {}
+      : a_(chip.a, scalars(chip, 1), indices(chip)),
+        adjoint_(chip.adjoint, scalars(chip, 2), indices(chip) + chip.entries),
+        y_(y != nullptr && a_.row() >= 0 ? y[a_.row()] : T{}) {}
 
   [[nodiscard]] __device__ int reporters() const { return grid_blocks(); }
   [[nodiscard]] __device__ int report_index() const { return block_index(); }
@@ -123,7 +134,7 @@ class RowsBlock {
   }
 
   [[nodiscard]] __device__ T start_rows(unsigned /*tag*/) const { return {}; }
-  [[nodiscard]] __device__ T await_rows(T /*own*/, unsigned tag) const {  return a_.await_product(tag); }
+  [[nodiscard]] __device__ T await_rows(T /*own*/, unsigned tag) const { return a_.await_product(tag); }
   [[nodiscard]] __device__ double finish_row(const SweepScalars<T>& scalars, T product, unsigned tag) const {
     if (a_.row() < 0) return 0;
     const T t = combine(scalars, product, y_);
@@ -132,17 +143,20 @@ class RowsBlock {
   }
 
   [[nodiscard]] __device__ T start_columns(unsigned /*tag*/) const { return {}; }
-  [[nodiscard]] __device__ T await_columns(T /*own*/, unsigned tag) const {  return adjoint_.await_product(tag); }
+  [[nodiscard]] __device__ T await_columns(T /*own*/, unsigned tag) const {
+    return adjoint_.await_product(tag);
+  }
 
  private:
   /// Shared memory holds the products, both sides' values, and both sides' columns.
-  static __device__ T* scalars(const RowsChip<T>& chip, int array) { return dynamic_shared<T>() + array * chip.entries; }
+  static __device__ T* scalars(const RowsChip<T>& chip, int array) {
+    return dynamic_shared<T>() + array * chip.entries;
+  }
   static __device__ int* indices(const RowsChip<T>& chip) { return reinterpret_cast<int*>(scalars(chip, 3)); }
 
   ResidentRows<T> a_;
   ResidentRows<T> adjoint_;
   T y_;
- 
 };
 
 }  // namespace warpsolve::detail::cuda

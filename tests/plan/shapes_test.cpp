@@ -1,0 +1,199 @@
+// The layouts' geometry and index arithmetic, on seeded random sizes for each card and scalar size.
+#include <gtest/gtest.h>
+
+#include <map>
+#include <random>
+#include <set>
+
+#include "kernels/plan/panel_shape.hpp"
+#include "kernels/plan/resident_shape.hpp"
+#include "kernels/plan/row_shape.hpp"
+#include "kernels/plan/slab_shape.hpp"
+#include "kernels/plan/strip_shape.hpp"
+#include "tests/plan/cards.hpp"
+
+namespace warpsolve::detail {
+namespace {
+
+class Shapes : public ::testing::TestWithParam<std::tuple<int, int>> {
+ protected:
+  /// Evenly spread over the orders of magnitude.
+  int up_to_bits(int bits) { return 1 + static_cast<int>(random() % (2U << (random() % bits))); }
+
+  MatrixStatistics dense_matrix(int bits) {
+    const std::int64_t rows = up_to_bits(bits);
+    const std::int64_t cols = up_to_bits(bits);
+    return {rows, cols, rows * cols, bytes, cols};
+  }
+
+  std::vector<int> offsets_of(int rows, int length_bits) {
+    std::vector<int> offsets{0};
+    while (std::ssize(offsets) <= rows) offsets.push_back(offsets.back() + up_to_bits(length_bits) - 1);
+    return offsets;
+  }
+
+  DeviceFacts card = cards[std::get<0>(GetParam())];
+  int bytes = std::get<1>(GetParam());
+  std::mt19937 random{7};
+};
+
+TEST_P(Shapes, ATilesCellsAreDistinctAndInCsrOrder) {
+  int expected = 0;
+  for (int row = 0; row < tile_rows_for(bytes); ++row) {
+    for (int column = 0; column < tile_columns; ++column) {
+      const Cell cell = cell_at(row, column);
+      ASSERT_EQ(cell.run * warp_size + cell.lane, expected++);
+    }
+  }
+  EXPECT_EQ(record_units_for(expected, bytes) * sizeof(RecordUnit),
+            sizeof(TileHeader) + static_cast<std::size_t>(expected) * bytes);
+}
+
+TEST_P(Shapes, BitmapBlocksCoverTheColumnsAndAllRunAtOnce) {
+  for (int trial = 0; trial < 500; ++trial) {
+    const MatrixStatistics matrix = dense_matrix(14);
+    const BitmapShape shape = bitmap_shape(matrix, card).value();
+    const int values = static_cast<int>(random() % (tile_rows_for(bytes) * tile_columns + 1));
+    const BitmapStaging staging = bitmap_staging(shape, record_units_for(values, bytes), card);
+    const int together = ceil_div(shape.blocks(), card.multiprocessors);
+    ASSERT_GE(shape.strips * shape.across * tile_columns, matrix.cols);
+    ASSERT_LE(shape.across * shape.down, bitmap_warps);
+    ASSERT_LE(together, bitmap_blocks_per_multiprocessor(bytes));
+    ASSERT_LE(together * (staging.bytes(shape.across * shape.down) + 2048),
+              card.shared_bytes_per_multiprocessor);
+  }
+}
+
+TEST_P(Shapes, ResidentBitmapBlocksCoverTheMatrixAndFitTheChip) {
+  int fitted = 0;
+  for (int trial = 0; trial < 500; ++trial) {
+    const MatrixStatistics matrix = dense_matrix(13);
+    const auto shape = resident_bitmap_shape(matrix, card);
+    if (!shape) continue;
+    ++fitted;
+    ASSERT_GE(shape->strips * shape->width(), matrix.cols);
+    ASSERT_GE(shape->groups * shape->height, matrix.rows);
+    ASSERT_EQ(shape->threads(), resident_threads);
+    ASSERT_LE(std::max(shape->width(), shape->height), resident_threads);
+    ASSERT_LE(shape->blocks(), card.multiprocessors);
+    ASSERT_LE(shape->shared_scalars() * bytes + resident_static_bytes, card.shared_bytes_per_block);
+  }
+  EXPECT_GT(fitted, 250);
+}
+
+TEST_P(Shapes, ResidentRowsAreAllOwnedWithinEachBlocksRoom) {
+  const auto expect_partition = [&](const std::vector<int>& bounds, const std::vector<int>& offsets,
+                                    int entries) {
+    ASSERT_EQ(bounds.front(), 0);
+    ASSERT_EQ(bounds.back(), std::ssize(offsets) - 1);
+    ASSERT_LE(std::ssize(bounds) - 1, card.multiprocessors);
+    for (std::size_t k = 1; k < bounds.size(); ++k) {
+      ASSERT_LE(bounds[k] - bounds[k - 1], resident_workers);
+      ASSERT_LE(offsets[bounds[k]] - offsets[bounds[k - 1]], entries);
+    }
+  };
+  int fitted = 0;
+  for (int trial = 0; trial < 100; ++trial) {
+    const std::vector<int> rows = offsets_of(up_to_bits(14), 6);
+    const std::vector<int> columns = offsets_of(up_to_bits(14), 6);
+    const auto shape = resident_rows_shape(rows, columns, bytes, card);
+    if (!shape) continue;
+    ++fitted;
+    ASSERT_EQ(shape->row_bounds.size(), shape->column_bounds.size());
+    ASSERT_LE(shape->entries * resident_entry_bytes(bytes) + resident_static_bytes,
+              card.shared_bytes_per_block);
+    expect_partition(shape->row_bounds, rows, shape->entries);
+    expect_partition(shape->column_bounds, columns, shape->entries);
+  }
+  EXPECT_GT(fitted, 50);
+}
+
+TEST_P(Shapes, APanelTileHoldsItsLongestRow) {
+  for (const int blocks : {1, 3}) {
+    const PanelShape shape = panel_shape({1 << 20, 1 << 20, 1 << 26, bytes, 64}, card, blocks);
+    EXPECT_LE(shape.widest, contested);
+    for (int pitch = warp_size; pitch <= shape.widest; pitch += warp_size) {
+      ASSERT_LE(blocks * (1 + shape.copies_of_g(pitch)) * pitch * bytes,
+                card.shared_bytes_per_multiprocessor - 1024 * blocks);
+    }
+    for (int length = 0; length <= longest_panel_row(bytes); ++length) {
+      const PanelTile tile = tile_from(3, 5000, length, shape.threads, panel_steps_for(bytes));
+      ASSERT_GE(tile.steps << tile.log_lanes, length);
+      ASSERT_LE(tile.steps, panel_steps_for(bytes));
+      ASSERT_LE(1 << tile.log_lanes, warp_size);
+      ASSERT_EQ(tile.rows << tile.log_lanes, shape.threads);
+    }
+  }
+}
+
+TEST_P(Shapes, OnlyWholeChunksInsideALongRowAreSummedBeforehand) {
+  for (int trial = 0; trial < 2000; ++trial) {
+    const RowShape shape = row_shape(up_to_bits(20), up_to_bits(28), card);
+    const int begin = up_to_bits(20);
+    const int end = begin + up_to_bits(16);
+    const auto [first, last] = shape.chunks_of(begin, end);
+    ASSERT_EQ(last > first, shape.is_long(end - begin));
+    if (last == first) continue;
+    ASSERT_EQ(((first << shape.log_chunk) - begin) >> shape.log_chunk, 0);
+    ASSERT_EQ((end - (last << shape.log_chunk)) >> shape.log_chunk, 0);
+  }
+}
+
+TEST_P(Shapes, StripsCoverTheColumnsAndStagedOnesFitSharedMemory) {
+  for (int trial = 0; trial < 2000; ++trial) {
+    const MatrixStatistics matrix{up_to_bits(22), up_to_bits(24), up_to_bits(30), bytes};
+    const StripShape shape = strip_shape(matrix, card);
+    ASSERT_EQ(ceil_div(matrix.cols, shape.width), shape.strips);
+    if (shape.staged) {
+      ASSERT_LE(shape.width, std::min<std::int64_t>(1 << 15, card.shared_bytes_per_block / bytes));
+    }
+  }
+}
+
+TEST_P(Shapes, EachSlabHasARunOfSlotsOfItsOwn) {
+  const std::vector<int> offsets = offsets_of(150, 15);
+  const SlabShape shape = slab_shape(offsets.back(), bytes, 1, card);
+  ASSERT_EQ(ceil_div(offsets.back(), shape.entries), shape.slabs);
+  ASSERT_LE(slab_threads * slab_steps_for(bytes), most_slab_slots(bytes, card));
+  for (std::size_t row = 1; row < offsets.size(); ++row) {
+    const int begin = offsets[row - 1];
+    const int end = offsets[row];
+    std::map<int, int> slab_of_slot;
+    for (int k = begin; k < end; ++k) {
+      const auto [place, is_new] =
+          slab_of_slot.try_emplace(shape.slot_in_row(begin, end, k), k / shape.entries);
+      ASSERT_EQ(place->second, k / shape.entries);
+      ASSERT_TRUE(!is_new || place->first == std::ssize(slab_of_slot) - 1);
+      ASSERT_TRUE(is_new || k % shape.entries != 0);
+    }
+    ASSERT_EQ(std::ssize(slab_of_slot), shape.slots_of_row(begin, end));
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Cards, Shapes,
+                         ::testing::Combine(::testing::Range(0, 3), ::testing::Values(4, 8, 16)));
+
+TEST(StripPlaces, ArePermutations) {
+  const auto is_permutation = [](int count, auto place) {
+    std::set<std::int64_t> seen;
+    for (int k = 0; k < count; ++k) seen.insert(place(k));
+    return std::ssize(seen) == count && *seen.begin() == 0 && *seen.rbegin() == count - 1;
+  };
+  EXPECT_TRUE(
+      is_permutation(8 * warp_size, [](int k) { return place_in_chunk<std::uint16_t>(k / 8, k % 8); }));
+  EXPECT_TRUE(is_permutation(16 * warp_size, [](int k) { return place_in_chunk<float>(k / 16, k % 16); }));
+  EXPECT_TRUE(
+      is_permutation(8 * warp_size, [](int k) { return place_in_chunk<Complex<double>>(k / 8, k % 8); }));
+  for (const int width : {32, 96, 4128, 1 << 15}) EXPECT_TRUE(is_permutation(width, swizzled));
+}
+
+TEST(StripSegments, ARowHasOneForEachChunkThatItTouches) {
+  for (int begin = 0; begin < 20; ++begin) {
+    std::set<int> touched;
+    for (int end = begin; end < 40; touched.insert(end++ / 8))
+      ASSERT_EQ(chunks_touched(begin, end, 8), std::ssize(touched));
+  }
+}
+
+}  // namespace
+}  // namespace warpsolve::detail
