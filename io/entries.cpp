@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 #include <optional>
 #include <span>
 #include <utility>
@@ -13,6 +14,7 @@
 #include "io/large_arrays.hpp"
 #include "io/limits.hpp"
 #include "io/pipeline.hpp"
+#include "kernels/core/errors.hpp"
 
 namespace warpsolve::detail {
 namespace {
@@ -94,6 +96,7 @@ class Collector {
     }
     found_ += std::ssize(parsed.entries.values);
     lines_ += parsed.lines;
+    lost_a_value_ = lost_a_value_ || parsed.lost_a_value;
     bytes_ += std::ssize(parsed.block.text);
     check_limits();
     if (found_ > header_.entries) return;
@@ -105,6 +108,7 @@ class Collector {
   Entries<T> finish(ThreadPool& pool) {
     if (found_ != header_.entries) refuse_count("");
     if (header_.symmetry != Symmetry::general) check_one_triangle(pool);
+    if (lost_a_value_) check_not_all_lost();
     return std::move(all_);
   }
 
@@ -125,6 +129,15 @@ class Collector {
     source_.refuse_line(header_.size_line,
                         fmt::format("the size line declares {}, but the file has {}{}",
                                     counted(header_.entries, "entry", "entries"), qualifier, found_));
+  }
+
+  /// Beside any normal number, one that underflows is below rounding error.
+  void check_not_all_lost() const {
+    constexpr float least = std::numeric_limits<float>::min();
+    if (std::any_of(all_.values.begin(), all_.values.end(), [](T value) { return std::abs(value) >= least; }))
+      return;
+    refuse("{}: its values are all too small for single precision, which begins at {:.2g}", source_.name(),
+           least);
   }
 
   void check_one_triangle(ThreadPool& pool) const {
@@ -152,6 +165,7 @@ class Collector {
   std::int64_t found_ = 0;
   std::int64_t lines_;
   std::int64_t bytes_ = 0;
+  bool lost_a_value_ = false;
 };
 
 }  // namespace

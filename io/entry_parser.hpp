@@ -23,6 +23,7 @@ struct ParsedBlock {
   Entries<T> entries;
   std::vector<LineMark> marks;
   std::int64_t lines = 0;
+  bool lost_a_value = false;
 };
 
 template <Scalar T>
@@ -53,6 +54,7 @@ class EntryParser {
       if (cursor.has_field()) check_field_count(start);
     }
     parsed.lines = cursor.lines_passed();
+    parsed.lost_a_value = cursor.lost_a_value();
   }
 
  private:

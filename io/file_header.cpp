@@ -67,8 +67,9 @@ FileHeader parse_banner(TextCursor& cursor) {
     first = cursor.word();
   }
   if (const std::string lower = lower_case(first); lower != "%%matrixmarket" && lower != "%matrixmarket") {
-    cursor.fail(fmt::format("expected a banner such as {}, in ASCII or UTF-8 text (plain or gzipped), not {}",
-                            example_banner, excerpt(first)));
+    cursor.fail(fmt::format(
+        "expected a banner such as {}, in ASCII or UTF-8 text (plain or gzipped, not a tar archive), not {}",
+        example_banner, excerpt(first)));
   }
   FileHeader header;
   header.vector_object = objects[read_choice(cursor, "object", objects)] == "vector";

@@ -88,7 +88,11 @@ Real TextCursor::unusual_real() {
   Real value = 0;
   const std::errc error = parse_whole(number, value);
   if (error == std::errc::result_out_of_range) {
-    if (is_tiny(number)) return number.starts_with('-') ? -Real{0} : Real{0};
+    if (is_tiny(number)) {
+      double precise = 0;
+      lost_a_value_ = lost_a_value_ || parse_whole(number, precise) == std::errc{};
+      return number.starts_with('-') ? -Real{0} : Real{0};
+    }
     fail(fmt::format("the value {} is too large for {} precision, which ends at {:.2g}", excerpt(text),
                      std::is_same_v<Real, float> ? "single" : "double", std::numeric_limits<Real>::max()));
   }

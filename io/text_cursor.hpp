@@ -28,6 +28,8 @@ class TextCursor {
   explicit TextCursor(std::string_view text) : at_(text.data()), end_(text.data() + text.size()) {}
 
   [[nodiscard]] std::int64_t lines_passed() const { return lines_passed_; }
+  /// Whether a number that double precision holds has been read as a zero in single.
+  [[nodiscard]] bool lost_a_value() const { return lost_a_value_; }
   [[nodiscard]] std::string_view rest() const { return {at_, end_}; }
 
   /// From the start of a line, goes to the next field of any line. Returns false at the end of the text.
@@ -95,6 +97,7 @@ class TextCursor {
   const char* at_;
   const char* end_;
   std::int64_t lines_passed_ = 0;
+  bool lost_a_value_ = false;
 };
 
 }  // namespace warpsolve::detail

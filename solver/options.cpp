@@ -7,6 +7,13 @@ namespace warpsolve {
 
 using detail::refuse;
 
+namespace {
+
+/// False for a NaN.
+bool is_fraction(double value) { return value >= 0 && value < 1; }
+
+}  // namespace
+
 std::string_view to_string(Backend backend) {
   switch (backend) {
     case Backend::automatic:
@@ -45,7 +52,7 @@ void SolverOptions::validate() const {
 }
 
 void SolveOptions::validate() const {
-  if (tolerance && !(*tolerance >= 0 && *tolerance < 1)) {
+  if (tolerance && !is_fraction(*tolerance)) {
     refuse("the tolerance is {}; it is relative, and must be at least 0 and below 1", *tolerance);
   }
   if (max_iterations < 0) refuse("the iteration limit is {}; it must not be negative", max_iterations);
@@ -53,9 +60,9 @@ void SolveOptions::validate() const {
     refuse("the number of iterations is {}; it must not be negative", *iterations);
   if (time_limit && !(*time_limit >= 0))
     refuse("the time limit is {}; it must be 0 seconds or more", *time_limit);
-  if (step && !(*step > 0 && std::isfinite(*step)))
+  if (step && (*step <= 0 || !std::isfinite(*step)))
     refuse("the step is {}; it must be positive and finite", *step);
-  if (momentum && !(*momentum >= 0 && *momentum < 1)) {
+  if (momentum && !is_fraction(*momentum)) {
     refuse("the momentum is {}; it must be at least 0 and below 1", *momentum);
   }
 }

@@ -64,7 +64,10 @@ class Solve {
 
     const int start_exponent = norms.start > 0 ? std::ilogb(norms.start) + exponents_.matrix : 0;
     const int size = norms.rhs > 0 ? std::ilogb(norms.rhs) : start_exponent;
-    if (norms.start > 0 && start_exponent - size > (single_ ? 60 : 200)) {
+    // The products use the matrix unscaled, which takes up part of a float's range.
+    const int most_excess =
+        single_ ? std::min(60, 110 - std::abs(exponents_.matrix + exponents_.unit())) : 200;
+    if (norms.start > 0 && start_exponent - size > most_excess) {
       refuse("the start vector, of norm {:.3g}, is too large beside b to refine in {}: start from zero",
              norms.start, to_string(summary_.setup.scalar));
     }
@@ -113,8 +116,9 @@ class Solve {
     summary_.stopped_by = rules().converged(measurement());
     if (summary_.stopped_by) return Status::converged;
     if (outcome == Outcome::stalled) {
-      summary_.stopped_by = rules().at_rounding_level(measurement());
+      summary_.stopped_by = rules().at_rounding_level(measurement(), residual_at_last_stall_);
       if (summary_.stopped_by) return Status::precision_limit;
+      residual_at_last_stall_ = measurement().residual;
       control_.last_gain = control_.iteration;
     } else {
       // Aim lower. Goals that rounding keeps meeting falsely are dropped, and the next stall decides.
@@ -174,6 +178,7 @@ class Solve {
   LandweberControl control_;
   std::optional<Measurement> measured_;
   int false_alarms_ = 0;
+  double residual_at_last_stall_ = std::numeric_limits<double>::infinity();
   Summary summary_;
 };
 

@@ -35,9 +35,13 @@ struct StoppingRules {
     return std::nullopt;
   }
 
-  [[nodiscard]] std::optional<StoppingTest> at_rounding_level(const Measurement& norms) const {
+  /// The bound on A^H r also holds on the slow plateaus of an ill-conditioned system, where |r| still falls.
+  [[nodiscard]] std::optional<StoppingTest> at_rounding_level(const Measurement& norms,
+                                                              double earlier_residual) const {
     if (norms.residual <= 10 * residual_noise(norms)) return StoppingTest::residual;
-    if (norms.normal_residual <= 10 * normal_noise(norms)) return StoppingTest::normal_residual;
+    const bool still_falls = norms.residual < (1 - 1e-5) * earlier_residual;
+    if (!still_falls && norms.normal_residual <= 10 * normal_noise(norms))
+      return StoppingTest::normal_residual;
     return std::nullopt;
   }
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cmath>
 #include <string>
 
 #include "solver/matrix_norm.hpp"
@@ -21,15 +23,34 @@ std::string step_advice(const Summary& summary) {
                      1 / (step_margin * norm * norm), summary.step.value_or(0));
 }
 
+std::string about_rounding(const Summary& summary) {
+  const bool normal = summary.stopped_by == StoppingTest::normal_residual;
+  const double ratio =
+      normal ? summary.normal_residual_norm / summary.matrix_norm.value_or(0) / summary.residual_norm
+             : summary.residual_norm / summary.rhs_norm;
+  return fmt::format("rounding stopped progress at {}{}, {} the tolerance {:.3g}", reached(summary),
+                     normal ? fmt::format(" and |A^H r|/(|A||r|) = {:.3g}", ratio) : "",
+                     ratio > summary.tolerance ? "short of" : "too near its noise to confirm",
+                     summary.tolerance);
+}
+
+/// If A (x + d) = b, then |r|^2 = d^H A^H r, which is at most |d| |A^H r|.
+std::string about_conditioning(const Summary& summary) {
+  if (summary.stopped_by != StoppingTest::residual) return {};
+  const double distance =
+      summary.residual_norm / summary.normal_residual_norm * (summary.residual_norm / summary.solution_norm);
+  if (!std::isfinite(distance) || distance < std::max(1e-3, 30 * summary.tolerance)) return {};
+  return fmt::format(
+      "the residual is small, but the system is ill-conditioned: x is at least {:.2g}% from any exact "
+      "solution",
+      100 * distance);
+}
+
 std::string about_status(const Summary& summary) {
   const bool single = is_single(summary.setup.scalar);
   switch (summary.status) {
     case Status::precision_limit:
-      return fmt::format("rounding stopped progress at {}, {} the tolerance {:.3g}{}", reached(summary),
-                         summary.residual_norm > summary.tolerance * summary.rhs_norm
-                             ? "short of"
-                             : "too near its noise to confirm",
-                         summary.tolerance, single ? "; double precision would go further" : "");
+      return about_rounding(summary) + (single ? "; double precision would go further" : "");
     case Status::iteration_limit:
       return fmt::format("not converged after {} iterations, at {}", summary.iterations, reached(summary));
     case Status::time_limit:
@@ -51,15 +72,18 @@ std::string about_status(const Summary& summary) {
 
 void add_warnings(Summary& summary, const SolveOptions& options, bool residual_grew) {
   if (std::string text = about_status(summary); !text.empty()) summary.warnings.push_back(std::move(text));
+  if (std::string text = about_conditioning(summary); !text.empty())
+    summary.warnings.push_back(std::move(text));
   if (residual_grew && summary.status != Status::diverged) {
     summary.warnings.push_back(fmt::format("the residual is larger than at the start{}",
                                            options.step ? ": " + step_advice(summary) : ""));
   }
   if (summary.stopped_by == StoppingTest::normal_residual && summary.setup.rows <= summary.setup.cols) {
-    summary.warnings.push_back(fmt::format(
-        "x minimises the residual but does not solve A x = b ({}): the system is inconsistent, or too "
-        "ill-conditioned for this precision",
-        reached(summary)));
+    summary.warnings.push_back(
+        fmt::format("the residual has stopped falling, but x does not solve A x = b ({}): the system is "
+                    "inconsistent, or too "
+                    "ill-conditioned for this precision",
+                    reached(summary)));
   }
 }
 

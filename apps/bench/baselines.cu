@@ -34,7 +34,9 @@ class Blas {
     handle_.reset(handle);
     require(cublasSetStream(handle, stream));
   }
-  void swap(void* a, void* b) const { require(cublasSwapEx(handle_.get(), count_, a, type, 1, b, type, 1)); }
+  void exchange(void* a, void* b) const {
+    require(cublasSwapEx(handle_.get(), count_, a, type, 1, b, type, 1));
+  }
   void scale(Real factor, void* a) const {
     require(cublasScalEx(handle_.get(), count_, &factor, type, a, type, 1, type));
   }
@@ -120,7 +122,7 @@ LoopResult<T> run_literal(const Loop<T>& loop, Allocator& memory) {
       memory.copy(r.data(), loop.b, r.bytes());
       forward(-1, v.data(), 1, r.data(), stream);
       backward(static_cast<Real>(loop.step), r.data(), 1, v.data(), stream);
-      blas.swap(v.data(), x.data());
+      blas.exchange(v.data(), x.data());
       blas.scale(static_cast<Real>(-momentum), v.data());
       blas.add(static_cast<Real>(1 + momentum), x.data(), v.data());
     }

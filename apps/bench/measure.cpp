@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <cmath>
-#include <cstdlib>
 #include <warpsolve/warpsolve.hpp>
 
 #include "apps/bench/baselines.hpp"
@@ -43,7 +42,7 @@ class Contest {
     const LoopResult<Native> literal = run_literal(loop, memory_);
     const LoopResult<Native> tuned = run_tuned(loop, memory_);
     reference_ = literal.x;
-    checked_difference("the tuned baseline", tuned.x);
+    (void)checked_difference("the tuned baseline", tuned.x);
 
     const double rows = csr_->rows;
     const double cols = csr_->cols;
@@ -65,7 +64,7 @@ class Contest {
       try {
         result.contenders.push_back(run_contender(name));
       } catch (const Error& error) {
-        if (error.kind() != ErrorKind::invalid_input && !getenv("TUNING")) throw;
+        if (error.kind() != ErrorKind::invalid_input) throw;
         result.contenders.push_back({name, error.what()});
       }
     }
@@ -91,23 +90,9 @@ class Contest {
     return detail::SolverAccess::make(view(), options, {.layout = names_layout ? name : ""});
   }
 
-  ContenderResult run_contender(const std::string& full) {
-    // TUNING
-    const std::string name = full.substr(0, full.find(':'));
-    struct Knob {
-      std::vector<std::string> keys;
-      ~Knob() {
-        for (auto& key : keys) unsetenv(key.c_str());
-      }
-    } knob;
-    for (auto at = full.find(':'); at != std::string::npos; at = full.find(':', at + 1)) {
-      const auto eq = full.find('=', at);
-      knob.keys.push_back(full.substr(at + 1, eq - at - 1));
-      setenv(knob.keys.back().c_str(), full.substr(eq + 1).c_str(), 1);
-    }
-    // END TUNING
+  ContenderResult run_contender(const std::string& name) {
     // A process's first set-up also loads the kernels, which is left out.
-    ContenderResult result{.name = full};
+    ContenderResult result{.name = name};
     const double setup_seconds = median_of(3, [&] { return prepare(name).setup().seconds; });
     Solver<T> solver = prepare(name);
     result.setup = solver.setup();
@@ -143,7 +128,7 @@ class Contest {
     return seconds;
   }
 
-  double checked_difference(const std::string& name, const std::vector<Native>& x) const {
+  [[nodiscard]] double checked_difference(const std::string& name, const std::vector<Native>& x) const {
     double apart = 0;
     double size = 0;
     for (std::size_t j = 0; j < x.size(); ++j) {

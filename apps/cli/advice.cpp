@@ -27,6 +27,12 @@ std::string how_to_hurry(const SolveOptions& options) {
 std::string advice(const Summary& summary, const SolveOptions& options, const std::string& output) {
   const ScalarType scalar = summary.setup.scalar;
   const bool single = scalar == ScalarType::float32 || scalar == ScalarType::complex64;
+  // Above 2 the plain method diverges, and above 1 momentum may.
+  const double norm = summary.matrix_norm.value_or(0);
+  if (!summary.has_answer() && options.step && *options.step * norm * norm > 1 &&
+      summary.residual_norm > summary.rhs_norm) {
+    return "--step auto";
+  }
   switch (summary.status) {
     case Status::iteration_limit:
       return fmt::format("a larger --max-iterations, or {}; {}", how_to_hurry(options),

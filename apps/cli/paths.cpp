@@ -54,6 +54,11 @@ void check_one_standard_input(std::initializer_list<NamedPath> inputs) {
   }
 }
 
+bool is_same_file(const std::string& one, const std::string& other) {
+  std::error_code absent;
+  return one != "-" && other != "-" && std::filesystem::equivalent(one, other, absent);
+}
+
 bool goes_to_standard_output(const std::string& path) {
   return !path.empty() && path != "/dev/null" && detail::is_standard_output(path);
 }

@@ -18,6 +18,8 @@ void check_no_clobber(std::initializer_list<NamedPath> outputs, std::initializer
 /// Refuses to read standard input twice.
 void check_one_standard_input(std::initializer_list<NamedPath> inputs);
 
+bool is_same_file(const std::string& one, const std::string& other);
+
 bool goes_to_standard_output(const std::string& path);
 
 }  // namespace warpsolve::cli

@@ -63,6 +63,8 @@ void check_length(const FileReader& vector, const FileReader& matrix, std::int64
   const detail::FileHeader& header = vector.header();
   if (header.is_vector() && header.vector_length() == length) return;
   if (header.rows == length && header.cols > 1) {
+    if (matrix.header().is_vector())
+      refuse("{} is a vector and {} a matrix: give the matrix first", matrix.name(), vector.name());
     refuse("{} has {} columns; warpsolve solves one problem at a time, so give one column", vector.name(),
            header.cols);
   }
@@ -116,7 +118,12 @@ Summary solve_and_save(Solver<T>& solver, const std::vector<T>& b, std::vector<T
     };
     summary = solver.solve(b, x, options);
   }
-  if (!request.output.empty()) write_vector(request.output, x, request.settings.solver.threads);
+  if (summary.status == Status::diverged && is_same_file(request.output, request.start)) {
+    summary.warnings.push_back(request.output +
+                               " still holds the start vector, which is better than this iterate");
+  } else if (!request.output.empty()) {
+    write_vector(request.output, x, request.settings.solver.threads);
+  }
   if (!request.history.empty()) report::write_history(request.history, summary.history);
   return summary;
 }

@@ -60,7 +60,7 @@ std::string to_json(const SolveReport& report) {
            {"matrix_norm", or_null(summary.matrix_norm)},
            {"seconds",
             {{"read", report.read_seconds}, {"setup", summary.setup.seconds}, {"solve", summary.seconds}}}});
-  if (summary.step) json["step"] = *summary.step;
+  if (summary.step) json["step"] = *summary.step > 0 ? Json(*summary.step) : Json();
   if (report.verification) json["verification"] = describe(*report.verification);
   return one_line(json);
 }

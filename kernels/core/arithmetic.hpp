@@ -47,10 +47,10 @@ template <class R>
 struct ScalarTraits<Complex<R>> : ScalarTraits<std::complex<R>> {};
 
 template <class T>
-using RealOf = typename ScalarTraits<T>::Real;
+using RealOf = ScalarTraits<T>::Real;
 /// The type that kernels use for the public scalar T. It has the same bytes, but may need more alignment.
 template <class T>
-using NativeOf = typename ScalarTraits<T>::Native;
+using NativeOf = ScalarTraits<T>::Native;
 template <class T>
 inline constexpr bool is_complex = !std::is_same_v<T, RealOf<T>>;
 template <class T>

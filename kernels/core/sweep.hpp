@@ -51,10 +51,10 @@ WARPSOLVE_HD T combine(const SweepScalars<T>& scalars, T product, T y) {
 }
 
 template <class Step>
-concept HasBetween = requires(const Step& step, typename Step::State& state) { step.between(state, 0.0); };
+concept HasBetween = requires(const Step& step, Step::State& state) { step.between(state, 0.0); };
 
 template <class Step>
-concept HasRecord = requires(const Step& step, const typename Step::State& state) { step.record(state); };
+concept HasRecord = requires(const Step& step, const Step::State& state) { step.record(state); };
 
 template <class Step>
 using ElementsOf = std::array<typename Step::Value, std::tuple_size_v<decltype(Step::vectors)>>;

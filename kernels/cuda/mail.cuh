@@ -8,7 +8,7 @@ namespace warpsolve::detail::cuda {
 
 /// Only single elements are stored whole, so these move 64-bit ones, although registers have 32 bits.
 template <int Count>
-__device__ void store_words(std::uint32_t* to, const std::uint32_t (&words)[Count]) {
+__device__ void store_words(std::uint32_t (&to)[Count], const std::uint32_t (&words)[Count]) {
   if constexpr (Count == 1) {
     asm volatile("st.relaxed.gpu.global.b32 [%0], %1;" ::"l"(to), "r"(words[0]));
   } else if constexpr (Count == 2) {
@@ -120,7 +120,7 @@ __device__ void receive(U (&values)[Most], unsigned tag, Wanted wanted, Address 
     unsigned any_stale = 0;
 #pragma unroll
     for (int k = 0; k < Most; ++k) any_stale |= staleness(items[k], tag);
-    if (__all_sync(all_lanes, any_stale == 0) != 0) break;
+    if (!any_lane(any_stale != 0)) break;
 #pragma unroll
     for (int k = 0; k < Most; ++k) {
       if (staleness(items[k], tag) != 0) load_words(address(k)->words, items[k].words);
@@ -136,7 +136,7 @@ template <int Batch, template <class> class Mail, class U>
 __device__ U receive_sum(const Mail<U>* first, int end, int stride, unsigned tag) {
   U sum{};
 #pragma unroll 1
-  for (; __any_sync(all_lanes, end > 0) != 0; end -= Batch * stride, first += Batch * stride) {
+  for (; any_lane(end > 0); end -= Batch * stride, first += Batch * stride) {
     U values[Batch];
     receive(values, tag, [&](int k) { return k * stride < end; }, [&](int k) { return first + k * stride; });
 #pragma unroll

@@ -14,6 +14,7 @@ const Gpu& find_gpu(std::optional<int> chosen) {
   const std::vector<Gpu>& gpus = inventory().gpus;
   const auto found =
       std::find_if(gpus.begin(), gpus.end(), [&](const Gpu& gpu) { return gpu.index == index; });
+  if (found == gpus.end() && !chosen) return gpus.at(0);
   if (found == gpus.end()) refuse("there is no usable CUDA device {}", index);
   return *found;
 }

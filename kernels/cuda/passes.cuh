@@ -82,7 +82,7 @@ __global__ void __launch_bounds__(default_threads)
     for (std::int64_t k = grid_thread(); k < squares.count; k += grid_threads()) square += squares.data[k];
   }
   typename Step::Totals totals{};
-  consume(product, [&](int j, typename Step::Value g) {
+  consume(product, [&](int j, Step::Value g) {
     auto elements = load_elements(step, j);
     step.column(before, g, elements, totals);
     store_elements(step, j, elements);

@@ -46,6 +46,7 @@ __device__ void consume(const RowDots<T>& source, Use use) {
     T sum{};
     if (const auto [first, last] = source.shape.chunks_of(begin, end); last > first) {
       sum = strided_dot(csr, source.x, begin + lane, first << source.shape.log_chunk, lanes, sum);
+#pragma unroll 8
       for (int chunk = first + lane; chunk < last; chunk += lanes) sum += source.chunk_sums[chunk];
       begin = last << source.shape.log_chunk;
     }
@@ -79,7 +80,7 @@ __device__ T sum_of_range(const T* sums, int begin, int end) {
   T sum{};
 #pragma unroll 1
   for (int k = begin; k < end && !needs_warp; ++k) sum += load_constant(sums + k);
-  for (unsigned waiting = __ballot_sync(all_lanes, needs_warp); waiting != 0; waiting &= waiting - 1) {
+  for (unsigned waiting = lanes_where(needs_warp); waiting != 0; waiting &= waiting - 1) {
     const int owner = __ffs(static_cast<int>(waiting)) - 1;
     const int last = shuffle(end, owner);
     T part{};
@@ -111,8 +112,7 @@ __device__ void consume(const SegmentSums<T>& source, Use use) {
 #pragma unroll
       for (int u = 0; u < in_flight; ++u) {
         if (ends[u] > begins[u]) sum += firsts[u];
-        if (__any_sync(all_lanes, ends[u] > begins[u] + 1))
-          sum += sum_of_range(source.sums, begins[u] + 1, ends[u]);
+        if (any_lane(ends[u] > begins[u] + 1)) sum += sum_of_range(source.sums, begins[u] + 1, ends[u]);
       }
     }
     if (i < source.length) use(i, sum);

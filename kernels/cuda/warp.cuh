@@ -43,6 +43,10 @@ __device__ inline bool has_any(unsigned word, unsigned bits) {
   return masked != 0;
 }
 
+/// By the whole warp.
+__device__ inline bool any_lane(bool holds) { return __any_sync(all_lanes, holds ? 1 : 0) != 0; }
+__device__ inline unsigned lanes_where(bool holds) { return __ballot_sync(all_lanes, holds ? 1 : 0); }
+
 template <class T, class Load>
 __device__ T load_as_vector(const T* from, Load load) {
   if constexpr (is_complex<T>) {
@@ -193,17 +197,22 @@ __device__ inline void store_block_square(double* squares, double square) {
   if (thread_index() == 0) squares[block_index()] = sum;
 }
 
-/// The first index in [begin, end) whose element is not less than `value`.
-__device__ inline int lower_bound(const int* sorted, int begin, int end, std::int64_t value) {
+/// The first index in [begin, end) from which on `holds` is true, or else `end`.
+template <class Predicate>
+__device__ int first_where(int begin, int end, Predicate holds) {
   while (begin < end) {
     const int middle = begin + (end - begin) / 2;
-    if (sorted[middle] < value) {
-      begin = middle + 1;
-    } else {
+    if (holds(middle)) {
       end = middle;
+    } else {
+      begin = middle + 1;
     }
   }
   return begin;
+}
+
+__device__ inline int lower_bound(const int* sorted, int begin, int end, std::int64_t value) {
+  return first_where(begin, end, [=](int k) { return sorted[k] >= value; });
 }
 
 }  // namespace warpsolve::detail::cuda

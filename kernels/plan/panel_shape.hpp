@@ -33,6 +33,10 @@ struct alignas(8) PanelTile {
   std::uint8_t log_lanes;
   std::uint16_t contested_steps = 0;  ///< A bit for each step with a contested entry.
 
+  [[nodiscard]] WARPSOLVE_HD int lanes() const { return 1 << log_lanes; }
+  /// Which of the tile's rows a thread works on, if there is one.
+  [[nodiscard]] WARPSOLVE_HD int slot_of(int thread) const { return thread >> log_lanes; }
+  [[nodiscard]] WARPSOLVE_HD bool has_slot(int slot) const { return int{rows} - slot > 0; }
   /// Codes are stored two to a word.
   [[nodiscard]] WARPSOLVE_HD int code_words() const { return (steps + 1) / 2; }
 };

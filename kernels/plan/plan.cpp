@@ -63,7 +63,9 @@ Candidate two_pass(const MatrixStatistics& matrix, const DeviceFacts& device, co
   if (uneven) return {LayoutKind::strips, "uneven rows, dealt out in equal chunks"};
   if (strip_shape(matrix, device).staged)
     return {LayoutKind::strips, "x in shared memory, with 16-bit columns"};
-  return {LayoutKind::rows, "even rows, stored with their adjoint"};
+  if (matrix.nnz >= 16 * matrix.rows)
+    return {LayoutKind::strips, "columns may be uneven, so dealt out in equal chunks"};
+  return {LayoutKind::rows, "short, even rows, stored with their adjoint"};
 }
 
 }  // namespace

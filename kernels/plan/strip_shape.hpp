@@ -54,7 +54,7 @@ inline StripShape strip_shape(const MatrixStatistics& matrix, const DeviceFacts&
   if (staged_strips <= std::max<std::int64_t>(affordable(8), 1)) return cut(true, staged_strips);
   // What every multiprocessor reads is held in both halves of L2, beside the entries streaming through.
   const std::int64_t cacheable = device.l2_bytes * 35 / 100 / matrix.scalar_bytes;
-  return cut(false, std::min(ceil_div(cols, cacheable), std::max<std::int64_t>(affordable(3), 1)));
+  return cut(false, std::min(ceil_div(cols, cacheable), std::max<std::int64_t>(affordable(6), 1)));
 }
 
 }  // namespace warpsolve::detail

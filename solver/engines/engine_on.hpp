@@ -10,10 +10,10 @@ namespace warpsolve::detail {
 
 template <class Executor>
 class EngineOn final : public Engine {
-  using T = typename Executor::Value;
+  using T = Executor::Value;
   using Real = RealOf<T>;
   template <class U>
-  using Buffer = typename Executor::template Buffer<U>;
+  using Buffer = Executor::template Buffer<U>;
 
  public:
   template <class... Arguments>
@@ -110,9 +110,9 @@ class EngineOn final : public Engine {
  private:
   /// Lives with the vectors: the host takes its members' addresses and never reads through them.
   struct Scalars {
-    typename Landweber<T>::State landweber;
-    typename Lanczos<T>::State lanczos;
-    typename Measure<T>::State measure;
+    Landweber<T>::State landweber;
+    Lanczos<T>::State lanczos;
+    Measure<T>::State measure;
     Tridiagonal tridiagonal;
     InputNorms input_norms;
     double loss = 0;

@@ -17,13 +17,17 @@ struct Choice {
   std::string reason{};  ///< Given where `automatic` passed over the GPU.
 };
 
+bool requires_gpu(const CsrArrays& matrix, const SolverOptions& options) {
+  return options.backend != Backend::automatic || matrix.memory == Memory::device || options.device ||
+         options.stream;
+}
+
 Choice choose_processor(const CsrArrays& matrix, const SolverOptions& options) {
   if (options.backend == Backend::cpu) {
     if (matrix.memory == Memory::device) refuse("the matrix is in device memory, but the back end is cpu");
     return {};
   }
-  const bool gpu_required = options.backend != Backend::automatic || matrix.memory == Memory::device ||
-                            options.device || options.stream;
+  const bool gpu_required = requires_gpu(matrix, options);
   if (!gpu_required && matrix.nnz < smallest_gpu_matrix) return {false, "too small to repay starting a GPU"};
   const Devices devices = find_devices();
   if (!devices.gpus.empty()) return {true};
@@ -64,9 +68,20 @@ UntypedSolver make_untyped_solver(ScalarType scalar, const CsrArrays& matrix, co
   const Stopwatch clock;
   options.validate();
   check_shape(matrix);
-  const Choice choice = choose_processor(matrix, options);
-  auto engine = reporting_memory_errors(
-      "preparing the matrix", [&] { return engine_maker(scalar)(choice.gpu, matrix, options, overrides); });
+  Choice choice = choose_processor(matrix, options);
+  const auto make = [&] {
+    return reporting_memory_errors(
+        "preparing the matrix", [&] { return engine_maker(scalar)(choice.gpu, matrix, options, overrides); });
+  };
+  std::unique_ptr<Engine> engine;
+  try {
+    engine = make();
+  } catch (const Error& error) {
+    // A card may be another process's alone, or one that this build has no code for.
+    if (error.kind() != ErrorKind::device || requires_gpu(matrix, options)) throw;
+    choice = {false, error.what()};
+    engine = make();
+  }
   const ExecutorFacts& facts = engine->facts();
   const Backend gpu_backend = facts.uses_cusparse ? Backend::cusparse : Backend::cuda;
   Setup setup{.backend = choice.gpu ? gpu_backend : Backend::cpu,

@@ -90,7 +90,7 @@ struct Landweber {
     c.latest = {r2, g2};
 
     // |A^H r| / |r| is a lower bound on |A|, and an unstable mode soon makes it a sharp one.
-    const bool step_too_long = c.adapts_step && c.omega * g2 > r2 && r2 > 0;
+    const bool step_too_long = c.adapts_step && c.omega * g2 > r2 && r2 > 0 && is_finite(g2);
     if (step_too_long) {
       c.matrix_squared = g2 / r2;
       c.omega = 1 / (step_margin * c.matrix_squared);

@@ -240,6 +240,20 @@ TEST_F(SolveCommand, AMissingBackEndIsAnError) {
   }
 }
 
+TEST_F(SolveCommand, ADivergedRunKeepsTheStartThatItWouldReplace) {
+  write_market("x.mtx", "array real general", "2 1\n5\n6\n");
+  const Outcome outcome = run("solve A.mtx b.mtx --x0 x.mtx -o x.mtx --step 1");
+  EXPECT_EQ(outcome.exit_code, 1);
+  EXPECT_TRUE(contains(outcome.err, "x.mtx still holds the start vector"));
+  expect_column("x.mtx", {5, 6});
+}
+
+TEST_F(SolveCommand, AdviceNamesTheLikelyMistake) {
+  EXPECT_TRUE(contains(run("solve A.mtx b.mtx --step 0.16 --momentum 0 --max-iterations 10").err,
+                       "try: --step auto"));
+  expect_refusal("solve b.mtx A.mtx", "give the matrix first");
+}
+
 TEST_F(SolveCommand, GpuCudaBackEnd) { expect_gpu_solve("cuda"); }
 TEST_F(SolveCommand, GpuCusparseBackEnd) { expect_gpu_solve("cusparse"); }
 

@@ -80,6 +80,19 @@ TEST_P(Conformance, AnAnswerBeyondTheScalarsRangeIsNoAnswer) {
   }
 }
 
+TEST_P(Conformance, AFarStartOnAHugeMatrixIsRefusedOrSolved) {
+  const auto subject = prepare(matrix_of({{1e30, 1e30}, {1e30, 2e30}}));
+  const Vector b = vector_of({2e20, 3e20});
+  const auto from = [&](double start) {
+    return subject->solve(b, {.start_from_x = true}, vector_of({start, start}));
+  };
+  EXPECT_TRUE(from(1).summary.has_answer());
+  if (single()) {
+    EXPECT_THAT(refusal_of([&] { from(1e5); }), HasSubstr("too large beside b"));
+  }
+  EXPECT_NEAR(subject->matrix_norm(), 2.618e30, 1e27);
+}
+
 TEST_P(Conformance, TheAutomaticStepFindsAnIsolatedSingularValue) {
   Sparse a(10000, 10000);
   a.setIdentity();

@@ -68,6 +68,10 @@ std::vector<Case> awkward_cases(bool complex) {
   add("uneven rows", 2000, 3000, [](int row) { return 500 / (1 + row * 7919 % 2000) + row % 2; });
   cases.emplace_back("one huge column", Sparse(cases[cases.size() - 2].a.adjoint()), complex);
   banded(1000, 1000, {-32, -1, 0, 1, 32});
+  banded(2500, 2450, {-333, -37, -1, 0, 1, 37, 400});
+  banded(300, 470, {-45, -1, 0, 1, 45});
+  banded(470, 300, {-31, -1, 0, 1, 31});
+  add("columns far apart", 40, 500000, [](int row) { return row; });
   banded(700, 450, {-600, -2, -1, 0, 1, 2, 440});
   banded(33, 2000, {0, 1, 1980, 1990});
   for (const int count : {9, 10, 32, 33}) banded(257, 270, run_of(-4, count));
@@ -86,7 +90,8 @@ std::vector<Case> large_cases(bool complex) {
   add("several panels a block", 12000, 3000, 20);
   add("many tiles", 1100, 2300, 120);
   add("tall tiles", 2500, 200, 60);
-  cases.emplace_back("long diagonals", random_diagonals(170001, 169000, {-2500, -1, 0, 1, 700}, complex, 8),
+  cases.emplace_back("long diagonals",
+                     random_diagonals(170001, 169000, {-2500, -700, -1, 0, 1, 700, 2500}, complex, 8),
                      complex);
   return cases;
 }
@@ -157,7 +162,7 @@ TEST_P(Conformance, RandomShapesMatchEigen) {
 TEST_P(Conformance, ABriefRunMatchesEigen) {
   const bool banded = GetParam().overrides.layout.starts_with("diagonals");
   const Sparse a =
-      banded ? random_diagonals(600, 590, {-40, -1, 0, 1}, complex(), 6)
+      banded ? random_diagonals(600, 590, {-40, -1, 0, 1, 40}, complex(), 6)
              : random_rows(140, 1100, [](int row) { return row == 9 ? 250 : 35 + row % 7; }, complex(), 6);
   const Vector b = random_vector(a.rows(), complex(), 7);
   const auto subject = prepare(a);

@@ -67,6 +67,21 @@ TEST_P(Conformance, ASquareSystemThatIsNotSolvedWarns) {
   EXPECT_THAT(summary.warnings, Contains(AllOf(HasSubstr("inconsistent"), HasSubstr("|r|/|b| = 0.707"))));
 }
 
+TEST_P(Conformance, ASmallResidualFarFromTheSolutionWarns) {
+  const auto subject = prepare(matrix_of({{1, 0}, {0, 1e-3}}));
+  const Summary summary =
+      subject->solve(vector_of({1, 0.9e-4}), {.tolerance = 1e-4, .step = 1, .momentum = 0}).summary;
+  EXPECT_EQ(summary.status, Status::converged);
+  EXPECT_THAT(summary.warnings, Contains(HasSubstr("x is at least 9% from")));
+}
+
+TEST_P(Conformance, ASlowPlateauIsNotThePrecisionLimit) {
+  const auto subject = prepare(matrix_of({{1, 0}, {0, 3e-3}}));
+  const Summary summary =
+      subject->solve(vector_of({1, 2e-4}), {.max_iterations = 400, .momentum = 0}).summary;
+  EXPECT_EQ(summary.status, Status::iteration_limit);
+}
+
 TEST_P(Conformance, TooLongAStepDivergesAndNamesASafeOne) {
   const auto subject = prepare(matrix_of({{30, 0}, {0, 1}}));
   for (const double step : {1.0, 1e30, 1e300}) {

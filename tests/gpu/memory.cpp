@@ -64,6 +64,7 @@ TEST(Memory, ATighterLimitGivesALeanerPlanAndThenTheAmountNeeded) {
   }
 }
 
+/// Other processes on the card would disturb this.
 TEST(Memory, SolversGiveEverythingBack) {
   const Sparse a = random_rows(50000, 50000, [](int /*row*/) { return 30; }, true, 1);
   const auto free_after_a_solver = [&] {

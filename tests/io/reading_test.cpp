@@ -60,6 +60,7 @@ TEST_F(Reading, RefusalsNameTheLineAndTheCause) {
       {general + "1 1 1\n1 1 2 3", "line 3: an entry of this coordinate real file needs 3 fields"},
       {general + "1 1 1\n1 1 1e400", "line 3: the value '1e400' is too large"},
       {general + "1 1 1\n1 1 4e38", "line 3: the value '4e38' is too large for single"},
+      {general + "1 2 2\n1 1 1e-50\n1 2 0", "a.mtx: its values are all too small for single"},
       {general + "1 1 1\n1 1 nan", "line 3: the value 'nan' is not finite"},
       {general + "1 1 1\n0 1 1", "line 3: the row index 0 is outside"},
       {general + "1 1 2\n1 1 3e38\n1 1 3e38", "a.mtx: the repeated entries at row 1, column 1 overflow"},

@@ -9,6 +9,7 @@
 #include "kernels/plan/resident_shape.hpp"
 #include "kernels/plan/row_shape.hpp"
 #include "kernels/plan/slab_shape.hpp"
+#include "kernels/plan/star_shape.hpp"
 #include "kernels/plan/strip_shape.hpp"
 #include "tests/plan/cards.hpp"
 
@@ -168,6 +169,23 @@ TEST_P(Shapes, EachSlabHasARunOfSlotsOfItsOwn) {
     }
     ASSERT_EQ(std::ssize(slab_of_slot), shape.slots_of_row(begin, end));
   }
+}
+
+TEST_P(Shapes, StarWalksVisitEachRowOnce) {
+  for (int trial = 0; trial < 30; ++trial) {
+    const int rows = 40 + up_to_bits(16);
+    const int line = warp_size + up_to_bits(10);
+    const StarShape shape = star_shape({rows, rows}, {-line, -1, 0, 1, line}, 5000, card).value();
+    ASSERT_LE(shape.threads, 5000);
+    std::vector<int> visits(rows);
+    for (int thread = 0; thread < round_up(shape.threads, 256); ++thread) {
+      for (int k = 0, row = shape.first_row(thread); k < shape.walk && row < rows; ++k, row += line)
+        ++visits[row];
+    }
+    ASSERT_EQ(visits, std::vector<int>(rows, 1));
+  }
+  EXPECT_FALSE(star_shape({9000, 9000}, {-90, -1, 0, 1, 91}, 5000, card));
+  EXPECT_FALSE(star_shape({9000, 9000}, {-90, -2, 0, 2, 90}, 5000, card));
 }
 
 INSTANTIATE_TEST_SUITE_P(Cards, Shapes,

@@ -60,7 +60,7 @@ class Stages {
                    : "=r"(arrived)
                    : "r"(barrier(stage)), "r"(parity)
                    : "memory");
-    } while (__any_sync(all_lanes, arrived == 0) != 0);
+    } while (any_lane(arrived == 0));
 #else
     __pipeline_wait_prior(staging_.stages - 1);
 #endif

@@ -29,7 +29,7 @@ struct Tile {
   __device__ void expand(const RecordUnit* record) {
     const auto& header = *reinterpret_cast<const TileHeader*>(record);
     const auto* const values = reinterpret_cast<const T*>(record + header_units);
-    if (__all_sync(all_lanes, header.masks[lane_index() % cell_count] == all_lanes) != 0) {
+    if (!any_lane(header.masks[lane_index() % cell_count] != all_lanes)) {
 #pragma unroll
       for (int run = 0; run < cell_count; ++run) cells[run] = values[run * warp_size + lane_index()];
       return;

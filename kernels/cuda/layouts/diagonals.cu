@@ -3,7 +3,7 @@
 // deterministic sweep reads the same values again instead, a thread to a column.
 #include "kernels/cuda/launch.cuh"
 #include "kernels/cuda/layouts/one_pass.hpp"
-#include "kernels/plan/knob.hpp"
+#include "kernels/plan/star_shape.hpp"
 
 namespace warpsolve::detail::cuda {
 namespace {
@@ -14,7 +14,7 @@ constexpr int few_diagonals = 9;
 template <class T>
 struct Diagonals {
   int rows;
-  int cols;
+  unsigned cols;
   int count;
   std::int64_t pitch;
   T* values;  ///< Diagonal d's entry in row i is at d * pitch + i; zero where there is none.
@@ -24,7 +24,7 @@ struct Diagonals {
   [[nodiscard]] __device__ unsigned column(int d, int row) const {
     return static_cast<unsigned>(row) + offsets[d];
   }
-  [[nodiscard]] __device__ bool has_column(unsigned j) const { return j < static_cast<unsigned>(cols); }
+  [[nodiscard]] __device__ bool has_column(unsigned j) const { return j < cols; }
 };
 
 template <class T>
@@ -94,6 +94,67 @@ __global__ void __launch_bounds__(default_threads)
   store_block_square(pass.squares, square);
 }
 
+/// The sweep for plan/star_shape.hpp. Each atomic crosses between L2's halves as a load does, and that link
+/// sets the pace; this takes two fewer a row.
+template <class T, int Count>
+__global__ void __launch_bounds__(default_threads)
+    star_kernel(Diagonals<T> matrix, StarShape shape, Pass<T> pass, T* g) {
+  constexpr int centre = Count / 2;
+  const SweepScalars<T> scalars = *pass.operation.scalars;
+  if (scalars.done) return;
+  const auto x_at = [&](unsigned j) {
+    return matrix.has_column(j) ? load_constant(pass.operation.x + j) : T{};
+  };
+  const auto add = [&](unsigned j, T term) {
+    if (matrix.has_column(j) && !is_zero(term)) atomic_add(g + j, term);
+  };
+  const auto thread = static_cast<int>(grid_thread());
+  const bool has_left = lane_index() > 0 && thread % shape.line > 0;
+  const bool has_right = lane_index() + 1 < warp_size && thread % shape.line + 1 < shape.line;
+  int row = shape.first_row(thread);
+  T x_above = x_at(row - shape.line);
+  T x_here = x_at(row);
+  T g_above{};
+  T g_here{};
+  double square = 0;
+#pragma unroll 1
+  for (int k = 0; k < shape.walk; ++k, row += shape.line) {
+    const bool inside = row < matrix.rows;
+    T values[Count];
+    T x[Count];
+#pragma unroll
+    for (int d = 0; d < Count; ++d)
+      values[d] = inside ? load_streaming(matrix.values + d * matrix.pitch + row) : T{};
+    const T y = inside && pass.operation.y != nullptr ? load_streaming(pass.operation.y + row) : T{};
+#pragma unroll
+    for (int d = 0; d < Count; ++d)
+      x[d] = d == centre - 2 ? x_above : (d == centre ? x_here : x_at(matrix.column(d, row)));
+    T sum{};
+#pragma unroll
+    for (int d = 0; d < Count; ++d) sum = multiply_add(values[d], x[d], sum);
+    const T t = inside ? combine(scalars, sum, y) : T{};
+    square += squared_magnitude(t);
+
+    const auto term = [&](int d, T so_far = {}) { return multiply_add(conjugate(values[d]), t, so_far); };
+    if constexpr (Count == 7) {
+      add(matrix.column(0, row), term(0));
+      add(matrix.column(6, row), term(6));
+    }
+    const T from_left = shuffle_up(term(centre + 1), 1);
+    const T from_right = shuffle(term(centre - 1), lane_index() + 1);
+    if (!has_left) add(row - 1, term(centre - 1));
+    if (!has_right) add(row + 1, term(centre + 1));
+    add(row - shape.line, term(centre - 2, g_above));
+    g_above = term(centre, g_here) + (has_left ? from_left : T{}) + (has_right ? from_right : T{});
+    g_here = term(centre + 2);
+    x_above = x_here;
+    x_here = x[centre + 2];
+  }
+  add(row - shape.line, g_above);
+  add(row, g_here);
+  store_block_square(pass.squares, square);
+}
+
 template <class T>
 __global__ void __launch_bounds__(default_threads)
     columns_kernel(Diagonals<T> matrix, const T* t, const SweepScalars<T>* scalars, T* g) {
@@ -121,13 +182,24 @@ class DiagonalLayout final : public OnePass<T> {
     const std::int64_t pitch = round_up(csr.rows, warp_size);
     values_ = memory.uninitialised<T>(pitch * std::ssize(offsets));
     g_ = memory.zeroed<T>(csr.cols);
+    if (!deterministic_)
+      star_ = star_shape(blueprint.inspection.statistics, offsets, most_blocks * default_threads,
+                         blueprint.device);
     if (deterministic_) t_ = memory.zeroed<T>(csr.rows);
-    matrix_ = {csr.rows, csr.cols, static_cast<int>(offsets.size()), pitch, values_.data(), {}};
+    matrix_ = {
+        csr.rows, static_cast<unsigned>(csr.cols), static_cast<int>(offsets.size()), pitch, values_.data(),
+        {}};
     std::copy(offsets.begin(), offsets.end(), matrix_.offsets);
     launch(fill_kernel<T>, striding(fill_kernel<T>, csr.rows), memory.stream(), csr, matrix_);
   }
 
   Gradient<T> sweep(const RowOperation<T>& operation, double* squares, cudaStream_t stream) override {
+    if (star_) {
+      const Launch shape{ceil_div(star_->threads, default_threads)};
+      launch(matrix_.count == 5 ? star_kernel<T, 5> : star_kernel<T, 7>, shape, stream, matrix_, *star_,
+             Pass<T>{operation, nullptr, true, squares}, g_.data());
+      return {g(), static_cast<int>(shape.blocks)};
+    }
     if (!deterministic_) return OnePass<T>::sweep(operation, squares, stream);
     const int square_count = run({operation, t_.data(), false, squares}, stream).square_count;
     return {adjoint({operation.scalars, nullptr, t_.data()}, squares, stream), square_count};
@@ -145,7 +217,7 @@ class DiagonalLayout final : public OnePass<T> {
         matrix_.count <= few_diagonals ? rows_kernel<T, few_diagonals> : rows_kernel<T, most_diagonals>;
     // Many short blocks, so that the faster multiprocessors take more of them.
     const int rows = std::max(matrix_.rows, 1);
-    const int block_rows = round_up(ceil_div(rows, knob("BLOCKS", most_blocks)), default_threads);
+    const int block_rows = round_up(ceil_div(rows, most_blocks), default_threads);
     const Launch shape{ceil_div(rows, block_rows)};
     launch(kernel, shape, stream, matrix_, pass, g_.data(), block_rows);
     return {g(), static_cast<int>(shape.blocks)};
@@ -153,11 +225,12 @@ class DiagonalLayout final : public OnePass<T> {
 
  private:
   [[nodiscard]] Partials<T> g() const {
-    return {.data = g_.data(), .length = matrix_.cols, .clear = !deterministic_};
+    return {.data = g_.data(), .length = static_cast<int>(matrix_.cols), .clear = !deterministic_};
   }
 
   bool deterministic_;
   Diagonals<T> matrix_{};
+  std::optional<StarShape> star_;
   Buffer<T> values_;
   Buffer<T> g_;
   Buffer<T> t_;

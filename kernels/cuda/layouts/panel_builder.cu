@@ -37,6 +37,17 @@ struct Unscheduled {
   int places[Most];
   unsigned waiting = 0;
 
+  /// Takes every `stride`-th entry of [begin, end).
+  template <class Place>
+  __device__ Unscheduled(int begin, int end, int stride, Place place_of) {
+#pragma unroll
+    for (int k = 0; k < Most; ++k) {
+      const bool present = begin + k * stride < end;
+      places[k] = present ? place_of(begin + k * stride) : 0;
+      if (present) waiting |= 1U << k;
+    }
+  }
+
   struct Pick {
     int index = -1;
     unsigned code = contested;
@@ -90,27 +101,23 @@ __global__ void __launch_bounds__(panel_threads_per_multiprocessor)
   for (int first = 0, tile_index = panel.first_tile; first < panel.rows; ++tile_index) {
     PanelTile tile =
         tile_from(first, panel.rows, offsets_of(first)[1] - offsets_of(first)[0], threads, most_steps);
-    const int lanes = 1 << tile.log_lanes;
-    const int slot = thread_index() / lanes;
-    const int begin = slot < tile.rows ? offsets_of(first + slot)[0] + thread_index() % lanes : 0;
-    const int end = slot < tile.rows ? offsets_of(first + slot)[1] : 0;
-    Unscheduled<most_steps> entries;
-#pragma unroll
-    for (int k = 0; k < most_steps; ++k) {
-      const bool present = begin + k * lanes < end;
-      entries.places[k] = present ? lower_bound(list, 0, panel.width, csr.columns[begin + k * lanes]) : 0;
-      if (present) entries.waiting |= 1U << k;
-    }
+    const int lanes = tile.lanes();
+    const int steps = tile.steps;
+    const int slot = tile.slot_of(thread_index());
+    const int begin = tile.has_slot(slot) ? offsets_of(first + slot)[0] + thread_index() % lanes : 0;
+    const int end = tile.has_slot(slot) ? offsets_of(first + slot)[1] : 0;
+    Unscheduled<most_steps> entries(
+        begin, end, lanes, [&](int entry) { return lower_bound(list, 0, panel.width, csr.columns[entry]); });
     unsigned codes = 0;
-    for (int step = 0; step < tile.steps; ++step, value += threads) {
+    for (int step = 0; step < steps; ++step, value += threads) {
       for (int k = thread_index(); k < place_words + threads / bank_count; k += threads) bits[k] = 0;
       __syncthreads();
-      const auto pick = entries.take(claims, tile.steps - step);
+      const auto pick = entries.take(claims, steps - step);
       if (__syncthreads_or(pick.index >= 0 && pick.code >= contested ? 1 : 0) != 0)
         tile.contested_steps |= 1U << step;
       *value = pick.index >= 0 ? csr.values[begin + pick.index * lanes] : T{};
       codes = step % 2 == 0 ? pick.code : codes | pick.code << 16U;
-      if (step % 2 == 1 || step + 1 == tile.steps) {
+      if (step % 2 == 1 || step + 1 == steps) {
         *word = codes;
         word += threads;
       }

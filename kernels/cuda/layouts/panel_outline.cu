@@ -46,10 +46,11 @@ __global__ void cut_kernel(Pattern pattern, PanelShape shape, GroupMark* marks) 
   __shared__ int size;
   const HashSet set{dynamic_shared<int>(), set_slots(shape), &size, shape.widest};
   const auto first_group = [&](std::int64_t block) {
-    const int row = block == shape.blocks
-                        ? pattern.rows
-                        : lower_bound(pattern.offsets, 0, pattern.rows, pattern.nnz * block / shape.blocks);
-    return ceil_div(row, panel_row_group);
+    // A row costs as much as a few entries, even if it has none.
+    const auto work_before = [&](std::int64_t row) { return pattern.offsets[row] + 6 * row; };
+    const std::int64_t wanted = work_before(pattern.rows) * block / shape.blocks;
+    return ceil_div(first_where(0, pattern.rows, [&](int row) { return work_before(row) >= wanted; }),
+                    panel_row_group);
   };
   const int last_group = first_group(block_index() + 1);
   int panel_rows = most_rows;

@@ -24,7 +24,7 @@ struct PanelCuts {
   int widest = 0;
 };
 
-/// Gives each block an equal run of entries, and cuts it into panels as long as the shape's width allows.
+/// Gives each block an equal run of work, and cuts it into panels as long as the shape's width allows.
 /// Empty if one group of rows is already too wide.
 std::optional<PanelCuts> cut_panels(const Pattern& pattern, const PanelShape& shape, Allocator& memory);
 

@@ -7,96 +7,11 @@
 
 #include "kernels/cuda/launch.cuh"
 #include "kernels/cuda/layouts/one_pass.hpp"
+#include "kernels/cuda/layouts/panel_entries.cuh"
 #include "kernels/cuda/layouts/panel_storage.hpp"
 
 namespace warpsolve::detail::cuda {
 namespace {
-
-template <class T>
-__device__ void add_atomically(T* to, T value, T t) {
-  if (!is_zero(value)) atomic_add_parts(to, multiply_add(conjugate(value), t, T{}));
-}
-
-/// One thread's entries of a tile with Steps or Steps - 1 steps. Padding is a contested zero.
-template <class T, int Steps>
-class Entries {
- public:
-  __device__ Entries(const PanelTile& tile, const std::uint32_t* words, const T* values, int threads)
-      : has_last_(tile.steps == Steps) {
-#pragma unroll
-    for (int k = 0; k < Steps / 2; ++k) words_[k] = __ldcs(words + k * threads);
-#pragma unroll
-    for (int step = 0; step < Steps; ++step)
-      values_[step] = load_streaming(values + (has(step) ? step : 0) * threads);
-  }
-
-  [[nodiscard]] __device__ T dot(const T* x) const {
-    T sum{};
-#pragma unroll
-    for (int step = 0; step < Steps; ++step) {
-      if (has(step)) sum = multiply_add(values_[step], x[place(step)], sum);
-    }
-    return sum;
-  }
-
-  /// By the whole block. Contests mostly fall in the last steps; it returns the earlier ones, and leaves them
-  /// out.
-  [[nodiscard]] __device__ unsigned add_to(T* g, T t, unsigned contested_steps) const {
-#pragma unroll
-    for (int step = 0; step < Steps; ++step) {
-      if (!has(step)) break;
-      T* const to = g + place(step);
-      __syncthreads();
-      const T sum = multiply_add(conjugate(values_[step]), t, is_contested(step) ? T{} : *to);
-      if (!is_contested(step)) *to = sum;
-    }
-    if (contested_steps == 0) return 0;
-    __syncthreads();
-    constexpr int early = Steps > 3 ? Steps - 3 : 0;
-#pragma unroll
-    for (int step = early; step < Steps; ++step) {
-      if (has(step) && is_contested(step)) add_atomically(g + place(step), values_[step], t);
-    }
-    return contested_steps & ((1U << early) - 1);
-  }
-
- private:
-  [[nodiscard]] __device__ bool has(int step) const { return step + 1 < Steps || has_last_; }
-  [[nodiscard]] __device__ unsigned place(int step) const {
-    return (words_[step / 2] >> (step % 2 * 16)) & (contested - 1);
-  }
-  [[nodiscard]] __device__ bool is_contested(int step) const {
-    return has_any(words_[step / 2], contested << (step % 2 * 16));
-  }
-
-  bool has_last_;
-  std::uint32_t words_[Steps / 2];
-  T values_[Steps];
-};
-
-/// Early contests are rare, so their steps are simply read again.
-template <int Threads, class T>
-__device__ void add_contested(unsigned steps, const std::uint32_t* words, const T* values, T* g, T t) {
-  for (; steps != 0; steps &= steps - 1) {
-    const int step = __ffs(static_cast<int>(steps)) - 1;
-    const unsigned code = __ldcs(words + step / 2 * Threads) >> (step % 2 * 16);
-    const T value = load_streaming(values + step * Threads);
-    if ((code & contested) != 0) add_atomically(g + (code & (contested - 1)), value, t);
-  }
-}
-
-/// Calls use(std::integral_constant) with the even number in [Low, High] that `steps` rounds up to. Code for
-/// a known count has half the instructions of code that tests at each step.
-template <int Low, int High, class Use>
-__device__ void with_even_steps(int steps, Use use) {
-  if constexpr (Low == High) {
-    use(std::integral_constant<int, Low>());
-  } else if (constexpr int middle = (Low + High) / 4 * 2; steps <= middle) {
-    with_even_steps<Low, middle>(steps, use);
-  } else {
-    with_even_steps<middle + 2, High>(steps, use);
-  }
-}
 
 /// The columns at places first, first + Threads and so on.
 template <int Threads, int Count, class T>
@@ -147,84 +62,117 @@ __device__ void flush_panel(const PanelArrays<T>& arrays, const Panel& panel, T*
   }
 }
 
+/// One block's pass over its panels.
+template <class T, int Threads>
+class PanelPass {
+ public:
+  __device__ PanelPass(const PanelArrays<T>& arrays, const Pass<T>& pass, SweepScalars<T> scalars)
+      : arrays_(arrays), pass_(pass), scalars_(scalars) {
+    for (int k = thread_index(); k < arrays.copies * arrays.pitch; k += Threads) copies()[k] = T{};
+  }
+
+  __device__ void run(const Panel& panel, T* g) {
+    words_ = arrays_.codes + std::int64_t{panel.first_word} * Threads;
+    values_ = arrays_.values + std::int64_t{panel.first_step} * Threads;
+    // Kept packed, since unpacking would wait for the load.
+    const auto packed_tile = [&](int k) {
+      return __ldg(reinterpret_cast<const uint2*>(arrays_.tiles + panel.first_tile + k));
+    };
+    uint2 next = packed_tile(0);
+    if (warp_index() == 0) prefetch(arrays_.row_order + panel.first_row, panel.rows);
+    if (warp_index() == 1 && pass_.operation.y != nullptr)
+      prefetch(pass_.operation.y + panel.first_row, panel.rows);
+    if (pass_.operation.x != nullptr) stage_panel<Threads>(arrays_, panel, pass_.operation.x, x_);
+    for (int k = 0; k < panel.tiles; ++k) {
+      const auto tile = __builtin_bit_cast(PanelTile, next);
+      next = packed_tile(k + 1);
+      run_tile(panel, tile, k == 0);
+    }
+    __syncthreads();
+    if (pass_.wants_g) flush_panel<Threads>(arrays_, panel, copies(), g);
+  }
+
+  [[nodiscard]] __device__ double square() const { return square_; }
+
+ private:
+  [[nodiscard]] __device__ T* copies() const { return x_ + arrays_.pitch; }
+
+  [[nodiscard]] __device__ int row_of(const Panel& panel, const PanelTile& tile) const {
+    const int slot = min(tile.slot_of(thread_index()), tile.rows - 1);
+    return panel.first_row + load_constant(arrays_.row_order + (panel.first_row + tile.first_row + slot));
+  }
+
+  __device__ T finish_row(const PanelTile& tile, int row, T sum, T y) {
+    const T t = combine(scalars_, lanes_sum(sum, tile.lanes()), y);
+    if (tile.has_slot(tile.slot_of(thread_index())) && (thread_index() & (tile.lanes() - 1)) == 0) {
+      square_ += squared_magnitude(t);
+      if (pass_.t != nullptr) pass_.t[row] = t;
+    }
+    return t;
+  }
+
+  /// The next tile can arrive in L2 meanwhile. That loads the link between L2's halves, so it pays only where
+  /// the blocks' own loads are too few to keep memory busy.
+  __device__ void move_past(const PanelTile& tile) {
+    words_ += tile.code_words() * Threads;
+    values_ += tile.steps * Threads;
+    const bool few_loads = Threads == panel_threads_per_multiprocessor || tile.steps * sizeof(T) < 100;
+    if (few_loads && warp_index() == 0 && values_ + tile.steps * Threads <= arrays_.values_end) {
+      prefetch(words_, tile.steps / 2 * Threads);
+      prefetch(values_, tile.steps * Threads);
+    }
+  }
+
+  __device__ void run_tile(const Panel& panel, const PanelTile& tile, bool is_first) {
+    if (tile.steps == 0) {
+      const int row = row_of(panel, tile);
+      finish_row(tile, row, T{}, pass_.operation.y_at(row));
+      return;
+    }
+    const std::uint32_t* const words = words_ + thread_index();
+    const T* const values = values_ + thread_index();
+    move_past(tile);
+    T t;
+    unsigned left_out = 0;
+    with_even_steps<2, panel_steps_for(sizeof(T))>(tile.steps, [&](auto steps) {
+      const PanelEntries<T, steps> entries(tile, words, values, Threads);
+      const int row = row_of(panel, tile);
+      const T y = pass_.operation.y_at(row);
+      if (is_first) {
+        __pipeline_wait_prior(0);
+        __syncthreads();
+      }
+      t = finish_row(tile, row, pass_.operation.x != nullptr ? entries.dot(x_) : T{}, y);
+      if (pass_.wants_g) left_out = entries.add_to(my_g_, t, tile.contested_steps);
+    });
+    add_contested<Threads>(left_out, words, values, my_g_, t);
+  }
+
+  const PanelArrays<T>& arrays_;
+  const Pass<T>& pass_;
+  SweepScalars<T> scalars_;
+  T* x_ = kept_dynamic_shared<T>();
+  T* my_g_ = copies() + warp_index() % arrays_.copies * arrays_.pitch;
+  const std::uint32_t* words_ = nullptr;
+  const T* values_ = nullptr;
+  double square_ = 0;
+};
+
 template <class T, int Threads>
 __global__ void __launch_bounds__(Threads, panel_threads_per_multiprocessor / Threads)
     panels_kernel(PanelArrays<T> arrays, Pass<T> pass, T* g) {
   const SweepScalars<T> scalars = *pass.operation.scalars;
   if (scalars.done) return;
-  T* const x = kept_dynamic_shared<T>();
-  T* const copies = x + arrays.pitch;
-  T* const my_g = copies + warp_index() % arrays.copies * arrays.pitch;
-  for (int k = thread_index(); k < arrays.copies * arrays.pitch; k += Threads) copies[k] = T{};
-
-  double square = 0;
+  PanelPass<T, Threads> block(arrays, pass, scalars);
   const int last_panel = arrays.first_panel[block_index() + 1];
   for (int p = arrays.first_panel[block_index()]; p < last_panel; ++p) {
     const Panel panel = arrays.panels[p];
-    const std::uint32_t* words = arrays.codes + std::int64_t{panel.first_word} * Threads;
-    const T* values = arrays.values + std::int64_t{panel.first_step} * Threads;
-    // Kept packed, since unpacking would wait for the load.
-    const auto packed_tile = [&](int k) {
-      return __ldg(reinterpret_cast<const uint2*>(arrays.tiles + panel.first_tile + k));
-    };
-    uint2 next = packed_tile(0);
-    if (warp_index() == 0) prefetch(arrays.row_order + panel.first_row, panel.rows);
-    if (warp_index() == 1 && pass.operation.y != nullptr)
-      prefetch(pass.operation.y + panel.first_row, panel.rows);
-    if (warp_index() == 2 && p + 1 < last_panel)
+    if (warp_index() == 2 && p + 1 < last_panel) {
       prefetch(arrays.listed + panel.first_listed + panel.width, arrays.panels[p + 1].width);
-    if (pass.operation.x != nullptr) stage_panel<Threads>(arrays, panel, pass.operation.x, x);
-
-    for (int k = 1; k <= panel.tiles; ++k) {
-      const auto tile = __builtin_bit_cast(PanelTile, next);
-      next = packed_tile(k);
-      const int slot = thread_index() >> tile.log_lanes;
-      const auto load_row = [&] {
-        return panel.first_row + load_constant(arrays.row_order +
-                                               (panel.first_row + tile.first_row + min(slot, tile.rows - 1)));
-      };
-      const std::uint32_t* const my_words = words + thread_index();
-      const T* const my_values = values + thread_index();
-      words += tile.code_words() * Threads;
-      values += tile.steps * Threads;
-      // The next tile can arrive in L2 meanwhile. That loads the link between L2's halves, so it pays only
-      // where the blocks' own loads are too few to keep memory busy.
-      const bool few_loads = Threads == panel_threads_per_multiprocessor || tile.steps * sizeof(T) < 100;
-      if (few_loads && warp_index() == 0 && values + tile.steps * Threads <= arrays.values_end) {
-        prefetch(words, tile.steps / 2 * Threads);
-        prefetch(values, tile.steps * Threads);
-      }
-      const auto finish_row = [&](int row, T sum, T y) {
-        const T t = combine(scalars, lanes_sum(sum, 1 << tile.log_lanes), y);
-        if (slot < tile.rows && thread_index() == slot << tile.log_lanes) {
-          square += squared_magnitude(t);
-          if (pass.t != nullptr) pass.t[row] = t;
-        }
-        return t;
-      };
-      if (tile.steps == 0) {
-        finish_row(load_row(), T{}, pass.operation.y_at(load_row()));
-        continue;
-      }
-      T t;
-      unsigned left_out = 0;
-      with_even_steps<2, panel_steps_for(sizeof(T))>(tile.steps, [&](auto steps) {
-        const Entries<T, steps> entries(tile, my_words, my_values, Threads);
-        const int row = load_row();
-        const T y = pass.operation.y_at(row);
-        if (k == 1) {
-          __pipeline_wait_prior(0);
-          __syncthreads();
-        }
-        t = finish_row(row, pass.operation.x != nullptr ? entries.dot(x) : T{}, y);
-        if (pass.wants_g) left_out = entries.add_to(my_g, t, tile.contested_steps);
-      });
-      add_contested<Threads>(left_out, my_words, my_values, my_g, t);
     }
-    __syncthreads();
-    if (pass.wants_g) flush_panel<Threads>(arrays, panel, copies, g);
+    block.run(panel, g);
   }
-  store_block_square(pass.squares, square);
+  store_block_square(pass.squares, block.square());
 }
 
 template <class T>

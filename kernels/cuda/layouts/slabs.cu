@@ -24,14 +24,19 @@ struct Slabs {
   int batches;
   int batches_per_slab;
   const int* first_slot;  ///< For each slab, and one more.
-  int* least_column;      ///< For each chunk.
+  /// For each chunk. Where its columns are too far apart for their codes, the complement of its place in
+  /// far_columns.
+  int* least_column;
+  int* far_columns;
+  int far_capacity;  ///< In chunks.
   std::uint32_t* codes;
   T* values;
 
   static __device__ int my_chunk(int batch) { return batch * (slab_threads / warp_size) + warp_index(); }
-  static __device__ std::int64_t my_entry(int batch, int step) {
-    return (std::int64_t{my_chunk(batch)} * steps<T> + step) * warp_size + lane_index();
+  static __device__ std::int64_t my_place(int chunk, int step) {
+    return (std::int64_t{chunk} * steps<T> + step) * warp_size + lane_index();
   }
+  static __device__ std::int64_t my_entry(int batch, int step) { return my_place(my_chunk(batch), step); }
 };
 
 /// One thread's entries of a batch.
@@ -50,9 +55,16 @@ struct Entries {
     }
   }
 
-  __device__ void gather(const T* x, T (&factors)[steps<T>]) const {
+  __device__ void gather(const Slabs<T>& slabs, const T* x, T (&factors)[steps<T>]) const {
+    int columns[steps<T>];
 #pragma unroll
-    for (int k = 0; k < steps<T>; ++k) factors[k] = load_constant(x + (least_column + (codes[k] >> 16U)));
+    for (int k = 0; k < steps<T>; ++k) columns[k] = least_column + static_cast<int>(codes[k] >> 16U);
+    if (least_column < 0) {
+#pragma unroll
+      for (int k = 0; k < steps<T>; ++k) columns[k] = slabs.far_columns[slabs.my_place(~least_column, k)];
+    }
+#pragma unroll
+    for (int k = 0; k < steps<T>; ++k) factors[k] = load_constant(x + columns[k]);
   }
 
   /// By the whole block.
@@ -90,14 +102,14 @@ __global__ void __launch_bounds__(slab_threads, 1)
   const int first_slot = slabs.first_slot[block_index()];
   const int slot_count = slabs.first_slot[block_index() + 1] - first_slot;
   for (int k = thread_index(); k < slot_count; k += slab_threads) slots[k] = T{};
-  gathering.gather(x, factors);
+  gathering.gather(slabs, x, factors);
 #pragma unroll 1
   for (int batch = begin; batch < end; ++batch) {
     Entries<T> terms = gathering;
 #pragma unroll
     for (int k = 0; k < steps<T>; ++k) terms.values[k] = multiply_add(terms.values[k], factors[k], T{});
     gathering = loading;
-    if (batch + 1 < end) gathering.gather(x, factors);
+    if (batch + 1 < end) gathering.gather(slabs, x, factors);
     if (batch + 2 < end) loading.load(slabs, batch + 2);
     terms.add_to(slots);
   }
@@ -127,7 +139,7 @@ struct Slots {
 template <class T>
 __global__ void __launch_bounds__(slab_threads)
     fill_kernel(CsrPointers<T> csr, Slots slots, const int* order, const int* row_of, Slabs<T> slabs,
-                int* too_wide) {
+                int* far_chunks) {
   static_assert(slot_is_contested == 32 * slab_threads);
   __shared__ unsigned taken[steps<T>][slab_threads];
   const int batch = block_index();
@@ -142,12 +154,16 @@ __global__ void __launch_bounds__(slab_threads)
     least = min(least, columns[k]);
   }
   for (int mask = 1; mask < warp_size; mask *= 2) least = min(least, shuffle_xor(least, mask));
-  if (lane_index() == 0) slabs.least_column[slabs.my_chunk(batch)] = least;
+  bool far = false;
+  for (const int column : columns) far = far || column - least >= widest_slab_chunk;
+  far = any_lane(far);
+  const int far_place = shuffle(far && lane_index() == 0 ? atomicAdd(far_chunks, 1) : 0, 0);
+  if (lane_index() == 0) slabs.least_column[slabs.my_chunk(batch)] = far ? ~far_place : least;
   const int first_slot = slabs.first_slot[batch / slabs.batches_per_slab];
   __syncthreads();
 #pragma unroll
   for (int k = 0; k < steps<T>; ++k) {
-    if (columns[k] - least >= widest_slab_chunk) *too_wide = 1;
+    if (far && far_place < slabs.far_capacity) slabs.far_columns[slabs.my_place(far_place, k)] = columns[k];
     const unsigned slot = slots.of_entry(sources[k], row_of[sources[k]]) - first_slot;
     const bool contested = has_any(atomicOr(&taken[k][slot / 32], 1U << slot % 32), 1U << slot % 32);
     slabs.codes[slabs.my_entry(batch, k)] =
@@ -183,7 +199,7 @@ class SlabProduct final : public Product<T> {
   explicit SlabProduct(const ProductBlueprint<T>& blueprint)
       : rows_(blueprint.csr->rows), sums_(blueprint.scratch) {}
 
-  /// False if a chunk's columns lie too far apart.
+  /// False if many chunks' columns lie far apart, which leaves them no cache lines to share.
   bool build(const ProductBlueprint<T>& blueprint) {
     const CsrPointers<T>& csr = *blueprint.csr;
     Allocator& memory = blueprint.memory;
@@ -202,19 +218,23 @@ class SlabProduct final : public Product<T> {
 
     const std::int64_t batches = ceil_div(csr.nnz, batch_entries<T>);
     least_column_ = memory.uninitialised<int>(batches * slab_threads / warp_size);
+    const auto far_capacity = static_cast<int>(64 + least_column_.size() / 50);
+    far_columns_ = memory.uninitialised<int>(std::int64_t{far_capacity} * steps<T> * warp_size);
     codes_ = memory.uninitialised<std::uint32_t>(batches * batch_entries<T>);
     values_ = memory.uninitialised<T>(batches * batch_entries<T>);
     slabs_ = {static_cast<int>(batches),
               slots.shape.entries / batch_entries<T>,
               first_slot_.data(),
               least_column_.data(),
+              far_columns_.data(),
+              far_capacity,
               codes_.data(),
               values_.data()};
-    const auto too_wide = memory.zeroed<int>(1);
+    const auto far_chunks = memory.zeroed<int>(1);
     launch(fill_kernel<T>, {batches, slab_threads}, memory.stream(), csr, slots, order.data(), keys.data(),
-           slabs_, too_wide.data());
+           slabs_, far_chunks.data());
     allow_all_shared_memory(slabs_kernel<T>);
-    return memory.download(too_wide.data(), 1)[0] == 0;
+    return memory.download(far_chunks.data(), 1)[0] <= far_capacity;
   }
 
   Source<T> times(const T* x, const SweepScalars<T>* scalars, cudaStream_t stream) override {
@@ -256,6 +276,7 @@ class SlabProduct final : public Product<T> {
   Buffer<int> first_of_row_;
   Buffer<int> first_slot_;
   Buffer<int> least_column_;
+  Buffer<int> far_columns_;
   Buffer<std::uint32_t> codes_;
   Buffer<T> values_;
 };
@@ -263,12 +284,13 @@ class SlabProduct final : public Product<T> {
 }  // namespace
 
 template <class T>
-std::unique_ptr<Product<T>> make_slab_product(ProductBlueprint<T> blueprint) {
+std::unique_ptr<Product<T>> make_slab_product(const ProductBlueprint<T>& blueprint) {
   auto product = std::make_unique<SlabProduct<T>>(blueprint);
   return product->build(blueprint) ? std::move(product) : nullptr;
 }
 
-#define WARPSOLVE_INSTANTIATE(T) template std::unique_ptr<Product<T>> make_slab_product(ProductBlueprint<T>);
+#define WARPSOLVE_INSTANTIATE(T) \
+  template std::unique_ptr<Product<T>> make_slab_product(const ProductBlueprint<T>&);
 WARPSOLVE_FOR_EACH_NATIVE(WARPSOLVE_INSTANTIATE)
 
 }  // namespace warpsolve::detail::cuda

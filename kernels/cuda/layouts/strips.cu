@@ -44,8 +44,7 @@ __device__ void load_lane(const U* chunk, U (&to)[Count]) {
 /// segment.
 template <class T>
 __device__ T carried_in(T tail, bool ended_one) {
-  const unsigned ends_so_far =
-      __ballot_sync(all_lanes, ended_one) & (all_lanes >> (warp_size - 1 - lane_index()));
+  const unsigned ends_so_far = lanes_where(ended_one) & (all_lanes >> (warp_size - 1 - lane_index()));
   const int reach = lane_index() - (warp_size - 1 - __clz(static_cast<int>(ends_so_far | 1U)));
 #pragma unroll
   for (int distance = 1; distance < warp_size; distance *= 2) {

@@ -87,9 +87,7 @@ Winner<T> fastest(const std::vector<Entrant<T>>& entrants, const ProductBlueprin
       write_out(product.times(x.data(), scalars.data(), memory.stream()), y.data(), false, memory.stream());
     };
     run();  // Loads the kernels, and keeps the device busy while the timed run is queued.
-    const double s = time_on_device(memory.stream(), run);
-    if (getenv("SHOW")) fprintf(stderr, " [%.0f]", 1e6 * s);
-    return s;
+    return time_on_device(memory.stream(), run);
   };
   double best_seconds = seconds(*best.product);
   for (std::size_t k = 1; k < entrants.size(); ++k) {

@@ -47,7 +47,7 @@ template <class T>
 std::unique_ptr<Product<T>> make_strip_product(ProductBlueprint<T> blueprint);
 /// Null if the columns are too thinly spread.
 template <class T>
-std::unique_ptr<Product<T>> make_slab_product(ProductBlueprint<T> blueprint);
+std::unique_ptr<Product<T>> make_slab_product(const ProductBlueprint<T>& blueprint);
 template <class T>
 std::unique_ptr<Product<T>> make_cusparse_product(ProductBlueprint<T> blueprint, CusparseAlgorithm algorithm);
 

@@ -32,10 +32,30 @@ class Bookkeeper {
     double totals[sum_count - 1][resident_threads];
   };
 
-  __device__ Bookkeeper(const Step& step, const Block& block, typename Step::State& state, Shares& shares,
+  __device__ Bookkeeper(const Step& step, const Block& block, Step::State& state, Shares& shares,
                         ReportSpace* space)
       : step_(step), block_(block), state_(state), shares_(shares), space_(space) {}
 
+  /// Not in a launch's first iteration.
+  __device__ void during_rows(unsigned tag) const {
+    report(tag - 1);
+    if constexpr (HasBetween<Step>) settle(tag - 1);
+  }
+
+  __device__ void during_columns(unsigned tag, [[maybe_unused]] bool is_first) const {
+    if constexpr (HasBetween<Step>) {
+      run_between(tag);
+    } else if (!is_first) {
+      settle(tag - 1);
+    }
+  }
+
+  __device__ void finish(unsigned last_tag) const {
+    report(last_tag);
+    settle(last_tag);
+  }
+
+ private:
   __device__ void report(unsigned tag) const { send<sum_count>(space_, tag); }
 
   __device__ void settle(unsigned tag) const {
@@ -56,7 +76,6 @@ class Bookkeeper {
     if (lane_index() == 0 && !state_.done) step_.between(state_, t_squared);
   }
 
- private:
   template <std::size_t Count>
   __device__ Letter<Sums<Count>>* slot(ReportSpace* space, unsigned tag) const {
     return reinterpret_cast<Letter<Sums<Count>>*>(space + tag % ReportSpace::slots * grid_blocks());
@@ -83,7 +102,7 @@ class Bookkeeper {
 
   const Step& step_;
   const Block& block_;
-  typename Step::State& state_;
+  Step::State& state_;
   Shares& shares_;
   ReportSpace* space_;
 };
@@ -92,7 +111,7 @@ template <class Block, class Step, class Matrix>
 __global__ void __launch_bounds__(resident_threads, 1)
     resident_kernel(const __grid_constant__ Step step, const __grid_constant__ Matrix chip, Reports reports,
                     int count) {
-  using State = typename Step::State;
+  using State = Step::State;
   using Keeper = Bookkeeper<Step, Block>;
   __shared__ alignas(State) unsigned char state_bytes[sizeof(State)];
   __shared__ typename Keeper::Shares shares;
@@ -115,21 +134,14 @@ __global__ void __launch_bounds__(resident_threads, 1)
     block.offer(elements[0], tag);
     __syncthreads();
     auto product = block.start_rows(tag);
-    if (keeps && tag != first) {
-      keeper.report(tag - 1);
-      if constexpr (HasBetween<Step>) keeper.settle(tag - 1);
-    }
+    if (keeps && tag != first) keeper.during_rows(tag);
     product = block.await_rows(product, tag);
     if constexpr (HasBetween<Step>) __syncthreads();
     shares.t_squared[tag % 2][thread_index()] = block.finish_row(state, product, tag);
     __syncthreads();
 
     product = block.start_columns(tag);
-    if constexpr (HasBetween<Step>) {
-      if (keeps) keeper.run_between(tag);
-    } else if (keeps && tag != first) {
-      keeper.settle(tag - 1);
-    }
+    if (keeps) keeper.during_columns(tag, tag == first);
     product = block.await_columns(product, tag);
     __syncthreads();
     done = state.done;
@@ -142,10 +154,7 @@ __global__ void __launch_bounds__(resident_threads, 1)
   }
 
   __syncthreads();
-  if (keeps && !done) {
-    keeper.report(tag - 1);
-    keeper.settle(tag - 1);
-  }
+  if (keeps && !done) keeper.finish(tag - 1);
   if (thread_index() == 0) reports.rounds[block_index()] = tag - first_tag;
   if (thread_index() == resident_workers && block_index() == 0) *step.state = state;
   if (column >= 0 && block.owns_columns()) store_elements(step, column, elements);

@@ -12,7 +12,7 @@ template <class T>
 class ResidentRows {
  public:
   /// `values` and `columns` are this side's arrays in shared memory.
-  __device__ ResidentRows(const typename RowsChip<T>::Side& side, T* values, int* columns)
+  __device__ ResidentRows(const RowsChip<T>::Side& side, T* values, int* columns)
       : side_(side), values_(values), columns_(columns) {
     const int first_row = side.bounds[block_index()];
     const int rows = side.bounds[block_index() + 1] - first_row;
@@ -47,9 +47,9 @@ class ResidentRows {
 
   /// By the whole block. Gives the sum of row().
   [[nodiscard]] __device__ T await_product(unsigned tag) const {
-    if (__any_sync(all_lanes, entries_ > 0) != 0) multiply(first_batch_, 0, tag);
+    if (any_lane(entries_ > 0)) multiply(first_batch_, 0, tag);
 #pragma unroll 1
-    for (int first = Batch::size; __any_sync(all_lanes, first < entries_) != 0; first += Batch::size)
+    for (int first = Batch::size; any_lane(first < entries_); first += Batch::size)
       multiply(batch_from(first), first, tag);
     __syncthreads();
     constexpr int in_flight = 8;
@@ -102,7 +102,7 @@ class ResidentRows {
     }
   }
 
-  const typename RowsChip<T>::Side& side_;
+  const RowsChip<T>::Side& side_;
   T* products_ = kept_dynamic_shared<T>();
   const T* values_;
   const int* columns_;

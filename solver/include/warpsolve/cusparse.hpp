@@ -47,10 +47,10 @@ inline std::size_t index_width(cusparseIndexType_t type) {
 template <Scalar T>
 CsrView<T> csr_view(cusparseConstSpMatDescr_t descriptor) {
   detail::CsrArrays arrays{.memory = Memory::device};
-  cusparseFormat_t format{};
+  cusparseFormat_t format = CUSPARSE_FORMAT_CSR;
   std::int64_t nnz = 0;
-  cusparseIndexType_t offset_type{};
-  cusparseIndexType_t column_type{};
+  cusparseIndexType_t offset_type = CUSPARSE_INDEX_32I;
+  cusparseIndexType_t column_type = CUSPARSE_INDEX_32I;
   cusparseIndexBase_t base{};
   cudaDataType type{};
   if (descriptor == nullptr || cusparseSpMatGetFormat(descriptor, &format) != CUSPARSE_STATUS_SUCCESS ||

@@ -16,7 +16,7 @@ void accept_eigen_matrix(const Eigen::EigenBase<Derived>&);
 template <class Matrix>
   requires requires(const Matrix& matrix) { detail::accept_eigen_matrix(matrix); }
 struct MatrixAdapter<Matrix> {
-  using Value = typename Matrix::Scalar;
+  using Value = Matrix::Scalar;
 
   static auto with_view(const Matrix& matrix, auto use) {
     const auto view = [](const auto& rows) {

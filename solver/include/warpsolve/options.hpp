@@ -37,7 +37,8 @@ struct SolverOptions {
   int threads = 0;
   /// The same bits on every run, for a given device, thread count and build. May be slower.
   bool deterministic = false;
-  /// The CUDA device's number; by default the calling thread's current one.
+  /// The CUDA device's number; by default the calling thread's current one or, if that is too old, the first
+  /// that is not.
   std::optional<int> device{};
   /// Where GPU work is queued; by default a stream of the solver's own that is ordered with the default one.
   std::optional<Stream> stream{};

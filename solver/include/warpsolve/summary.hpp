@@ -18,7 +18,7 @@ enum class Status : std::uint8_t {
   iteration_limit,
   time_limit,
   diverged,
-  breakdown,  ///< The answer does not fit the scalar type.
+  breakdown,  ///< The method cannot go on, or its answer does not fit the scalar type.
   cancelled,
 };
 
