@@ -4,6 +4,7 @@
 #include <iostream>
 #include <warpsolve/error.hpp>
 
+#include "apps/bench/cones/command.hpp"
 #include "apps/bench/measure.hpp"
 #include "apps/bench/tables.hpp"
 
@@ -23,6 +24,10 @@ std::vector<workloads::Workload> chosen_workloads(const std::vector<std::string>
 }
 
 int run(int argc, char** argv) {
+  if (argc > 1 && std::string_view(argv[1]) == "cones") {
+    bench::cones::run_command({argv + 2, argv + argc});
+    return 0;
+  }
   std::vector<std::string> names{"standard"};
   std::vector<std::string> contenders{"cuda", "cusparse"};
   double scale = 1;
@@ -35,6 +40,7 @@ int run(int argc, char** argv) {
       ->capture_default_str();
   app.add_option("--scale", scale, "Multiply each workload's entries by about this");
   app.add_flag("--json", json, "Print the results as JSON, and the table on stderr");
+  app.footer("'warpsolve-bench cones --help' describes the benchmark of second-order cones.");
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

@@ -2,6 +2,7 @@
 // libraries.
 #pragma once
 
+#include <warpsolve/cones.hpp>
 #include <warpsolve/csr.hpp>
 #include <warpsolve/devices.hpp>
 #include <warpsolve/error.hpp>

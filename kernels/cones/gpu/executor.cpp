@@ -1,0 +1,136 @@
+// The host's side of a pass on the GPU: the plan's upload, and copies for arrays that are on the host.
+#include "kernels/cones/executor.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "kernels/cones/gpu/kernel.hpp"
+#include "kernels/core/errors.hpp"
+#include "kernels/cuda/device.hpp"
+#include "kernels/cuda/memory.hpp"
+
+namespace warpsolve::detail::cones {
+namespace {
+
+using cuda::Buffer;
+using cuda::check;
+
+const cuda::Gpu& find_gpu(std::optional<int> wanted) {
+  int index = wanted.value_or(0);
+  if (!wanted) check(cudaGetDevice(&index), "finding the current device");
+  for (const cuda::Gpu& gpu : cuda::inventory().gpus) {
+    if (gpu.index == index) return gpu;
+  }
+  refuse("there is no usable GPU with the number {}", index);
+}
+
+template <class T>
+class GpuExecutor final : public Executor<T> {
+ public:
+  GpuExecutor(const Partition& partition, const cuda::Gpu& gpu, cudaStream_t stream) : gpu_(gpu), memory_(stream) {
+    const cuda::DeviceScope scope(gpu_.index);
+    blocks_ = blocks_per_multiprocessor<T>();
+    for (int& blocks : blocks_) blocks *= gpu_.facts.multiprocessors;
+    const Plan plan = make_plan(partition, gpu_.facts.cooperative_launch ? std::ranges::min(blocks_) : 1);
+    const std::int64_t tasks = std::ssize(plan.slices) / block_warps;
+    const std::int64_t work = std::max(tasks, ceil_div(plan.tile_count, block_warps));
+    for (int& blocks : blocks_) blocks = static_cast<int>(std::clamp<std::int64_t>(work, 1, blocks));
+    cooperative_ = plan.most_parts > 1;
+
+    tiles_ = memory_.upload(plan.tiles);
+    places_ = memory_.upload(plan.places);
+    slices_ = memory_.upload(plan.slices);
+    mailboxes_ = memory_.uninitialised<Mailbox>(2 * plan.shared_tasks + std::ranges::max(blocks_));
+    check(cudaMemsetAsync(mailboxes_.data(), 0xff, mailboxes_.bytes(), stream), "clearing memory");
+    scratch_ = memory_.zeroed<double>(1);
+    void* pinned = nullptr;
+    check(cudaHostAlloc(&pinned, steps_per_pass * sizeof(double), cudaHostAllocMapped), "allocating pinned memory");
+    host_result_.reset(pinned);
+    plan_ = {.cone_count = partition.count(),
+             .tile_count = plan.tile_count,
+             .task_count = tasks,
+             .even = plan.even,
+             .tiles = tiles_.data(),
+             .places = places_.data(),
+             .slices = slices_.data(),
+             .part_sums = mailboxes_.data(),
+             .cone_sums = mailboxes_.data() + plan.shared_tasks,
+             .tallies = mailboxes_.data() + 2 * plan.shared_tasks};
+    memory_.wait();
+  }
+
+  void run(int formula, const Request<T>& request) override {
+    const cuda::DeviceScope scope(gpu_.index);
+    const auto& [in, out, values, result, parameters] = request;
+    // An output takes the place of an input's copy, since a pass may work in place.
+    const Pass<T> pass{{reach(in[0], copies_[0]), reach(in[1], copies_[1])},
+                       {reach(out[0], copies_[0]), reach(out[1], copies_[1])},
+                       reach(values, copies_[2]),
+                       on_host(result) ? host_result_.get() : result.data,
+                       parameters};
+    bool must_wait = on_host(result);
+    const auto transfer = [&](const auto& operand, T* to, const T* from) {
+      if (!on_host(operand)) return;
+      memory_.copy(to, from, operand.size * sizeof(T));
+      must_wait = true;
+    };
+    for (int k = 0; k < 2; ++k) transfer(in[k], copies_[k].data(), in[k].data);
+    launch_formula(formula, pass, plan_, blocks_[formula], cooperative_, memory_.stream());
+    for (int k = 0; k < 2; ++k) transfer(out[k], out[k].data, pass.out[k]);
+    transfer(values, values.data, pass.values);
+    if (must_wait) memory_.wait();
+    if (on_host(result)) std::memcpy(result.data, host_result_.get(), result.size);
+  }
+
+  void check_memory(const void* data, Memory claimed, const char* name) const override {
+    const cuda::DeviceScope scope(gpu_.index);
+    cudaPointerAttributes attributes{};
+    check(cudaPointerGetAttributes(&attributes, data), "locating an operand");
+    const bool on_device = attributes.type == cudaMemoryTypeDevice;
+    if (claimed == Memory::host && on_device) refuse("{} points to device memory: pass it as a DeviceSpan", name);
+    if (claimed == Memory::host || attributes.type == cudaMemoryTypeManaged) return;
+    if (!on_device) refuse("{} is a DeviceSpan, but points to host memory", name);
+    if (attributes.device != gpu_.index) {
+      refuse("{} is on device {}, but the cones are on device {}", name, attributes.device, gpu_.index);
+    }
+  }
+
+  Operand<double> scratch() override { return {scratch_.data(), 1, Memory::device}; }
+  [[nodiscard]] std::string device_name() const override { return gpu_.name; }
+
+ private:
+  static bool on_host(const auto& operand) { return operand.data != nullptr && operand.memory == Memory::host; }
+
+  /// Where the kernel finds the array. Room for a copy is allocated at first need.
+  template <class Element>
+  Element* reach(const Operand<Element>& operand, Buffer<T>& copy) {
+    if (!on_host(operand)) return operand.data;
+    if (copy.data() == nullptr) copy = memory_.uninitialised<T>(static_cast<std::int64_t>(operand.size));
+    return copy.data();
+  }
+
+  const cuda::Gpu& gpu_;
+  cuda::Allocator memory_;
+  std::vector<int> blocks_;  ///< For each formula.
+  bool cooperative_ = false;
+  Buffer<Tile> tiles_;
+  Buffer<std::uint8_t> places_;
+  Buffer<Slice> slices_;
+  Buffer<Mailbox> mailboxes_;
+  Buffer<double> scratch_;
+  std::array<Buffer<T>, 3> copies_;
+  cuda::Owned<void*, cudaFreeHost> host_result_;  ///< The kernel writes here itself, which saves a copy.
+  DevicePlan plan_{};
+};
+
+}  // namespace
+
+template <class T>
+std::unique_ptr<Executor<T>> make_gpu_executor(const Partition& partition, std::optional<int> device, cudaStream_t stream) {
+  return std::make_unique<GpuExecutor<T>>(partition, find_gpu(device), stream);
+}
+
+template std::unique_ptr<Executor<float>> make_gpu_executor(const Partition&, std::optional<int>, cudaStream_t);
+template std::unique_ptr<Executor<double>> make_gpu_executor(const Partition&, std::optional<int>, cudaStream_t);
+
+}  // namespace warpsolve::detail::cones

@@ -1,0 +1,40 @@
+// The one kernel that each formula has.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstdint>
+#include <vector>
+
+#include "kernels/cones/formula.hpp"
+#include "kernels/cones/gpu/plan.hpp"
+
+namespace warpsolve::detail::cones {
+
+/// Carries Totals from one block to another. It is empty, all bits set, between kernels.
+struct alignas(128) Mailbox {
+  std::array<std::uint64_t, most_sums> words;
+};
+
+/// A Plan in device memory.
+struct DevicePlan {
+  std::int64_t cone_count;
+  std::int64_t tile_count;
+  std::int64_t task_count;
+  EvenTiles even;
+  const Tile* tiles;
+  const std::uint8_t* places;
+  const Slice* slices;
+  Mailbox* part_sums;  ///< One for each shared task, to the cone's first part.
+  Mailbox* cone_sums;  ///< And one for the answer.
+  Mailbox* tallies;    ///< One for each block.
+};
+
+/// Loads the kernels, and gives how many blocks of each a multiprocessor holds, in AllFormulas' order.
+template <class T>
+std::vector<int> blocks_per_multiprocessor();
+
+template <class T>
+void launch_formula(int formula, const Pass<T>& pass, const DevicePlan& plan, int blocks, bool cooperative, cudaStream_t stream);
+
+}  // namespace warpsolve::detail::cones

@@ -1,0 +1,2 @@
+target_sources(warpsolve PRIVATE cones.cpp engine.cpp)
+target_link_libraries(warpsolve PRIVATE warpsolve_cones)
