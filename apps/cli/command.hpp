@@ -34,6 +34,7 @@ struct Command {
 Command solve_command();
 Command info_command();
 Command generate_command();
+Command barrier_command();
 
 Argument file_argument(std::string names, std::string help, std::string& path, bool required = false);
 Argument switch_argument(std::string names, std::string help, bool& on);

@@ -81,6 +81,22 @@ std::string to_json(const MatrixReport& report) {
   return one_line(json);
 }
 
+std::string to_json(const BarrierReport& report) {
+  const Barrier& barrier = report.barrier;
+  Json json{{"cones", report.cones},
+            {"length", report.length},
+            {"scalar", to_string(report.scalar)},
+            {"convention", report.convention},
+            {"total", barrier.total},
+            {"outside", barrier.outside},
+            {"first_outside", barrier.outside > 0 ? Json(barrier.first_outside) : Json()},
+            {"margin", report.margin},
+            {"backend", to_string(report.backend)},
+            {"device", report.device}};
+  if (report.max_step) json["max_step"] = *report.max_step;
+  return one_line(json);
+}
+
 std::string to_json(const Devices& devices) {
   Json gpus = Json::array();
   for (const GpuInfo& gpu : devices.gpus) {

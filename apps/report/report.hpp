@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <vector>
+#include <warpsolve/barrier.hpp>
 #include <warpsolve/devices.hpp>
 #include <warpsolve/summary.hpp>
 #include <warpsolve/verify.hpp>
@@ -41,6 +42,18 @@ struct MatrixReport {
   RowLengths row_lengths{};
 };
 
+struct BarrierReport {
+  std::int64_t cones = 0;
+  std::int64_t length = 0;
+  ScalarType scalar{};
+  std::string convention{};
+  Backend backend{};
+  std::string device{};
+  Barrier barrier{};
+  double margin = 0;
+  std::optional<double> max_step{};
+};
+
 template <Scalar T>
 MatrixReport describe_matrix(const detail::FileHeader& header, const CsrMatrix<T>& matrix,
                              const Setup& setup);
@@ -48,11 +61,13 @@ MatrixReport describe_matrix(const detail::FileHeader& header, const CsrMatrix<T
 /// A number that is not finite becomes null.
 std::string to_json(const SolveReport& report);
 std::string to_json(const MatrixReport& report);
+std::string to_json(const BarrierReport& report);
 std::string to_json(const Devices& devices);
 
 /// Leaves out the warnings, which belong on another stream.
 std::string to_text(const SolveReport& report);
 std::string to_text(const MatrixReport& report);
+std::string to_text(const BarrierReport& report);
 std::string to_text(const Devices& devices);
 
 /// The back ends that can run here.

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <cmath>
 #include <string_view>
 #include <utility>
 
@@ -75,6 +76,16 @@ std::string to_text(const MatrixReport& report) {
          row("row lengths", "min {}, median {}, mean {:.4g}, max {}; {} empty", rows.min, rows.median,
              rows.mean, rows.max, rows.empty) +
          row("Frobenius", "{:.6g}", report.frobenius_norm);
+}
+
+std::string to_text(const BarrierReport& report) {
+  std::string text = row("barrier", "{:.10g} ({})", report.barrier.total, report.convention) +
+                     row("cones", "{}, over {} elements, {}", report.cones, report.length, to_string(report.scalar)) +
+                     row("outside", "{}", report.barrier.outside) + row("margin", "{:.6g}", report.margin);
+  if (const auto& step = report.max_step) {
+    text += row("largest step", "{}", std::isinf(*step) ? "unbounded" : fmt::format("{:.10g}", *step));
+  }
+  return text + row("back end", "{} on {}", to_string(report.backend), report.device);
 }
 
 std::string to_text(const Devices& devices) {

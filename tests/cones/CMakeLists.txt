@@ -2,7 +2,24 @@ add_library(cones_suite OBJECT accuracy.cpp identities.cpp oracle.cpp pitfalls.c
 warpsolve_configure_test(cones_suite)
 target_link_libraries(cones_suite PUBLIC warpsolve GTest::gtest)
 
-warpsolve_add_test(cones_test SOURCES on_cpu.cpp plan_test.cpp LIBRARIES cones_suite warpsolve_cones)
+warpsolve_add_test(cones_test SOURCES mismatches.cpp on_cpu.cpp plan_test.cpp LIBRARIES cones_suite warpsolve_cones)
+if(WARPSOLVE_BUILD_APPS)
+  target_sources(cones_test PRIVATE example_test.cpp)
+  target_compile_definitions(cones_test PRIVATE WARPSOLVE_CONE_EXAMPLE="$<TARGET_FILE:cone_least_squares>")
+  add_dependencies(cones_test cone_least_squares)
+endif()
+
+function(cones_refuse case message)
+  add_test(NAME DoesNotCompile.${case}
+           COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -DCASE_${case}
+                   -I${PROJECT_SOURCE_DIR}/kernels/core/include -I${PROJECT_SOURCE_DIR}/solver/include
+                   ${CMAKE_CURRENT_SOURCE_DIR}/mismatches.cpp)
+  set_tests_properties(DoesNotCompile.${case} PROPERTIES PASS_REGULAR_EXPRESSION "error[^\n]*${message}")
+endfunction()
+cones_refuse(FLOAT_POINT "differs from the solver's")
+cones_refuse(FLOAT_GRADIENT "differs from the solver's")
+cones_refuse(CONST_GRADIENT "output operand must not be const")
+cones_refuse(COMPLEX_CONES "cones hold float or double")
 
 if(WARPSOLVE_HAS_CUDA)
   add_executable(cones_gpu_test on_gpu.cpp ../gpu/main.cpp)

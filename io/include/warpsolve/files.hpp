@@ -24,9 +24,13 @@ template <Scalar T>
 void write_matrix(const std::filesystem::path& path, const CsrMatrix<T>& matrix, int threads = 0);
 
 namespace detail {
+/// `inf` and `nan` can be results, though no reader here takes them.
+enum class NonFinite : bool { refused, written };
+
 template <Scalar T>
-void write_column(const std::filesystem::path& path, std::span<const T> values, int threads);
-}
+void write_column(const std::filesystem::path& path, std::span<const T> values, int threads,
+                  NonFinite non_finite = NonFinite::refused);
+}  // namespace detail
 
 /// Writes a host array as one column, as write_matrix() does.
 template <detail::Contiguous Array>

@@ -1,0 +1,3 @@
+add_executable(cone_least_squares cone_least_squares.cpp)
+warpsolve_configure(cone_least_squares)
+target_link_libraries(cone_least_squares PRIVATE warpsolve::warpsolve)
