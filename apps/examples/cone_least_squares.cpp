@@ -23,12 +23,11 @@ Vector plus(Vector x, double a, const Vector& y) {
   return x;
 }
 
-Vector conjugate_gradients(const auto& multiply, Vector r) {
+Vector conjugate_gradients(const auto& multiply, Vector r, double tolerance) {
   Vector u(r.size());
   Vector p = r;
   double square = dot(r, r);
-  const double enough = 1e-12 * square;
-  for (std::size_t k = 0; square > enough && k < 100 * r.size(); ++k) {
+  for (std::size_t k = 0; square > tolerance * tolerance && k < 20 * r.size(); ++k) {
     const Vector q = multiply(p);
     const double step = square / dot(p, q);
     u = plus(u, step, p);
@@ -56,20 +55,23 @@ bool minimise(warpsolve::Solver<double>& a, const Vector& b, warpsolve::Cones<do
     cones.scaling_product(w, v, v);
     return v;
   };
+  Vector image(b.size());
   const auto normal = [&](Vector v) {
-    Vector image(b.size());
     a.multiply(v, image);
     a.multiply_adjoint(image, v);
     return v;
   };
 
   double step = 0;
-  for (int iteration = 0; iteration < 100; ++iteration) {
+  for (int iteration = 0; iteration < 60; ++iteration) {
     const Vector residual = plus(plus(normal(x), -1, at_b), -1, z);
     const double gap = dot(x, z) / dot(b, b);
     const double infeasibility = norm(residual) / norm(at_b);
     std::printf("%3d  gap %.1e  infeasibility %.1e\n", iteration, gap, infeasibility);
     if (gap <= 1e-12 && infeasibility <= 1e-10) return true;
+    // Where b can be fitted exactly, z sinks into rounding before the gap closes.
+    a.multiply(x, image);
+    if (norm(plus(image, -1, b)) <= 1e-8 * norm(b)) return true;
 
     // With dx = W u:  (I + W A'A W) u = lambda \ (mu e) - lambda - W residual.
     const double mu = std::max(0.1, 1 - step) * dot(x, z) / cones.count();
@@ -78,7 +80,8 @@ bool minimise(warpsolve::Solver<double>& a, const Vector& b, warpsolve::Cones<do
     cones.jordan_divide(lambda, right, right);
     right = plus(plus(right, -1, lambda), -1, scaled(residual));
     const auto newton = [&](const Vector& u) { return plus(u, 1, scaled(normal(scaled(u)))); };
-    const Vector dx = scaled(conjugate_gradients(newton, right));
+    // An inexact u only shifts the target, where lambda is about sqrt(mu) in size.
+    const Vector dx = scaled(conjugate_gradients(newton, right, 0.01 * std::sqrt(mu)));
     const Vector dz = plus(residual, 1, normal(dx));
 
     step = std::min({1.0, 0.95 * cones.max_step(x, dx), 0.95 * cones.max_step(z, dz)});

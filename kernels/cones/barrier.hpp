@@ -28,13 +28,14 @@ class BarrierAndGradient : public Formula<1, 1, Scaled::sums, Totals<2, 1>> {
   }
   [[nodiscard]] WARPSOLVE_HD Pair<> tail(Pair<> in) const { return {x_.down(factor_ * x_.down(in.first))}; }
 
-  [[nodiscard]] WARPSOLVE_HD double value() const { return barrier_of(x_, determinant_, weight_); }
-  WARPSOLVE_HD void report(std::int64_t cone, Tally& tally) const {
-    tally[total] += value();
+  WARPSOLVE_HD double report(std::int64_t cone, Tally& tally) const {
+    const double value = barrier_of(x_, determinant_, weight_);
+    tally[total] += value;
     if (std::isnan(determinant_)) {
       tally[outside] += 1;
       tally.lower(first_outside, static_cast<double>(cone));
     }
+    return value;
   }
   static WARPSOLVE_HD void publish(const Tally& tally, const Parameters&, void* result) {
     *static_cast<Barrier*>(result) = {tally[total], static_cast<std::int64_t>(tally[outside]),

@@ -5,7 +5,7 @@
 //   f.add(elements, sums);      for each place in the tail, in any order; zeros must add nothing
 //   f.finish(sums);             once all threads' sums are merged; returns the outputs' heads
 //   f.tail(elements);           the outputs at one place in the tail
-//   f.report(cone, tally);      by one thread, towards a result over all cones
+//   f.report(cone, tally);      by one thread, towards a result over all cones; may return the cone's value
 //   F::publish(tally, ...);     by one thread, once all tallies are merged
 #pragma once
 
@@ -98,9 +98,12 @@ WARPSOLVE_HD bool writes_outputs(const Pass<T>& pass) {
 /// What one thread does for a finished cone, besides writing its head.
 template <class F, class T>
 WARPSOLVE_HD void record(const F& formula, const Pass<T>& pass, std::int64_t cone, typename F::Tally& tally) {
-  formula.report(cone, tally);
+  if (pass.result == nullptr && pass.values == nullptr) return;
   if constexpr (F::has_value) {
-    if (pass.values != nullptr) pass.values[cone] = static_cast<T>(formula.value());
+    const double value = formula.report(cone, tally);
+    if (pass.values != nullptr) pass.values[cone] = static_cast<T>(value);
+  } else {
+    formula.report(cone, tally);
   }
 }
 

@@ -11,6 +11,7 @@ namespace {
 
 namespace cones = detail::cones;
 using detail::ConeEngine;
+using detail::NamedOperand;
 using detail::Operand;
 using detail::refuse;
 
@@ -20,14 +21,14 @@ Operand<std::byte> bytes_of(Operand<Result> array) {
 }
 
 template <class Result>
-Operand<std::byte> on_host(Result& result) {
-  return bytes_of<Result>({&result, 1});
+NamedOperand<std::byte> on_host(Result& result) {
+  return {.array = bytes_of<Result>({&result, 1})};
 }
 
 template <class Result>
-Operand<std::byte> on_device(DeviceSpan<Result> result) {
+NamedOperand<std::byte> on_device(DeviceSpan<Result> result) {
   if (result.size() != 1) refuse("result has {} elements; it must have 1", result.size());
-  return bytes_of<Result>({result.data(), 1, Memory::device});
+  return {"result", bytes_of<Result>({result.data(), 1, Memory::device})};
 }
 
 template <class T, class... Sizes>
@@ -38,8 +39,8 @@ std::unique_ptr<ConeEngine<T>> make_engine(const ConeOptions& options, Sizes... 
 
 template <class T>
 void run_barrier(ConeEngine<T>& engine, Operand<const T> x, const typename Cones<T>::BarrierOutputs& outputs,
-                 Operand<std::byte> result) {
-  typename ConeEngine<T>::Call call{.in = {{{"x", x}}}, .result = {"result", result}};
+                 NamedOperand<std::byte> result) {
+  typename ConeEngine<T>::Call call{.in = {{{"x", x}}}, .result = result};
   if (outputs.values) call.values = {"values", *outputs.values};
   if (outputs.gradient) call.out[0] = {"gradient", *outputs.gradient};
   engine.template run<cones::BarrierAndGradient>(call);
@@ -121,25 +122,25 @@ void Cones<T>::inverse_hessian_product(In x, In v, Out product) {
 template <class T>
 double Cones<T>::max_step(In x, In d) {
   double result = 0;
-  engine().template run<cones::LargestStep>({.in = {{{"x", x}, {"d", d}}}, .result = {"result", on_host(result)}});
+  engine().template run<cones::LargestStep>({.in = {{{"x", x}, {"d", d}}}, .result = on_host(result)});
   return result;
 }
 
 template <class T>
 void Cones<T>::max_step(In x, In d, DeviceSpan<double> result) {
-  engine().template run<cones::LargestStep>({.in = {{{"x", x}, {"d", d}}}, .result = {"result", on_device(result)}});
+  engine().template run<cones::LargestStep>({.in = {{{"x", x}, {"d", d}}}, .result = on_device(result)});
 }
 
 template <class T>
 double Cones<T>::margin(In x) {
   double result = 0;
-  engine().template run<cones::Margin>({.in = {{{"x", x}}}, .result = {"result", on_host(result)}});
+  engine().template run<cones::Margin>({.in = {{{"x", x}}}, .result = on_host(result)});
   return result;
 }
 
 template <class T>
 void Cones<T>::margin(In x, DeviceSpan<double> result) {
-  engine().template run<cones::Margin>({.in = {{{"x", x}}}, .result = {"result", on_device(result)}});
+  engine().template run<cones::Margin>({.in = {{{"x", x}}}, .result = on_device(result)});
 }
 
 template <class T>
@@ -151,7 +152,7 @@ void Cones<T>::shift_inside(Out x, double margin) {
   constexpr double least_gap = std::max(2 * detail::epsilon<T>, 1e-11);
   const Operand<const T> before{x.data, x.size, x.memory};
   const Operand<double> present = engine().executor().scratch();
-  engine().template run<cones::Margin>({.in = {{{"x", before}}}, .result = {"the margin", bytes_of(present)}});
+  engine().template run<cones::Margin>({.in = {{{"x", before}}}, .result = {.array = bytes_of(present)}});
   engine().template run<cones::Shift>({.in = {{{"x", before}}},
                                        .out = {{{"x", x}}},
                                        .parameters = {.wanted_margin = margin, .least_gap = least_gap, .margin = present.data}});

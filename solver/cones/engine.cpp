@@ -59,7 +59,7 @@ template <class T>
 void ConeEngine<T>::check(const Call& call) const {
   const auto locate = [&](const auto& named, std::size_t alignment, bool may_be_input) -> Extent {
     const auto& [name, array] = named;
-    if (array.size == 0) return {};
+    if (name == nullptr || array.size == 0) return {};
     const auto begin = reinterpret_cast<std::uintptr_t>(array.data);
     if (array.data == nullptr) refuse("{} is a null pointer", name);
     if (begin % alignment != 0) refuse("{} is not aligned to {} bytes", name, alignment);

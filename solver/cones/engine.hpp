@@ -9,21 +9,21 @@
 
 namespace warpsolve::detail {
 
-template <class T>
-class ConeEngine {
- public:
-  /// An array, under the name that messages give it. It has none if the call does not use it.
+  /// An array, under the name that messages give it. One that is not the caller's has none, and is not checked.
   template <class Element>
-  struct Named {
+  struct NamedOperand {
     const char* name = nullptr;
     Operand<Element> array{};
   };
 
+template <class T>
+class ConeEngine {
+ public:
   struct Call {
-    std::array<Named<const T>, 2> in{};
-    std::array<Named<T>, 2> out{};
-    Named<T> values{};
-    Named<std::byte> result{};
+    std::array<NamedOperand<const T>, 2> in{};
+    std::array<NamedOperand<T>, 2> out{};
+    NamedOperand<T> values{};
+    NamedOperand<std::byte> result{};
     cones::Parameters parameters{};
   };
 

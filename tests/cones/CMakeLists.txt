@@ -1,3 +1,7 @@
+# The work is in the library and the oracle, and these compile much faster so.
+set_source_files_properties(accuracy.cpp example_test.cpp identities.cpp on_cpu.cpp on_gpu.cpp pitfalls.cpp plan_test.cpp
+                            PROPERTIES COMPILE_OPTIONS -O0)
+
 add_library(cones_suite OBJECT accuracy.cpp identities.cpp oracle.cpp pitfalls.cpp samples.cpp)
 warpsolve_configure_test(cones_suite)
 target_link_libraries(cones_suite PUBLIC warpsolve GTest::gtest)

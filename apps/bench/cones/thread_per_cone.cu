@@ -1,5 +1,5 @@
 #include "apps/bench/cones/thread_per_cone.hpp"
-#include "kernels/cuda/launch.cuh"
+#include "kernels/cuda/runtime.hpp"
 
 namespace warpsolve::bench::cones {
 namespace {
@@ -7,7 +7,7 @@ namespace {
 template <class T>
 __global__ void barrier_kernel(std::int64_t count, std::int64_t common_size, const std::int64_t* __restrict__ starts,
                                const T* __restrict__ x, T* __restrict__ values, T* __restrict__ gradient) {
-  const std::int64_t cone = detail::cuda::grid_thread();
+  const std::int64_t cone = std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
   if (cone >= count) return;
   const std::int64_t head = common_size > 0 ? cone * common_size : starts[cone];
   const std::int64_t end = common_size > 0 ? head + common_size : starts[cone + 1];
@@ -25,8 +25,8 @@ template <class T>
 void queue_thread_per_cone(const PlainBarrier<T>& barrier, cudaStream_t stream) {
   const auto& [count, common_size, starts, x, values, gradient] = barrier;
   constexpr int threads = 128;
-  detail::cuda::launch(barrier_kernel<T>, {.blocks = detail::ceil_div(count, threads), .threads = threads}, stream, count,
-                       common_size, starts, x, values, gradient);
+  barrier_kernel<<<(count + threads - 1) / threads, threads, 0, stream>>>(count, common_size, starts, x, values, gradient);
+  detail::cuda::check(cudaGetLastError(), "launching a kernel");
 }
 
 template void queue_thread_per_cone(const PlainBarrier<float>&, cudaStream_t);

@@ -29,18 +29,22 @@ class GpuExecutor final : public Executor<T> {
  public:
   GpuExecutor(const Partition& partition, const cuda::Gpu& gpu, cudaStream_t stream) : gpu_(gpu), memory_(stream) {
     const cuda::DeviceScope scope(gpu_.index);
-    blocks_ = blocks_per_multiprocessor<T>();
-    for (int& blocks : blocks_) blocks *= gpu_.facts.multiprocessors;
-    const Plan plan = make_plan(partition, gpu_.facts.cooperative_launch ? std::ranges::min(blocks_) : 1);
+    grids_ = resident_grids<T>(gpu_.facts.multiprocessors);
+    const auto [smallest, largest] = std::ranges::minmax(grids_, {}, &Grid::blocks);
+    const Plan plan = make_plan(partition, gpu_.facts.cooperative_launch ? smallest.blocks : 1);
     const std::int64_t tasks = std::ssize(plan.slices) / block_warps;
     const std::int64_t work = std::max(tasks, ceil_div(plan.tile_count, block_warps));
-    for (int& blocks : blocks_) blocks = static_cast<int>(std::clamp<std::int64_t>(work, 1, blocks));
-    cooperative_ = plan.most_parts > 1;
+    const int knob = getenv("KNOB") ? atoi(getenv("KNOB")) : 0;
+    for (Grid& grid : grids_) {
+      grid.blocks = static_cast<int>(std::clamp<std::int64_t>(work, 1, grid.blocks));
+      if (knob & 8) grid.start = Start::plain;
+      if (plan.most_parts > 1) grid.start = Start::together;
+    }
 
     tiles_ = memory_.upload(plan.tiles);
     places_ = memory_.upload(plan.places);
     slices_ = memory_.upload(plan.slices);
-    mailboxes_ = memory_.uninitialised<Mailbox>(2 * plan.shared_tasks + std::ranges::max(blocks_));
+    mailboxes_ = memory_.uninitialised<Mailbox>(2 * plan.shared_tasks + largest.blocks);
     check(cudaMemsetAsync(mailboxes_.data(), 0xff, mailboxes_.bytes(), stream), "clearing memory");
     scratch_ = memory_.zeroed<double>(1);
     void* pinned = nullptr;
@@ -55,7 +59,7 @@ class GpuExecutor final : public Executor<T> {
              .slices = slices_.data(),
              .part_sums = mailboxes_.data(),
              .cone_sums = mailboxes_.data() + plan.shared_tasks,
-             .tallies = mailboxes_.data() + 2 * plan.shared_tasks};
+             .tallies = mailboxes_.data() + 2 * plan.shared_tasks, .knob = knob};
     memory_.wait();
   }
 
@@ -75,7 +79,7 @@ class GpuExecutor final : public Executor<T> {
       must_wait = true;
     };
     for (int k = 0; k < 2; ++k) transfer(in[k], copies_[k].data(), in[k].data);
-    launch_formula(formula, pass, plan_, blocks_[formula], cooperative_, memory_.stream());
+    launch_formula(formula, pass, plan_, grids_[formula], memory_.stream());
     for (int k = 0; k < 2; ++k) transfer(out[k], out[k].data, pass.out[k]);
     transfer(values, values.data, pass.values);
     if (must_wait) memory_.wait();
@@ -111,8 +115,7 @@ class GpuExecutor final : public Executor<T> {
 
   const cuda::Gpu& gpu_;
   cuda::Allocator memory_;
-  std::vector<int> blocks_;  ///< For each formula.
-  bool cooperative_ = false;
+  std::vector<Grid> grids_;  ///< For each formula.
   Buffer<Tile> tiles_;
   Buffer<std::uint8_t> places_;
   Buffer<Slice> slices_;

@@ -1,7 +1,7 @@
 #include "kernels/cones/all_formulas.hpp"
 #include "kernels/cones/gpu/slices.cuh"
 #include "kernels/cones/gpu/tiles.cuh"
-#include "kernels/cuda/launch.cuh"
+#include "kernels/cuda/runtime.hpp"
 
 #ifndef ONE_BLOCKS
 #define ONE_BLOCKS 3
@@ -17,6 +17,10 @@ constexpr int least_resident_blocks = F::inputs < 2 ? ONE_BLOCKS : 2;
 template <class F, class T>
 __global__ void __launch_bounds__(block_size, (least_resident_blocks<F, T>))
     formula_kernel(const __grid_constant__ Pass<T> pass, const __grid_constant__ DevicePlan plan) {
+#if __CUDA_ARCH__ >= 900
+  cudaGridDependencySynchronize();  // After an early start, nothing may be touched before this.
+  cudaTriggerProgrammaticLaunchCompletion();
+#endif
   typename F::Tally tally;
   run_slices<F>(pass, plan, tally);
   run_tiles<F>(pass, plan, tally);
@@ -45,22 +49,37 @@ struct KernelOf {
 }  // namespace
 
 template <class T>
-std::vector<int> blocks_per_multiprocessor() {
-  std::vector<int> blocks;
+std::vector<Grid> resident_grids(int multiprocessors) {
+  std::vector<Grid> grids;
   for (const auto kernel : AllFormulas::table(KernelOf<T>{})) {
-    cuda::check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks.emplace_back(), kernel, block_size, 0), "loading a kernel");
+    int each = 0;
+    cudaFuncAttributes attributes{};
+    cuda::check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel, block_size, 0), "loading a kernel");
+    cuda::check(cudaFuncGetAttributes(&attributes, kernel), "loading a kernel");
+    // Code for an older card lacks the wait, even on a newer one. Graphs capture an early start since CUDA 12.3.
+    const bool early = attributes.ptxVersion >= 90 && CUDART_VERSION >= 12030;
+    grids.push_back({each * multiprocessors, early ? Start::early : Start::plain});
   }
-  return blocks;
+  return grids;
 }
 
 template <class T>
-void launch_formula(int formula, const Pass<T>& pass, const DevicePlan& plan, int blocks, bool cooperative, cudaStream_t stream) {
-  cuda::launch(AllFormulas::table(KernelOf<T>{})[formula], {.blocks = blocks, .threads = block_size, .cooperative = cooperative}, stream, pass, plan);
+void launch_formula(int formula, const Pass<T>& pass, const DevicePlan& plan, Grid grid, cudaStream_t stream) {
+  cudaLaunchAttribute start{};
+  if (grid.start == Start::together) {
+    start.id = cudaLaunchAttributeCooperative;
+    start.val.cooperative = 1;
+  } else {
+    start.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    start.val.programmaticStreamSerializationAllowed = 1;
+  }
+  const cudaLaunchConfig_t config{dim3(grid.blocks), dim3(block_size), 0, stream, &start, grid.start == Start::plain ? 0U : 1U};
+  cuda::check(cudaLaunchKernelEx(&config, AllFormulas::table(KernelOf<T>{})[formula], pass, plan), "launching a kernel");
 }
 
-template std::vector<int> blocks_per_multiprocessor<float>();
-template std::vector<int> blocks_per_multiprocessor<double>();
-template void launch_formula(int, const Pass<float>&, const DevicePlan&, int, bool, cudaStream_t);
-template void launch_formula(int, const Pass<double>&, const DevicePlan&, int, bool, cudaStream_t);
+template std::vector<Grid> resident_grids<float>(int);
+template std::vector<Grid> resident_grids<double>(int);
+template void launch_formula(int, const Pass<float>&, const DevicePlan&, Grid, cudaStream_t);
+template void launch_formula(int, const Pass<double>&, const DevicePlan&, Grid, cudaStream_t);
 
 }  // namespace warpsolve::detail::cones

@@ -28,13 +28,26 @@ struct DevicePlan {
   Mailbox* part_sums;  ///< One for each shared task, to the cone's first part.
   Mailbox* cone_sums;  ///< And one for the answer.
   Mailbox* tallies;    ///< One for each block.
+  int knob;
 };
 
-/// Loads the kernels, and gives how many blocks of each a multiprocessor holds, in AllFormulas' order.
+/// How a kernel's blocks come to run.
+enum class Start : std::uint8_t {
+  plain,
+  early,     ///< They may be placed while the kernel before them still runs, which shortens a chain of calls.
+  together,  ///< They wait for one another, so all must run at once.
+};
+
+struct Grid {
+  int blocks = 0;
+  Start start = Start::plain;
+};
+
+/// Loads the kernels, and gives the largest grid of each that runs at once, in AllFormulas' order.
 template <class T>
-std::vector<int> blocks_per_multiprocessor();
+std::vector<Grid> resident_grids(int multiprocessors);
 
 template <class T>
-void launch_formula(int formula, const Pass<T>& pass, const DevicePlan& plan, int blocks, bool cooperative, cudaStream_t stream);
+void launch_formula(int formula, const Pass<T>& pass, const DevicePlan& plan, Grid grid, cudaStream_t stream);
 
 }  // namespace warpsolve::detail::cones

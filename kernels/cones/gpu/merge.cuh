@@ -11,8 +11,9 @@ inline constexpr int block_size = block_warps * warp_size;
 /// Over each run of `lanes` lanes, a power of two. All lanes take part.
 template <class Merged>
 __device__ __forceinline__ Merged merge_lanes(Merged totals, int lanes) {
-#pragma unroll 1
-  for (int mask = 1; mask < lanes; mask *= 2) {
+#pragma unroll(Merged::count <= 3 ? 5 : 1)
+  for (int mask = 1; mask < warp_size; mask *= 2) {
+    if (mask >= lanes) break;
     Merged other;
     for (int k = 0; k < Merged::count; ++k) other[k] = cuda::shuffle_xor(totals[k], mask);
     totals.merge(other);
@@ -40,29 +41,37 @@ __device__ __forceinline__ Merged merge_warps(Merged totals, int first_warp = 0,
 // Each word is its own flag, which saves the fence and the counter, a trip to L2 each.
 inline constexpr std::uint64_t empty_word = ~std::uint64_t{0};
 
+__device__ inline void store_relaxed(std::uint64_t& place, std::uint64_t word) {
+  asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(&place), "l"(word) : "memory");
+}
+
+__device__ inline std::uint64_t load_relaxed(const std::uint64_t& place) {
+  std::uint64_t word = 0;
+  asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(word) : "l"(&place) : "memory");
+  return word;
+}
+
 template <class Merged>
 __device__ __forceinline__ void post(Mailbox& box, const Merged& totals) {
-  volatile std::uint64_t* words = box.words.data();
   for (int k = 0; k < Merged::count; ++k) {
     const auto word = std::bit_cast<std::uint64_t>(totals[k]);
-    words[k] = word == empty_word ? word - 1 : word;  // One NaN for another.
+    store_relaxed(box.words[k], word == empty_word ? word - 1 : word);  // One NaN for another.
   }
 }
 
 /// Waits for the post, and leaves the box empty.
 template <class Merged>
 __device__ __forceinline__ Merged take(Mailbox& box) {
-  volatile std::uint64_t* words = box.words.data();
   Merged totals;
   for (bool complete = false; !complete;) {
     complete = true;
     for (int k = 0; k < Merged::count; ++k) {
-      const std::uint64_t word = words[k];
+      const std::uint64_t word = load_relaxed(box.words[k]);
       complete &= word != empty_word;
       totals[k] = std::bit_cast<double>(word);
     }
   }
-  for (int k = 0; k < Merged::count; ++k) words[k] = empty_word;
+  for (int k = 0; k < Merged::count; ++k) store_relaxed(box.words[k], empty_word);
   return totals;
 }
 

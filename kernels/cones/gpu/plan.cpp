@@ -12,6 +12,8 @@ namespace warpsolve::detail::cones {
 namespace {
 
 constexpr int block_elements = block_warps * slice_elements;
+// What a Slice can count.
+constexpr int part_limit = 1024;
 
 void plan_even_tiles(const Partition& partition, int resident_blocks, Plan& plan) {
   const int size = static_cast<int>(partition.common_size());
@@ -102,7 +104,7 @@ Plan make_plan(const Partition& partition, int resident_blocks) {
     } else if (size <= block_elements) {
       by_warps[ceil_div(size, slice_elements)].push_back(cone);
     } else {
-      const int parts = static_cast<int>(std::min<std::int64_t>(ceil_div(size, block_elements), resident_blocks));
+      const int parts = static_cast<int>(std::min<std::int64_t>(ceil_div(size, block_elements), std::min(resident_blocks, part_limit)));
       add_slices(partition, cone, block_warps, parts, plan);
       plan.shared_tasks += parts;
       plan.most_parts = std::max(plan.most_parts, parts);

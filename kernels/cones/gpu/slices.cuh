@@ -70,15 +70,25 @@ class Batch {
   Pair<T> held_[per_lane];
 };
 
+/// Keeps the memory busy while blocks wait for one another.
+template <class F, class T>
+__device__ __forceinline__ void prefetch_task(const Pass<T>& pass, const DevicePlan& plan, std::int64_t task) {
+  if (task >= plan.task_count) return;
+  const Slice& slice = plan.slices[task * block_warps + cuda::warp_index()];
+  if (slice.length == 0) return;
+  for (int v = 0; v < F::inputs; ++v) cuda::prefetch(pass.in[v] + slice.begin, min(slice.length, slice_elements));
+}
+
 template <class F, class T>
 __device__ __forceinline__ void run_slices(const Pass<T>& pass, const DevicePlan& plan, typename F::Tally& tally) {
   constexpr int stride = Batch<F, T>::elements;
   for (std::int64_t task = cuda::block_index(); task < plan.task_count; task += cuda::grid_blocks()) {
-    const Slice& slice = plan.slices[task * block_warps + cuda::warp_index()];
+    const Slice slice = plan.slices[task * block_warps + cuda::warp_index()];
     const int length = slice.length;
     const Pair<T> heads = length > 0 ? read_inputs<F>(pass.in, slice.head) : Pair<T>{1, 1};
     Batch<F, T> batch(pass, slice);
     batch.load(0);
+    if (plan.knob & 1) prefetch_task<F>(pass, plan, task + cuda::grid_blocks());
     F formula(pass.parameters, widen(heads));
     typename F::Sums sums;
     int offset = 0;
@@ -86,10 +96,12 @@ __device__ __forceinline__ void run_slices(const Pass<T>& pass, const DevicePlan
       batch.add(formula, sums);
       if (offset + stride >= length) break;
     }
+    if ((plan.knob & 2) && (slice.parts > 1 || (plan.knob & 32))) prefetch_task<F>(pass, plan, task + cuda::grid_blocks());
     if constexpr (F::Sums::count > 0) {
       sums = merge_warps(sums, slice.first_warp, slice.warps);
       if (slice.parts > 1) sums = merge_parts(sums, slice, plan, task, writes_outputs<F>(pass));
     }
+    if (plan.knob & 16) prefetch_task<F>(pass, plan, task + cuda::grid_blocks());
     const Pair<> new_heads = formula.finish(sums);
     if (writes_outputs<F>(pass)) {
       // Backwards, since the end is still in registers and what precedes it is likeliest to be in L2.

@@ -73,6 +73,11 @@ __device__ __forceinline__ void run_tiles(const Pass<T>& pass, const DevicePlan&
       for (int k = 0; k < per_lane; ++k) loaded[k] = k * warp_size < left ? from[k * warp_size] : 0;
       for (int k = 0; k < per_lane; ++k) stage[v][column + k * row] = loaded[k];
     }
+    if (const std::int64_t next = index + cuda::grid_blocks() * block_warps; (plan.knob & 4) && next < plan.tile_count) {
+      const Tile ahead = tile_at(plan, next);
+      for (int v = 0; v < F::inputs; ++v) cuda::prefetch(pass.in[v] + ahead.begin, ahead.length);
+      if (plan.even.cone_size == 0) cuda::prefetch(plan.places + ahead.first_cone, ahead.cones + 16);
+    }
     __syncwarp();
     run_staged<F>(pass, plan, tile, stage, tally);
     __syncwarp();
