@@ -33,9 +33,11 @@ void append_number(std::string& text, auto number, char separator) {
 
 /// Refuses what could not be read back.
 template <class T>
-void append_value(std::string& text, T value, std::int64_t k, const std::filesystem::path& path, NonFinite non_finite = NonFinite::refused) {
+void append_value(std::string& text, T value, std::int64_t k, const std::filesystem::path& path,
+                  NonFinite non_finite = NonFinite::refused) {
   if (!std::isfinite(std::real(value)) || !std::isfinite(std::imag(value))) {
-    if (non_finite == NonFinite::refused) refuse("cannot write {}: values[{}] is not finite", path.string(), k);
+    if (non_finite == NonFinite::refused)
+      refuse("cannot write {}: values[{}] is not finite", path.string(), k);
     if (std::isnan(std::real(value))) value = std::abs(value);  // A NaN's sign means nothing.
   }
   append_number(text, std::real(value), is_complex<T> ? ' ' : '\n');
@@ -93,11 +95,14 @@ void print_coordinates(const CsrMatrix<T>& matrix, Piece& piece, const std::file
 void check_matrix_output(const std::filesystem::path& path) { check_output(path, ".mtx"); }
 
 template <Scalar T>
-void write_column(const std::filesystem::path& path, std::span<const T> values, int threads, NonFinite non_finite) {
+void write_column(const std::filesystem::path& path, std::span<const T> values, int threads,
+                  NonFinite non_finite) {
   reporting_memory_errors("writing a vector", [&] {
     const std::string header = banner<T>("array") + fmt::format("{} 1\n", values.size());
     write_file(path, header, std::ssize(values), threads, [&](Piece& piece) {
-      for (std::int64_t k = piece.first; k < piece.last; ++k) {append_value(piece.text, values[k], k, path, non_finite);}
+      for (std::int64_t k = piece.first; k < piece.last; ++k) {
+        append_value(piece.text, values[k], k, path, non_finite);
+      }
     });
   });
 }
@@ -117,8 +122,9 @@ void write_matrix(const std::filesystem::path& path, const CsrMatrix<T>& matrix,
   });
 }
 
-#define WARPSOLVE_INSTANTIATE(T)                                                             \
-  template void detail::write_column(const std::filesystem::path&, std::span<const T>, int, detail::NonFinite); \
+#define WARPSOLVE_INSTANTIATE(T)                                                            \
+  template void detail::write_column(const std::filesystem::path&, std::span<const T>, int, \
+                                     detail::NonFinite);                                    \
   template void write_matrix(const std::filesystem::path&, const CsrMatrix<T>&, int);
 WARPSOLVE_FOR_EACH_SCALAR(WARPSOLVE_INSTANTIATE)
 

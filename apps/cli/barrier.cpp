@@ -32,13 +32,15 @@ struct Request {
 };
 
 void check_usage(const Request& request) {
-  if (request.sizes.empty() != request.common_size.has_value()) refuse("give either --cone-size M or --cones FILE");
+  if (request.sizes.empty() != request.common_size.has_value())
+    refuse("give either --cone-size M or --cones FILE");
   const NamedPath x{"X", request.point};
   const NamedPath sizes{"--cones", request.sizes};
   const NamedPath direction{"--direction", request.direction};
   check_one_standard_input({x, sizes, direction});
-  check_no_clobber({{"-o", request.values}, {"--gradient", request.gradient}, {"--json", request.json ? "-" : ""}},
-                   {x, sizes, direction});
+  check_no_clobber(
+      {{"-o", request.values}, {"--gradient", request.gradient}, {"--json", request.json ? "-" : ""}},
+      {x, sizes, direction});
   if (!request.values.empty()) detail::check_matrix_output(request.values);
   if (!request.gradient.empty()) detail::check_matrix_output(request.gradient);
 }
@@ -57,7 +59,8 @@ Cones<T> make_cones(const Request& request, const std::string& vector_name, std:
       .threads = request.settings.solver.threads};
   if (!request.common_size) return Cones<T>(read_cone_sizes(request.sizes, vector_name, length), options);
   if (length % *request.common_size != 0) {
-    refuse("{} has {} elements, which is not a multiple of the cone size, {}", vector_name, length, *request.common_size);
+    refuse("{} has {} elements, which is not a multiple of the cone size, {}", vector_name, length,
+           *request.common_size);
   }
   return Cones<T>::uniform(length / *request.common_size, *request.common_size, options);
 }
@@ -78,10 +81,12 @@ report::BarrierReport evaluate(const Request& request) {
   if (!request.direction.empty()) {
     FileReader direction(request.direction);
     const std::vector<T> d = read_real_vector<T>(direction, threads, cones.length());
-    if (d.size() != x.size()) refuse("{} has {} elements, but {} has {}", direction.name(), d.size(), file.name(), x.size());
+    if (d.size() != x.size())
+      refuse("{} has {} elements, but {} has {}", direction.name(), d.size(), file.name(), x.size());
     result.max_step = cones.max_step(x, d);
     // In JSON it would pass for an unbounded step.
-    if (std::isnan(*result.max_step)) refuse("{} is so large that its norm overflows: scale it down", direction.name());
+    if (std::isnan(*result.max_step))
+      refuse("{} is so large that its norm overflows: scale it down", direction.name());
   }
 
   std::vector<T> values;
@@ -91,28 +96,35 @@ report::BarrierReport evaluate(const Request& request) {
   if (!request.gradient.empty()) outputs.gradient = gradient = std::vector<T>(cones.length());
   result.barrier = cones.barrier(x, outputs);
   if (outputs.values) detail::write_column<T>(request.values, values, threads, detail::NonFinite::written);
-  if (outputs.gradient) detail::write_column<T>(request.gradient, gradient, threads, detail::NonFinite::written);
+  if (outputs.gradient)
+    detail::write_column<T>(request.gradient, gradient, threads, detail::NonFinite::written);
   if (std::ranges::any_of(gradient, [](T element) { return std::isinf(element); })) {
-    print_message("warning", fmt::format("the gradient overflows {}, and is written with inf", to_string(result.scalar)));
+    print_message("warning", fmt::format("the gradient overflows {}, and is written with inf",
+                                         to_string(result.scalar)));
   }
   return result;
 }
 
 Exit run(const Request& request) {
   check_usage(request);
-  const report::BarrierReport result = request.settings.single_precision ? evaluate<float>(request) : evaluate<double>(request);
-  const bool stdout_is_taken = goes_to_standard_output(request.values) || goes_to_standard_output(request.gradient);
+  const report::BarrierReport result =
+      request.settings.single_precision ? evaluate<float>(request) : evaluate<double>(request);
+  const bool stdout_is_taken =
+      goes_to_standard_output(request.values) || goes_to_standard_output(request.gradient);
   (stdout_is_taken ? print_aside : print_result)(request.json ? to_json(result) : to_text(result));
   if (result.barrier.outside > 0) {
-    print_message("warning", fmt::format("x is not strictly inside {} of the {} cones; the first is cone {}, counting from 0. "
-                                         "There the barrier is inf and its gradient nan",
-                                         result.barrier.outside, result.cones, result.barrier.first_outside));
+    print_message(
+        "warning",
+        fmt::format("x is not strictly inside {} of the {} cones; the first is cone {}, counting from 0. "
+                    "There the barrier is inf and its gradient nan",
+                    result.barrier.outside, result.cones, result.barrier.first_outside));
   }
   return Exit::answer;
 }
 
 /// An option of solve, with the words that fit here.
-Argument setup_argument(std::string_view name, std::string value_hint, std::string help, detail::Settings& settings) {
+Argument setup_argument(std::string_view name, std::string value_hint, std::string help,
+                        detail::Settings& settings) {
   const detail::Option& option = *std::ranges::find(detail::setup_options(), name, &detail::Option::name);
   return {"--" + std::string(name), std::move(value_hint), std::move(help),
           [&option, &settings](const std::string& text) { option.set(text, settings); }};
@@ -131,25 +143,30 @@ Command barrier_command() {
     if (text != "log" && text != "half-log") refuse("'{}' is neither 'log' nor 'half-log'", text);
     request->convention = text;
   };
-  return {"barrier",
-          "Evaluate the barrier of a product of second-order cones",
-          "The cones lie end to end in X. The barrier of a cone (x0, x1) is -log(x0^2 - |x1|^2), and is\n"
-          "infinite unless x0 > |x1|.\n\n"
-          "Examples:\n"
-          "  warpsolve barrier x.mtx --cone-size 4 -o values.mtx --gradient g.mtx\n"
-          "  warpsolve barrier x.mtx --cones sizes.mtx --direction d.mtx --json",
-          {file_argument("X", "The point, a real vector", request->point, true),
-           {"--cone-size", "M", "Every cone has this size", set_size},
-           file_argument("--cones", "A vector of the cones' sizes", request->sizes),
-           file_argument("-o,--output", "Write each cone's barrier to this .mtx or .mtx.gz file", request->values),
-           file_argument("--gradient", "Write the gradient likewise", request->gradient),
-           file_argument("--direction", "Report the largest step along this vector that stays in the cones", request->direction),
-           {"--convention", "log|half-log", "half-log halves the barrier and its gradient (log)", set_convention},
-           setup_argument("backend", "auto|cpu|cuda", "Where to compute. auto is the CPU, which spares a copy", request->settings),
-           setup_argument("precision", "single|double", "The vectors' precision (double). Sums are in double", request->settings),
-           setup_argument("threads", "N", "CPU threads (one for each core)", request->settings),
-           switch_argument("--json", "Print the report as one JSON object", request->json)},
-          [request] { return run(*request); }};
+  return {
+      "barrier",
+      "Evaluate the barrier of a product of second-order cones",
+      "The cones lie end to end in X. The barrier of a cone (x0, x1) is -log(x0^2 - |x1|^2), and is\n"
+      "infinite unless x0 > |x1|.\n\n"
+      "Examples:\n"
+      "  warpsolve barrier x.mtx --cone-size 4 -o values.mtx --gradient g.mtx\n"
+      "  warpsolve barrier x.mtx --cones sizes.mtx --direction d.mtx --json",
+      {file_argument("X", "The point, a real vector", request->point, true),
+       {"--cone-size", "M", "Every cone has this size", set_size},
+       file_argument("--cones", "A vector of the cones' sizes", request->sizes),
+       file_argument("-o,--output", "Write each cone's barrier to this .mtx or .mtx.gz file",
+                     request->values),
+       file_argument("--gradient", "Write the gradient likewise", request->gradient),
+       file_argument("--direction", "Report the largest step along this vector that stays in the cones",
+                     request->direction),
+       {"--convention", "log|half-log", "half-log halves the barrier and its gradient (log)", set_convention},
+       setup_argument("backend", "auto|cpu|cuda", "Where to compute. auto is the CPU, which spares a copy",
+                      request->settings),
+       setup_argument("precision", "single|double", "The vectors' precision (double). Sums are in double",
+                      request->settings),
+       setup_argument("threads", "N", "CPU threads (one for each core)", request->settings),
+       switch_argument("--json", "Print the report as one JSON object", request->json)},
+      [request] { return run(*request); }};
 }
 
 }  // namespace warpsolve::cli

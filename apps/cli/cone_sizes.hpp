@@ -10,6 +10,7 @@ namespace warpsolve::cli {
 bool is_cone_size(double number);
 
 /// Reads the file of --cones, and refuses sizes that do not add up to the named vector's length.
-std::vector<std::int64_t> read_cone_sizes(const std::string& path, const std::string& vector_name, std::int64_t length);
+std::vector<std::int64_t> read_cone_sizes(const std::string& path, const std::string& vector_name,
+                                          std::int64_t length);
 
 }  // namespace warpsolve::cli

@@ -14,7 +14,9 @@ namespace {
 
 using Vector = std::vector<double>;
 
-double dot(const Vector& x, const Vector& y) { return std::inner_product(x.begin(), x.end(), y.begin(), 0.0); }
+double dot(const Vector& x, const Vector& y) {
+  return std::inner_product(x.begin(), x.end(), y.begin(), 0.0);
+}
 double norm(const Vector& x) { return std::sqrt(dot(x, x)); }
 
 /// x + a y.

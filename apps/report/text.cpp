@@ -79,9 +79,10 @@ std::string to_text(const MatrixReport& report) {
 }
 
 std::string to_text(const BarrierReport& report) {
-  std::string text = row("barrier", "{:.10g} ({})", report.barrier.total, report.convention) +
-                     row("cones", "{}, over {} elements, {}", report.cones, report.length, to_string(report.scalar)) +
-                     row("outside", "{}", report.barrier.outside) + row("margin", "{:.6g}", report.margin);
+  std::string text =
+      row("barrier", "{:.10g} ({})", report.barrier.total, report.convention) +
+      row("cones", "{}, over {} elements, {}", report.cones, report.length, to_string(report.scalar)) +
+      row("outside", "{}", report.barrier.outside) + row("margin", "{:.6g}", report.margin);
   if (const auto& step = report.max_step) {
     text += row("largest step", "{}", std::isinf(*step) ? "unbounded" : fmt::format("{:.10g}", *step));
   }

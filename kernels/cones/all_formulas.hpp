@@ -26,7 +26,8 @@ struct FormulaList {
   }
 };
 
-using AllFormulas = FormulaList<BarrierAndGradient, HessianProduct, InverseHessianProduct, BarrierAlong, Margin, LargestStep,
-                                Shift, Projection, Identity, JordanProduct, JordanQuotient, NesterovTodd, ScalingProduct>;
+using AllFormulas =
+    FormulaList<BarrierAndGradient, HessianProduct, InverseHessianProduct, BarrierAlong, Margin, LargestStep,
+                Shift, Projection, Identity, JordanProduct, JordanQuotient, NesterovTodd, ScalingProduct>;
 
 }  // namespace warpsolve::detail::cones

@@ -19,7 +19,8 @@ class BarrierAndGradient : public Formula<1, 1, Scaled::sums, Totals<2, 1>> {
  public:
   static constexpr bool has_value = true;
 
-  WARPSOLVE_HD BarrierAndGradient(const Parameters& given, Pair<> heads) : x_(heads.first), weight_(given.weight) {}
+  WARPSOLVE_HD BarrierAndGradient(const Parameters& given, Pair<> heads)
+      : x_(heads.first), weight_(given.weight) {}
   WARPSOLVE_HD void add(Pair<> in, Sums& sums) const { x_.add(in.first, &sums[0]); }
   WARPSOLVE_HD Pair<> finish(const Sums& sums) {
     determinant_ = x_.interior_determinant(&sums[0]);
@@ -38,8 +39,9 @@ class BarrierAndGradient : public Formula<1, 1, Scaled::sums, Totals<2, 1>> {
     return value;
   }
   static WARPSOLVE_HD void publish(const Tally& tally, const Parameters&, void* result) {
-    *static_cast<Barrier*>(result) = {tally[total], static_cast<std::int64_t>(tally[outside]),
-                                      tally[outside] > 0 ? static_cast<std::int64_t>(tally[first_outside]) : -1};
+    *static_cast<Barrier*>(result) = {
+        tally[total], static_cast<std::int64_t>(tally[outside]),
+        tally[outside] > 0 ? static_cast<std::int64_t>(tally[first_outside]) : -1};
   }
 
  private:
@@ -86,7 +88,9 @@ class HessianProduct : public PointAndVector {
   [[nodiscard]] WARPSOLVE_HD Pair<> tail(Pair<> in) const { return {combine(x_.down(in.first), in.second)}; }
 
  private:
-  [[nodiscard]] WARPSOLVE_HD double combine(double x, double v) const { return x_.down(x_.down(of_x_ * x + v) * of_v_); }
+  [[nodiscard]] WARPSOLVE_HD double combine(double x, double v) const {
+    return x_.down(x_.down(of_x_ * x + v) * of_v_);
+  }
 };
 
 /// inv(H) v = (x x'v - Jv det x / 2) / w.
@@ -101,7 +105,9 @@ class InverseHessianProduct : public PointAndVector {
   [[nodiscard]] WARPSOLVE_HD Pair<> tail(Pair<> in) const { return {combine(x_.down(in.first), in.second)}; }
 
  private:
-  [[nodiscard]] WARPSOLVE_HD double combine(double x, double v) const { return x_.up(x_.up(of_x_ * x + of_v_ * v)); }
+  [[nodiscard]] WARPSOLVE_HD double combine(double x, double v) const {
+    return x_.up(x_.up(of_x_ * x + of_v_ * v));
+  }
 };
 
 /// The total of f(x + a d) for several a. It forms each point, since det as a quadratic in a would cancel.
@@ -114,7 +120,8 @@ class BarrierAlong : public Formula<2, 0, most_sums, Totals<steps_per_pass>> {
     for (int k = 0; k < steps_per_pass; ++k) points_[k].add(moved(in, k), &sums[Scaled::sums * k]);
   }
   WARPSOLVE_HD Pair<> finish(const Sums& sums) {
-    for (int k = 0; k < steps_per_pass; ++k) determinants_[k] = points_[k].interior_determinant(&sums[Scaled::sums * k]);
+    for (int k = 0; k < steps_per_pass; ++k)
+      determinants_[k] = points_[k].interior_determinant(&sums[Scaled::sums * k]);
     return {};
   }
   WARPSOLVE_HD void report(std::int64_t, Tally& tally) const {
@@ -130,7 +137,9 @@ class BarrierAlong : public Formula<2, 0, most_sums, Totals<steps_per_pass>> {
   }
 
  private:
-  [[nodiscard]] WARPSOLVE_HD double moved(Pair<> in, int k) const { return std::fma(given_.steps[k], in.second, in.first); }
+  [[nodiscard]] WARPSOLVE_HD double moved(Pair<> in, int k) const {
+    return std::fma(given_.steps[k], in.second, in.first);
+  }
 
   const Parameters& given_;
   std::array<Scaled, steps_per_pass> points_{};

@@ -45,8 +45,8 @@ class Margin : public Least<1, Scaled::sums + WideNorm::sums> {
 
 /// The largest a with x + a d in the closed cone; 0 if x is not.
 ///
-/// The textbook's discriminant, (x'Jd)^2 - det x det d, cancels when the ray passes near the apex and loses half
-/// the digits. With d = t x + (0, e) it is (x1'e)^2 + |e|^2 det x, a sum of squares.
+/// The textbook's discriminant, (x'Jd)^2 - det x det d, cancels when the ray passes near the apex and loses
+/// half the digits. With d = t x + (0, e) it is (x1'e)^2 + |e|^2 det x, a sum of squares.
 class LargestStep : public Least<2, 2 * Scaled::sums + WideNorm::sums + 1> {
  public:
   WARPSOLVE_HD LargestStep(const Parameters&, Pair<> heads)
@@ -60,7 +60,8 @@ class LargestStep : public Least<2, 2 * Scaled::sums + WideNorm::sums + 1> {
     sums[x_dot_e] += x * e;
   }
   WARPSOLVE_HD Pair<> finish(const Sums& sums) {
-    figure_ = step(x_.determinant(&sums[of_x]), d_.determinant(&sums[of_d]), WideNorm::of(&sums[of_e]), sums[x_dot_e]);
+    figure_ = step(x_.determinant(&sums[of_x]), d_.determinant(&sums[of_d]), WideNorm::of(&sums[of_e]),
+                   sums[x_dot_e]);
     return {};
   }
 
@@ -82,7 +83,8 @@ class LargestStep : public Least<2, 2 * Scaled::sums + WideNorm::sums + 1> {
     const double along = product / norm_e;
     const double root = std::sqrt(along * along + det_x);
     const double x_j_d = det_x * t_ - product;
-    if (t_ > 0 && x_j_d > 0 && is_finite(det_d)) return x_.up(d_.down(d_.down(x_j_d + norm_e * root) / -det_d));
+    if (t_ > 0 && x_j_d > 0 && is_finite(det_d))
+      return x_.up(d_.down(d_.down(x_j_d + norm_e * root) / -det_d));
     return x_.up(1 / (norm_e * (along > 0 ? (root + along) / det_x : 1 / (root - along)) - t_));
   }
 

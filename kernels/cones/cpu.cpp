@@ -82,7 +82,8 @@ void advance(const Pass<T>& given, const Partition& partition, Task& task, bool 
     if (summed) {
       sums = task.sums.as<typename F::Sums>();
     } else {
-      for (std::int64_t i = tail.begin; i < tail.end; ++i) formula.add(widen(read_inputs<F>(pass.in, i)), sums);
+      for (std::int64_t i = tail.begin; i < tail.end; ++i)
+        formula.add(widen(read_inputs<F>(pass.in, i)), sums);
       if (part) {
         task.heads = heads;
         task.sums.save(sums);
@@ -106,7 +107,8 @@ void merge_parts(const std::vector<Task*>& parts) {
   using Sums = Totals<most_sums>;
   for (auto first = parts.begin(), last = first; first != parts.end(); first = last) {
     Sums sums;
-    for (; last != parts.end() && (*last)->cones.begin == (*first)->cones.begin; ++last) sums.merge((*last)->sums.as<Sums>());
+    for (; last != parts.end() && (*last)->cones.begin == (*first)->cones.begin; ++last)
+      sums.merge((*last)->sums.as<Sums>());
     std::for_each(first, last, [&](Task* part) { part->sums.save(sums); });
   }
 }
@@ -124,14 +126,17 @@ class CpuExecutor final : public Executor<T> {
   }
 
   void run(int formula, const Request<T>& request) override {
-    static constexpr auto runners = AllFormulas::table([]<class F>() { return &CpuExecutor::run_formula<F>; });
+    static constexpr auto runners =
+        AllFormulas::table([]<class F>() { return &CpuExecutor::run_formula<F>; });
     const auto& [in, out, values, result, parameters] = request;
-    (this->*runners[formula])({{in[0].data, in[1].data}, {out[0].data, out[1].data}, values.data, result.data, parameters});
+    (this->*runners[formula])(
+        {{in[0].data, in[1].data}, {out[0].data, out[1].data}, values.data, result.data, parameters});
   }
 
   void check_memory(const void* /*data*/, Memory claimed, const char* name) const override {
     if (claimed == Memory::device) {
-      refuse("{} is in device memory, but these cones run on the CPU: make them with the cuda back end", name);
+      refuse("{} is in device memory, but these cones run on the CPU: make them with the cuda back end",
+             name);
     }
   }
   Operand<double> scratch() override { return {&scratch_, 1}; }

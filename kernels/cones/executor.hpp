@@ -42,6 +42,7 @@ class Executor {
 template <class T>
 std::unique_ptr<Executor<T>> make_cpu_executor(const Partition& partition, int threads);
 template <class T>
-std::unique_ptr<Executor<T>> make_gpu_executor(const Partition& partition, std::optional<int> device, CUstream_st* stream);
+std::unique_ptr<Executor<T>> make_gpu_executor(const Partition& partition, std::optional<int> device,
+                                               CUstream_st* stream);
 
 }  // namespace warpsolve::detail::cones

@@ -16,8 +16,12 @@ class JordanProduct : public Formula<2, 1, 1> {
  public:
   WARPSOLVE_HD JordanProduct(const Parameters&, Pair<> heads) : heads_(heads) {}
   WARPSOLVE_HD void add(Pair<> in, Sums& sums) const { sums[0] += in.first * in.second; }
-  [[nodiscard]] WARPSOLVE_HD Pair<> finish(const Sums& sums) const { return {heads_.first * heads_.second + sums[0]}; }
-  [[nodiscard]] WARPSOLVE_HD Pair<> tail(Pair<> in) const { return {heads_.first * in.second + heads_.second * in.first}; }
+  [[nodiscard]] WARPSOLVE_HD Pair<> finish(const Sums& sums) const {
+    return {heads_.first * heads_.second + sums[0]};
+  }
+  [[nodiscard]] WARPSOLVE_HD Pair<> tail(Pair<> in) const {
+    return {heads_.first * in.second + heads_.second * in.first};
+  }
 
  private:
   Pair<> heads_;

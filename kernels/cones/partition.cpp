@@ -11,7 +11,9 @@ namespace {
 // Four terabytes of floats. Below it, counts of tasks fit an int.
 constexpr std::int64_t longest_vector = std::int64_t{1} << 40;
 
-[[noreturn]] void refuse_length() { refuse("the cones' sizes add up to more than {} elements", longest_vector); }
+[[noreturn]] void refuse_length() {
+  refuse("the cones' sizes add up to more than {} elements", longest_vector);
+}
 
 }  // namespace
 

@@ -17,7 +17,9 @@ class Partition {
   [[nodiscard]] std::int64_t length() const { return start(count_); }
   /// 0 if the sizes differ.
   [[nodiscard]] std::int64_t common_size() const { return common_size_; }
-  [[nodiscard]] std::int64_t start(std::int64_t cone) const { return common_size_ > 0 ? cone * common_size_ : starts_[cone]; }
+  [[nodiscard]] std::int64_t start(std::int64_t cone) const {
+    return common_size_ > 0 ? cone * common_size_ : starts_[cone];
+  }
   [[nodiscard]] std::int64_t size(std::int64_t cone) const { return start(cone + 1) - start(cone); }
   /// The cone that holds an element, or count() past the end.
   [[nodiscard]] std::int64_t cone_at(std::int64_t element) const;

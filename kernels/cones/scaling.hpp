@@ -25,7 +25,8 @@ class NesterovTodd : public Formula<2, 2, 3 * Scaled::sums> {
     const Pair<> unit{1 / root_s, 1 / root_z};  // These bring s and z to determinant 1.
     const double s0 = s_.head() * unit.first;
     const double z0 = z_.head() * unit.second;
-    const double product = close_split_product(s_.head(), z_.head(), &sums[s_dot_z]) * unit.first * unit.second;
+    const double product =
+        close_split_product(s_.head(), z_.head(), &sums[s_dot_z]) * unit.first * unit.second;
     const double gamma = std::sqrt((1 + product) / 2);
     const double half = 0.5 / gamma;
     to_w_ = {half * unit.first, -half * unit.second};
@@ -76,7 +77,9 @@ class ScalingProduct : public Formula<2, 1, 2> {
   [[nodiscard]] WARPSOLVE_HD Pair<> tail(Pair<> in) const { return {stretch(of_w_ * in.first + in.second)}; }
 
  private:
-  [[nodiscard]] WARPSOLVE_HD double stretch(double value) const { return value * eta_ * (power_ == 2 ? eta_ : 1); }
+  [[nodiscard]] WARPSOLVE_HD double stretch(double value) const {
+    return value * eta_ * (power_ == 2 ? eta_ : 1);
+  }
 
   int power_;
   double eta_;

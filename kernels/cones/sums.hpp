@@ -36,8 +36,8 @@ struct Totals {
   }
 };
 
-/// Adds a b to a pair of sums. The first takes its multiples of 2^-49, which add with no rounding at all while
-/// the products' magnitudes total less than 4; the second takes what is left.
+/// Adds a b to a pair of sums. The first takes its multiples of 2^-49, which add with no rounding at all
+/// while the products' magnitudes total less than 4; the second takes what is left.
 WARPSOLVE_HD void add_split_product(double a, double b, double* pair) {
   constexpr double shifter = 12;  // Doubles from 8 to 16 are 2^-49 apart.
   const double coarse = std::fma(a, b, shifter) - shifter;
@@ -95,7 +95,8 @@ class Scaled {
   int exponent_ = 0;
 };
 
-/// The norm of elements that nothing bounds, by Blue's method: small, middling and large ones each have a sum.
+/// The norm of elements that nothing bounds, by Blue's method: small, middling and large ones each have a
+/// sum.
 struct WideNorm {
   static constexpr int sums = 3;
 

@@ -33,8 +33,9 @@ NamedOperand<std::byte> on_device(DeviceSpan<Result> result) {
 
 template <class T, class... Sizes>
 std::unique_ptr<ConeEngine<T>> make_engine(const ConeOptions& options, Sizes... sizes) {
-  return detail::reporting_memory_errors(
-      "preparing the cones", [&] { return std::make_unique<ConeEngine<T>>(cones::Partition(sizes...), options); });
+  return detail::reporting_memory_errors("preparing the cones", [&] {
+    return std::make_unique<ConeEngine<T>>(cones::Partition(sizes...), options);
+  });
 }
 
 template <class T>
@@ -47,15 +48,18 @@ void run_barrier(ConeEngine<T>& engine, Operand<const T> x, const typename Cones
 }
 
 template <class T>
-void run_scaling(ConeEngine<T>& engine, int power, Operand<const T> scaling, Operand<const T> v, Operand<T> product) {
-  engine.template run<cones::ScalingProduct>(
-      {.in = {{{"scaling", scaling}, {"v", v}}}, .out = {{{"product", product}}}, .parameters = {.power = power}});
+void run_scaling(ConeEngine<T>& engine, int power, Operand<const T> scaling, Operand<const T> v,
+                 Operand<T> product) {
+  engine.template run<cones::ScalingProduct>({.in = {{{"scaling", scaling}, {"v", v}}},
+                                              .out = {{{"product", product}}},
+                                              .parameters = {.power = power}});
 }
 
 }  // namespace
 
 template <class T>
-Cones<T>::Cones(std::span<const std::int64_t> sizes, const ConeOptions& options) : Cones(make_engine<T>(options, sizes)) {}
+Cones<T>::Cones(std::span<const std::int64_t> sizes, const ConeOptions& options)
+    : Cones(make_engine<T>(options, sizes)) {}
 template <class T>
 Cones<T> Cones<T>::uniform(std::int64_t count, std::int64_t size, const ConeOptions& options) {
   return Cones(make_engine<T>(options, count, size));
@@ -88,12 +92,15 @@ void Cones<T>::barrier(In x, const BarrierOutputs& outputs, DeviceSpan<Barrier> 
 }
 
 template <class T>
-void Cones<T>::barrier_along(In x, In d, std::span<const double> steps, detail::ArrayParameter<double> totals) {
-  if (totals.size != steps.size()) refuse("totals has {} elements, but there are {} steps", totals.size, steps.size());
+void Cones<T>::barrier_along(In x, In d, std::span<const double> steps,
+                             detail::ArrayParameter<double> totals) {
+  if (totals.size != steps.size())
+    refuse("totals has {} elements, but there are {} steps", totals.size, steps.size());
   for (std::size_t k = 0; k < steps.size(); ++k) {
     if (!std::isfinite(steps[k])) refuse("steps[{}] is {}; it must be finite", k, steps[k]);
   }
-  typename ConeEngine<T>::Call call{.in = {{{"x", x}, {"d", d}}}, .result = {"totals", bytes_of<double>(totals)}};
+  typename ConeEngine<T>::Call call{.in = {{{"x", x}, {"d", d}}},
+                                    .result = {"totals", bytes_of<double>(totals)}};
   engine().check(call);
   for (std::size_t first = 0; first < steps.size(); first += cones::steps_per_pass) {
     const std::size_t count = std::min<std::size_t>(steps.size() - first, cones::steps_per_pass);
@@ -111,12 +118,14 @@ void Cones<T>::gradient(In x, Out gradient) {
 
 template <class T>
 void Cones<T>::hessian_product(In x, In v, Out product) {
-  engine().template run<cones::HessianProduct>({.in = {{{"x", x}, {"v", v}}}, .out = {{{"product", product}}}});
+  engine().template run<cones::HessianProduct>(
+      {.in = {{{"x", x}, {"v", v}}}, .out = {{{"product", product}}}});
 }
 
 template <class T>
 void Cones<T>::inverse_hessian_product(In x, In v, Out product) {
-  engine().template run<cones::InverseHessianProduct>({.in = {{{"x", x}, {"v", v}}}, .out = {{{"product", product}}}});
+  engine().template run<cones::InverseHessianProduct>(
+      {.in = {{{"x", x}, {"v", v}}}, .out = {{{"product", product}}}});
 }
 
 template <class T>
@@ -153,9 +162,10 @@ void Cones<T>::shift_inside(Out x, double margin) {
   const Operand<const T> before{x.data, x.size, x.memory};
   const Operand<double> present = engine().executor().scratch();
   engine().template run<cones::Margin>({.in = {{{"x", before}}}, .result = {.array = bytes_of(present)}});
-  engine().template run<cones::Shift>({.in = {{{"x", before}}},
-                                       .out = {{{"x", x}}},
-                                       .parameters = {.wanted_margin = margin, .least_gap = least_gap, .margin = present.data}});
+  engine().template run<cones::Shift>(
+      {.in = {{{"x", before}}},
+       .out = {{{"x", x}}},
+       .parameters = {.wanted_margin = margin, .least_gap = least_gap, .margin = present.data}});
 }
 
 template <class T>
@@ -170,7 +180,8 @@ void Cones<T>::project(In x, Out projection) {
 
 template <class T>
 void Cones<T>::nt_scaling(In s, In z, Out scaling, Out lambda) {
-  engine().template run<cones::NesterovTodd>({.in = {{{"s", s}, {"z", z}}}, .out = {{{"scaling", scaling}, {"lambda", lambda}}}});
+  engine().template run<cones::NesterovTodd>(
+      {.in = {{{"s", s}, {"z", z}}}, .out = {{{"scaling", scaling}, {"lambda", lambda}}}});
 }
 
 template <class T>
@@ -190,12 +201,14 @@ void Cones<T>::squared_scaling_product(In scaling, In v, Out product) {
 
 template <class T>
 void Cones<T>::jordan_product(In x, In y, Out product) {
-  engine().template run<cones::JordanProduct>({.in = {{{"x", x}, {"y", y}}}, .out = {{{"product", product}}}});
+  engine().template run<cones::JordanProduct>(
+      {.in = {{{"x", x}, {"y", y}}}, .out = {{{"product", product}}}});
 }
 
 template <class T>
 void Cones<T>::jordan_divide(In x, In y, Out quotient) {
-  engine().template run<cones::JordanQuotient>({.in = {{{"x", x}, {"y", y}}}, .out = {{{"quotient", quotient}}}});
+  engine().template run<cones::JordanQuotient>(
+      {.in = {{{"x", x}, {"y", y}}}, .out = {{{"quotient", quotient}}}});
 }
 
 template <class T>

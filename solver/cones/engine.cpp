@@ -36,7 +36,8 @@ struct Extent {
 void check_apart(const Extent& output, const Extent& other, bool other_is_input) {
   if (output.begin >= other.end || other.begin >= output.end) return;
   if (!other_is_input || !output.may_be_input) refuse("{} overlaps {}", output.name, other.name);
-  if (output.begin != other.begin) refuse("{} overlaps {} without being the same array", output.name, other.name);
+  if (output.begin != other.begin)
+    refuse("{} overlaps {} without being the same array", output.name, other.name);
 }
 
 }  // namespace
@@ -68,25 +69,35 @@ void ConeEngine<T>::check(const Call& call) const {
   };
   const auto vector = [&](const auto& named) {
     if (named.name != nullptr && std::cmp_not_equal(named.array.size, partition_.length())) {
-      refuse("{} has {} elements, but the cones' sizes add up to {}", named.name, named.array.size, partition_.length());
+      refuse("{} has {} elements, but the cones' sizes add up to {}", named.name, named.array.size,
+             partition_.length());
     }
     return locate(named, sizeof(T), true);
   };
   if (call.values.name != nullptr && std::cmp_not_equal(call.values.array.size, partition_.count())) {
-    refuse("{} has {} elements, but there are {} cones", call.values.name, call.values.array.size, partition_.count());
+    refuse("{} has {} elements, but there are {} cones", call.values.name, call.values.array.size,
+           partition_.count());
   }
   constexpr std::size_t inputs = 2;
-  const std::array extents{vector(call.in[0]), vector(call.in[1]), vector(call.out[0]), vector(call.out[1]),
-                           locate(call.values, sizeof(T), false), locate(call.result, alignof(double), false)};
+  const std::array extents{vector(call.in[0]),
+                           vector(call.in[1]),
+                           vector(call.out[0]),
+                           vector(call.out[1]),
+                           locate(call.values, sizeof(T), false),
+                           locate(call.result, alignof(double), false)};
   for (std::size_t output = inputs; output < extents.size(); ++output) {
-    for (std::size_t other = 0; other < output; ++other) check_apart(extents[output], extents[other], other < inputs);
+    for (std::size_t other = 0; other < output; ++other)
+      check_apart(extents[output], extents[other], other < inputs);
   }
 }
 
 template <class T>
 void ConeEngine<T>::run_checked(int formula, const Call& call) {
-  cones::Request<T> request{{call.in[0].array, call.in[1].array}, {call.out[0].array, call.out[1].array},
-                            call.values.array, call.result.array, call.parameters};
+  cones::Request<T> request{{call.in[0].array, call.in[1].array},
+                            {call.out[0].array, call.out[1].array},
+                            call.values.array,
+                            call.result.array,
+                            call.parameters};
   request.parameters.weight = weight_;
   executor_->run(formula, request);
 }

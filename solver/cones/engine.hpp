@@ -9,12 +9,12 @@
 
 namespace warpsolve::detail {
 
-  /// An array, under the name that messages give it. One that is not the caller's has none, and is not checked.
-  template <class Element>
-  struct NamedOperand {
-    const char* name = nullptr;
-    Operand<Element> array{};
-  };
+/// An array, under the name that messages give it. One that is not the caller's has none, and is not checked.
+template <class Element>
+struct NamedOperand {
+  const char* name = nullptr;
+  Operand<Element> array{};
+};
 
 template <class T>
 class ConeEngine {

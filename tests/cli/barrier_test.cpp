@@ -24,7 +24,8 @@ TEST_F(BarrierCommand, WritesValuesAndGradientOnEveryBackEnd) {
   write_column("d.mtx", {"0", "0", "1", "1", "1", "0"});
   for (const std::string backend : {"cpu", "cuda"}) {
     if (backend == "cuda" && find_devices().gpus.empty()) continue;
-    const Report json = report("barrier x.mtx --cones sizes.mtx -o v.mtx --gradient g.mtx --direction d.mtx --backend " + backend);
+    const Report json = report(
+        "barrier x.mtx --cones sizes.mtx -o v.mtx --gradient g.mtx --direction d.mtx --backend " + backend);
     EXPECT_EQ(json["backend"], backend);
     EXPECT_EQ(json["cones"], "3");
     EXPECT_EQ(json["outside"], "0");
@@ -38,11 +39,13 @@ TEST_F(BarrierCommand, WritesValuesAndGradientOnEveryBackEnd) {
 }
 
 TEST_F(BarrierCommand, TakesOneSizeAConventionAndAPrecision) {
-  const Report json = report("barrier x.mtx --cone-size 3 --convention half-log --precision single --direction x.mtx");
+  const Report json =
+      report("barrier x.mtx --cone-size 3 --convention half-log --precision single --direction x.mtx");
   EXPECT_NEAR(json.number("total"), -std::log(32) / 2, 1e-14);
   EXPECT_EQ(json["scalar"], "float32");
   EXPECT_EQ(json["max_step"], "null");
-  EXPECT_TRUE(contains(run("barrier - --cone-size 3 --direction x.mtx < x.mtx").out, "largest step  unbounded"));
+  EXPECT_TRUE(
+      contains(run("barrier - --cone-size 3 --direction x.mtx < x.mtx").out, "largest step  unbounded"));
 }
 
 TEST_F(BarrierCommand, APointOutsideIsAnAnswerWithAWarning) {
@@ -64,7 +67,8 @@ TEST_F(BarrierCommand, BadInputIsRefused) {
   write_market("complex.mtx", "array complex general", "1 1\n1 0\n");
   expect_refusal("barrier x.mtx -o v.mtx", "either --cone-size M or --cones FILE");
   expect_refusal("barrier x.mtx --cone-size 3 --cones sizes.mtx", "either --cone-size M or --cones FILE");
-  expect_refusal("barrier x.mtx --cone-size 4 -o v.mtx", "6 elements, which is not a multiple of the cone size, 4");
+  expect_refusal("barrier x.mtx --cone-size 4 -o v.mtx",
+                 "6 elements, which is not a multiple of the cone size, 4");
   expect_refusal("barrier x.mtx --cone-size 0", "not a cone size");
   expect_refusal("barrier x.mtx --cones short.mtx -o v.mtx", "add up to 5, but x.mtx has 6 elements");
   expect_refusal("barrier x.mtx --cones half.mtx", "entry 1 is 3.5");

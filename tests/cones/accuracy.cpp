@@ -15,8 +15,13 @@ class Comparison {
  public:
   /// The oracle's margin cancels, so its own error grows as the gap closes.
   Comparison(const Sizes& sizes, double gap, double scale)
-      : sample_(sizes), gap_(gap), scale_(scale), x_(sample_.interior(gap, scale)), out_(sample_.blank()),
-        rounding_(16 * epsilon<T>), tolerance_(rounding_ + 8 * epsilon<Real> / gap) {}
+      : sample_(sizes),
+        gap_(gap),
+        scale_(scale),
+        x_(sample_.interior(gap, scale)),
+        out_(sample_.blank()),
+        rounding_(16 * epsilon<T>),
+        tolerance_(rounding_ + 8 * epsilon<Real> / gap) {}
 
   void barrier() {
     std::vector<T> values(cones().count(), std::nanf(""));
@@ -39,7 +44,8 @@ class Comparison {
   /// v is scaled so that each product is representable.
   void products() {
     std::vector<T> v = sample_.random(scale_);
-    const auto expect = [&](Vector (*formula)(const Vector&, const Vector&), double allowed, const char* name) {
+    const auto expect = [&](Vector (*formula)(const Vector&, const Vector&), double allowed,
+                            const char* name) {
       EXPECT_LE(error([&](std::int64_t k) { return formula(x(k), sample_.cone(v, k)); }), allowed) << name;
     };
     // x'Jv and x'v are plain sums, which may cancel for an unlucky v.
@@ -58,10 +64,12 @@ class Comparison {
   void margins_and_projection() {
     for (const std::vector<T>& y : {x_, sample_.random(scale_), combined(-1, x_, 0, x_)}) {
       Real least = infinity;
-      for (std::int64_t k = 0; k < cones().count(); ++k) least = std::min(least, oracle::margin(sample_.cone(y, k)));
+      for (std::int64_t k = 0; k < cones().count(); ++k)
+        least = std::min(least, oracle::margin(sample_.cone(y, k)));
       EXPECT_NEAR(cones().margin(y) / least, 1, 1e-12 + 8 * epsilon<Real> / gap_);
       cones().project(y, out_);
-      EXPECT_LE(error([&](std::int64_t k) { return oracle::projection(sample_.cone(y, k)); }), rounding_ + 1e-11);
+      EXPECT_LE(error([&](std::int64_t k) { return oracle::projection(sample_.cone(y, k)); }),
+                rounding_ + 1e-11);
     }
   }
 
@@ -70,7 +78,8 @@ class Comparison {
     Real least = infinity;
     for (std::int64_t k = 0; k < cones().count(); ++k) {
       const Vector direction = sample_.cone(d, k);
-      if (std::isinf(least) || oracle::margin(x(k) + least * direction) < 0) least = oracle::max_step(x(k), direction);
+      if (std::isinf(least) || oracle::margin(x(k) + least * direction) < 0)
+        least = oracle::max_step(x(k), direction);
     }
     const double step = cones().max_step(x_, d);
     if (std::isinf(least)) {
@@ -84,9 +93,11 @@ class Comparison {
     cones().barrier_along(x_, d, steps, totals);
     for (std::size_t j = 0; j < 2; ++j) {
       Real total = 0;
-      for (std::int64_t k = 0; k < cones().count(); ++k) total += oracle::barrier(x(k) + Real{steps[j]} * sample_.cone(d, k));
+      for (std::int64_t k = 0; k < cones().count(); ++k)
+        total += oracle::barrier(x(k) + Real{steps[j]} * sample_.cone(d, k));
       // Forming x + a d in double moves it by a rounding error.
-      EXPECT_NEAR(totals[j], total, 1e-13 * std::fabs(total) + cones().count() * 8 * epsilon<double> * (1 + 1 / gap_));
+      EXPECT_NEAR(totals[j], total,
+                  1e-13 * std::fabs(total) + cones().count() * 8 * epsilon<double> * (1 + 1 / gap_));
     }
     EXPECT_EQ(totals[2], infinity);
   }
@@ -97,7 +108,9 @@ class Comparison {
     const std::vector<T> v = sample_.random();
     std::vector<T> w = sample_.blank();
     const auto expect = [&](Real power, const std::vector<T>& given) {
-      const auto expected = [&](std::int64_t k) { return oracle::scaled(x(k), sample_.cone(z, k), power, sample_.cone(given, k)); };
+      const auto expected = [&](std::int64_t k) {
+        return oracle::scaled(x(k), sample_.cone(z, k), power, sample_.cone(given, k));
+      };
       EXPECT_LE(error(expected), 8 * rounding_ + 1e-13) << "power " << static_cast<double>(power);
     };
     cones().nt_scaling(x_, z, w, out_);
@@ -138,10 +151,13 @@ template <class T>
 class ConeAccuracy : public ::testing::Test {};
 TYPED_TEST_SUITE(ConeAccuracy, Reals);
 
-TYPED_TEST(ConeAccuracy, EveryKindOfSizeTogether) { Comparison<TypeParam>(every_kind_of_size(), 0.5, 1).all(); }
+TYPED_TEST(ConeAccuracy, EveryKindOfSizeTogether) {
+  Comparison<TypeParam>(every_kind_of_size(), 0.5, 1).all();
+}
 
 TYPED_TEST(ConeAccuracy, EachSizeAlone) {
-  for (const std::int64_t size : {1, 2, 3, 4, 5, 8, 9, 17, 32, 33, 64, 100, 129, 256, 257, 512, 513, 1500, 4096, 4097}) {
+  for (const std::int64_t size :
+       {1, 2, 3, 4, 5, 8, 9, 17, 32, 33, 64, 100, 129, 256, 257, 512, 513, 1500, 4096, 4097}) {
     SCOPED_TRACE(size);
     Comparison<TypeParam>(Sizes(3 + 1100 / size, size), 0.5, 1).all();
   }
@@ -181,7 +197,8 @@ TEST(ConeRange, SquaresThatDoubleCannotHold) {
   }
 }
 
-// The longest has more elements than a GPU holds at once, and the others more than its blocks take in a round.
+// The longest has more elements than a GPU holds at once, and the others more than its blocks take in a
+// round.
 TEST(LargeCones, Long) {
   Sizes sizes = random_sizes(60, 200000, 1);
   sizes.insert(sizes.begin() + 30, 2500001);

@@ -12,7 +12,8 @@ using ConeExample = FileTest;
 TEST_F(ConeExample, FindsAKnownOptimum) {
   const Sizes sizes{3, 1, 4, 10, 1, 2, 40, 5, 3};
   Sample<double> sample(sizes);
-  // The two projections of any vector are complementary. These cones are inside, on the boundary and at the apex.
+  // The two projections of any vector are complementary. These cones are inside, on the boundary and at the
+  // apex.
   std::vector<double> optimum = sample.blank();
   std::vector<double> multiplier = sample.blank();
   std::vector<double> split = sample.random();
@@ -45,7 +46,8 @@ TEST_F(ConeExample, FindsAKnownOptimum) {
   write_vector(folder / "b.mtx", b);
   write_vector(folder / "sizes.mtx", std::vector<double>(sizes.begin(), sizes.end()));
 
-  const std::string command = "cd '" + folder.string() + "' && '" WARPSOLVE_CONE_EXAMPLE "' A.mtx b.mtx sizes.mtx x.mtx";
+  const std::string command =
+      "cd '" + folder.string() + "' && '" WARPSOLVE_CONE_EXAMPLE "' A.mtx b.mtx sizes.mtx x.mtx";
   ASSERT_EQ(std::system(command.c_str()), 0);  // NOLINT(concurrency-mt-unsafe,bugprone-command-processor)
   const std::vector<double> x = read_vector<double>(folder / "x.mtx");
   ASSERT_EQ(x.size(), optimum.size());

@@ -21,7 +21,8 @@ class ConeIdentities : public ::testing::Test {
 
 TEST_F(ConeIdentities, TheBarrierIsLogarithmicallyHomogeneous) {
   cones.gradient(x, other);
-  for (std::int64_t k = 0; k < cones.count(); ++k) EXPECT_NEAR(oracle::dot(sample.cone(other, k), sample.cone(x, k)), -2, 1e-14);
+  for (std::int64_t k = 0; k < cones.count(); ++k)
+    EXPECT_NEAR(oracle::dot(sample.cone(other, k), sample.cone(x, k)), -2, 1e-14);
   cones.hessian_product(x, x, out);
   EXPECT_LE(sample.error(out, combined(-1, other, 0, other)), 1e-13);
 }
@@ -98,7 +99,8 @@ TEST_F(ConeIdentities, ScalingMapsBothPointsToLambda) {
     cones.nt_scaling(w, lambda, w, lambda);
     for (std::int64_t k = 0; k < cones.count(); ++k) {
       const Vector l = sample.cone(lambda, k);
-      EXPECT_NEAR(oracle::dot(l, l) / oracle::dot(sample.cone(s, k), sample.cone(z, k)), 1, 1e-14 + 8 * epsilon<oracle::Real> / gap);
+      EXPECT_NEAR(oracle::dot(l, l) / oracle::dot(sample.cone(s, k), sample.cone(z, k)), 1,
+                  1e-14 + 8 * epsilon<oracle::Real> / gap);
     }
     // W has the condition number 1 / gap.
     const double allowed = 200 * epsilon<double> / gap;

@@ -15,14 +15,16 @@ TEST(CpuCones, ResultsDoNotDependOnTheThreads) {
   const std::vector<double> x = several.interior();
   std::vector<double> expected = several.blank();
   std::vector<double> in_place = x;
-  EXPECT_EQ(several.cones.barrier(in_place, {.gradient = in_place}).total, one.barrier(x, {.gradient = expected}).total);
+  EXPECT_EQ(several.cones.barrier(in_place, {.gradient = in_place}).total,
+            one.barrier(x, {.gradient = expected}).total);
   EXPECT_EQ(in_place, expected);
 }
 
 TEST(CpuCones, AGpuIsUsedOnlyOnRequest) {
   EXPECT_EQ(Cones<float>::uniform(1 << 20, 4).backend(), Backend::cpu);
   if (find_devices().gpus.empty()) {
-    EXPECT_TRUE(refuses([] { (void)Cones<float>::uniform(1, 4, {.backend = Backend::cuda}); }, "not available"));
+    EXPECT_TRUE(
+        refuses([] { (void)Cones<float>::uniform(1, 4, {.backend = Backend::cuda}); }, "not available"));
   }
 }
 

@@ -47,7 +47,8 @@ class DeviceCones : public ::testing::Test {
     Flat host_w = cpu.blank();
     Flat host_out = cpu.blank();
     Flat totals(3);
-    iterate(cpu.cones, std::span(host_x), std::span(host_v), std::span(host_w), std::span(host_out), std::span(totals));
+    iterate(cpu.cones, std::span(host_x), std::span(host_v), std::span(host_w), std::span(host_out),
+            std::span(totals));
     const Flat found = numbers.download();
     EXPECT_NEAR(found[0], totals[0], 1e-11);
     EXPECT_NEAR(found[1], totals[1], 1e-11);
@@ -122,7 +123,8 @@ TEST(LargeCones, RepeatBitForBitInPlaceBesideAnotherStream) {
     Cones<double> cones(sizes, {.stream = cudaStreamPerThread});
     const DeviceArray<double> x(inside.size());
     for (int k = 0; k < 100; ++k) {
-      require_success(cudaMemcpyAsync(x.data(), source.data(), inside.size() * sizeof(double), cudaMemcpyDefault, cudaStreamPerThread));
+      require_success(cudaMemcpyAsync(x.data(), source.data(), inside.size() * sizeof(double),
+                                      cudaMemcpyDefault, cudaStreamPerThread));
       ASSERT_EQ(cones.barrier(x.span(), {.gradient = x.span()}).total, total);
     }
     EXPECT_TRUE(x.download() == expected);

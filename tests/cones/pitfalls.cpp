@@ -12,7 +12,9 @@ template <class T>
 class ConePitfalls : public ::testing::Test {
  protected:
   static Cones<T> one_cone(std::size_t size) { return Cones<T>::uniform(1, size, options_under_test()); }
-  static double step(const std::vector<T>& x, const std::vector<T>& d) { return one_cone(x.size()).max_step(x, d); }
+  static double step(const std::vector<T>& x, const std::vector<T>& d) {
+    return one_cone(x.size()).max_step(x, d);
+  }
 };
 TYPED_TEST_SUITE(ConePitfalls, Reals);
 
@@ -102,7 +104,8 @@ TYPED_TEST(ConePitfalls, ConesOutsideAreCountedAndSpoilNoOthers) {
     EXPECT_EQ(values[k] == infinity, outside) << k;
     for (const std::vector<T>& output : outputs) {
       EXPECT_TRUE(std::all_of(output.begin() + sample.start(k), output.begin() + sample.start(k + 1),
-                              [&](T element) { return std::isnan(element) == outside; })) << k;
+                              [&](T element) { return std::isnan(element) == outside; }))
+          << k;
     }
   }
   EXPECT_TRUE(std::isnan(sample.cones.margin(x)));
@@ -144,7 +147,9 @@ TEST(ConeInput, BadOperandsAreRefusedAndNothingIsWritten) {
   auto cones = Cones<double>::uniform(2, 2, options_under_test());
   const Flat before{2, 1, 3, 1, 7};
   Flat memory = before;
-  const auto part = [&](std::size_t first, std::size_t count) { return std::span(memory).subspan(first, count); };
+  const auto part = [&](std::size_t first, std::size_t count) {
+    return std::span(memory).subspan(first, count);
+  };
   const auto x = part(0, 4);
   Flat none;
   EXPECT_TRUE(refuses([&] { cones.barrier(memory); }, "x has 5 elements, but the cones' sizes add up to 4"));

@@ -53,7 +53,8 @@ TEST(ConePlan, ThreadsGrowWithTheSize) {
   EXPECT_EQ(plan(4096).slices[0].warps, block_warps);
   EXPECT_EQ(plan(4096).most_parts, 1);
   EXPECT_EQ(plan(1000000).most_parts, 245);
-  for (int size = 1; size <= tile_elements; ++size) EXPECT_LE(plan(size).even.cones_per_tile * size, tile_elements);
+  for (int size = 1; size <= tile_elements; ++size)
+    EXPECT_LE(plan(size).even.cones_per_tile * size, tile_elements);
 }
 
 }  // namespace

@@ -6,17 +6,21 @@
 
 namespace warpsolve::testing {
 
-Sizes every_kind_of_size() { return {3, 1, 2, 4, 257, 5, 40, 4097, 1, 200, 56, 256, 1100, 4096, 17, 17000, 512, 2, 130}; }
+Sizes every_kind_of_size() {
+  return {3, 1, 2, 4, 257, 5, 40, 4097, 1, 200, 56, 256, 1100, 4096, 17, 17000, 512, 2, 130};
+}
 
 Sizes random_sizes(int count, std::int64_t longest, unsigned seed) {
   std::mt19937 generator(seed);
   Sizes sizes(count);
-  for (auto& size : sizes) size = std::llround(std::pow(longest, std::uniform_real_distribution()(generator)));
+  for (auto& size : sizes)
+    size = std::llround(std::pow(longest, std::uniform_real_distribution()(generator)));
   return sizes;
 }
 
 template <class T>
-Sample<T>::Sample(const Sizes& sizes, const ConeOptions& options) : cones(sizes, options), starts_(sizes.size() + 1) {
+Sample<T>::Sample(const Sizes& sizes, const ConeOptions& options)
+    : cones(sizes, options), starts_(sizes.size() + 1) {
   std::partial_sum(sizes.begin(), sizes.end(), starts_.begin() + 1);
 }
 
@@ -74,7 +78,8 @@ template class Sample<double>;
   try {
     call();
   } catch (const Error& error) {
-    if (error.kind() == ErrorKind::invalid_input && std::string(error.what()).find(cause) != std::string::npos) {
+    if (error.kind() == ErrorKind::invalid_input &&
+        std::string(error.what()).find(cause) != std::string::npos) {
       return ::testing::AssertionSuccess();
     }
     return ::testing::AssertionFailure() << "it said: " << error.what();

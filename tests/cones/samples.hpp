@@ -45,7 +45,8 @@ class Sample {
 
   [[nodiscard]] oracle::Vector cone(const Flat& x, std::int64_t index) const;
   /// The largest relative distance of a cone of x from `expected`; infinite if one is a NaN.
-  [[nodiscard]] double error(const Flat& x, const std::function<oracle::Vector(std::int64_t)>& expected) const;
+  [[nodiscard]] double error(const Flat& x,
+                             const std::function<oracle::Vector(std::int64_t)>& expected) const;
   [[nodiscard]] double error(const Flat& x, const Flat& expected) const;
   [[nodiscard]] std::int64_t start(std::int64_t index) const { return starts_[index]; }
 

@@ -73,7 +73,8 @@ std::vector<T> interior_point(std::span<const std::int64_t> starts, int seed) {
       x[i] = static_cast<T>((detail::uniform_at(i, 1, seed) - 0.5) / 0.3);
       square += static_cast<double>(x[i]) * x[i];
     }
-    x[starts[cone]] = static_cast<T>((square > 0 ? std::sqrt(square) : 1) * (1.1 + 0.9 * detail::uniform_at(cone, 2, seed)));
+    x[starts[cone]] = static_cast<T>((square > 0 ? std::sqrt(square) : 1) *
+                                     (1.1 + 0.9 * detail::uniform_at(cone, 2, seed)));
   }
   return x;
 }

@@ -47,7 +47,10 @@ template <class T>
 class Contest {
  public:
   Contest(const std::vector<std::int64_t>& sizes, cuda::Allocator& memory)
-      : memory_(memory), cpu_(sizes), gpu_(sizes, {.stream = memory.stream()}), starts_(sizes.size() + 1),
+      : memory_(memory),
+        cpu_(sizes),
+        gpu_(sizes, {.stream = memory.stream()}),
+        starts_(sizes.size() + 1),
         common_size_(std::ranges::min(sizes) == std::ranges::max(sizes) ? sizes[0] : 0) {
     std::partial_sum(sizes.begin(), sizes.end(), starts_.begin() + 1);
     x_ = memory.template uninitialised<T>(gpu_.length());
@@ -74,16 +77,20 @@ class Contest {
     };
 
     const auto starts = memory_.upload(starts_);
-    const PlainBarrier<T> plain{gpu_.count(), common_size_, starts.data(), x_.data(), values_.data(), out_.data()};
-    result.thread_per_cone_seconds = checked_seconds("thread per cone", [&] { queue_thread_per_cone(plain, memory_.stream()); });
+    const PlainBarrier<T> plain{gpu_.count(), common_size_,   starts.data(),
+                                x_.data(),    values_.data(), out_.data()};
+    result.thread_per_cone_seconds =
+        checked_seconds("thread per cone", [&] { queue_thread_per_cone(plain, memory_.stream()); });
 
     const auto on_device = memory_.zeroed<Barrier>(1);
     const typename Cones<T>::BarrierOutputs outputs{span(values_), span(out_)};
-    result.barrier.seconds = checked_seconds("the GPU", [&] { gpu_.barrier(span(x_), outputs, span(on_device)); });
+    result.barrier.seconds =
+        checked_seconds("the GPU", [&] { gpu_.barrier(span(x_), outputs, span(on_device)); });
     Barrier waited;
     result.seconds_with_wait = wall_seconds(repeats, [&] { waited = gpu_.barrier(span(x_), outputs); });
     const double queued = memory_.download(on_device.data(), 1)[0].total;
-    require_agreement("the GPU's total", {static_cast<T>(waited.total), static_cast<T>(queued)}, std::vector<T>(2, static_cast<T>(total)));
+    require_agreement("the GPU's total", {static_cast<T>(waited.total), static_cast<T>(queued)},
+                      std::vector<T>(2, static_cast<T>(total)));
     return result;
   }
 
@@ -125,7 +132,8 @@ class Contest {
     return {buffer.data(), static_cast<std::size_t>(buffer.size())};
   }
 
-  static void require_agreement(const char* name, const std::vector<T>& given, const std::vector<T>& expected) {
+  static void require_agreement(const char* name, const std::vector<T>& given,
+                                const std::vector<T>& expected) {
     double apart = 0;
     double size = 0;
     for (std::size_t i = 0; i < given.size(); ++i) {
@@ -133,7 +141,8 @@ class Contest {
       size += detail::squared_magnitude(expected[i]);
     }
     // Loose enough for the plain kernel's sums.
-    if (const double difference = std::sqrt(apart / size); !(difference <= 10 * std::sqrt(detail::epsilon<T>))) {
+    if (const double difference = std::sqrt(apart / size);
+        !(difference <= 10 * std::sqrt(detail::epsilon<T>))) {
       throw Error(ErrorKind::device, fmt::format("{} is {:.2g} from the CPU's result", name, difference));
     }
   }

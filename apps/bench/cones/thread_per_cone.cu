@@ -5,8 +5,9 @@ namespace warpsolve::bench::cones {
 namespace {
 
 template <class T>
-__global__ void barrier_kernel(std::int64_t count, std::int64_t common_size, const std::int64_t* __restrict__ starts,
-                               const T* __restrict__ x, T* __restrict__ values, T* __restrict__ gradient) {
+__global__ void barrier_kernel(std::int64_t count, std::int64_t common_size,
+                               const std::int64_t* __restrict__ starts, const T* __restrict__ x,
+                               T* __restrict__ values, T* __restrict__ gradient) {
   const std::int64_t cone = std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
   if (cone >= count) return;
   const std::int64_t head = common_size > 0 ? cone * common_size : starts[cone];
@@ -25,7 +26,8 @@ template <class T>
 void queue_thread_per_cone(const PlainBarrier<T>& barrier, cudaStream_t stream) {
   const auto& [count, common_size, starts, x, values, gradient] = barrier;
   constexpr int threads = 128;
-  barrier_kernel<<<(count + threads - 1) / threads, threads, 0, stream>>>(count, common_size, starts, x, values, gradient);
+  barrier_kernel<<<(count + threads - 1) / threads, threads, 0, stream>>>(count, common_size, starts, x,
+                                                                          values, gradient);
   detail::cuda::check(cudaGetLastError(), "launching a kernel");
 }
 

@@ -27,7 +27,8 @@ const cuda::Gpu& find_gpu(std::optional<int> wanted) {
 template <class T>
 class GpuExecutor final : public Executor<T> {
  public:
-  GpuExecutor(const Partition& partition, const cuda::Gpu& gpu, cudaStream_t stream) : gpu_(gpu), memory_(stream) {
+  GpuExecutor(const Partition& partition, const cuda::Gpu& gpu, cudaStream_t stream)
+      : gpu_(gpu), memory_(stream) {
     const cuda::DeviceScope scope(gpu_.index);
     grids_ = resident_grids<T>(gpu_.facts.multiprocessors);
     const auto [smallest, largest] = std::ranges::minmax(grids_, {}, &Grid::blocks);
@@ -48,7 +49,8 @@ class GpuExecutor final : public Executor<T> {
     check(cudaMemsetAsync(mailboxes_.data(), 0xff, mailboxes_.bytes(), stream), "clearing memory");
     scratch_ = memory_.zeroed<double>(1);
     void* pinned = nullptr;
-    check(cudaHostAlloc(&pinned, steps_per_pass * sizeof(double), cudaHostAllocMapped), "allocating pinned memory");
+    check(cudaHostAlloc(&pinned, steps_per_pass * sizeof(double), cudaHostAllocMapped),
+          "allocating pinned memory");
     host_result_.reset(pinned);
     plan_ = {.cone_count = partition.count(),
              .tile_count = plan.tile_count,
@@ -59,7 +61,8 @@ class GpuExecutor final : public Executor<T> {
              .slices = slices_.data(),
              .part_sums = mailboxes_.data(),
              .cone_sums = mailboxes_.data() + plan.shared_tasks,
-             .tallies = mailboxes_.data() + 2 * plan.shared_tasks, .knob = knob};
+             .tallies = mailboxes_.data() + 2 * plan.shared_tasks,
+             .knob = knob};
     memory_.wait();
   }
 
@@ -91,7 +94,8 @@ class GpuExecutor final : public Executor<T> {
     cudaPointerAttributes attributes{};
     check(cudaPointerGetAttributes(&attributes, data), "locating an operand");
     const bool on_device = attributes.type == cudaMemoryTypeDevice;
-    if (claimed == Memory::host && on_device) refuse("{} points to device memory: pass it as a DeviceSpan", name);
+    if (claimed == Memory::host && on_device)
+      refuse("{} points to device memory: pass it as a DeviceSpan", name);
     if (claimed == Memory::host || attributes.type == cudaMemoryTypeManaged) return;
     if (!on_device) refuse("{} is a DeviceSpan, but points to host memory", name);
     if (attributes.device != gpu_.index) {
@@ -103,7 +107,9 @@ class GpuExecutor final : public Executor<T> {
   [[nodiscard]] std::string device_name() const override { return gpu_.name; }
 
  private:
-  static bool on_host(const auto& operand) { return operand.data != nullptr && operand.memory == Memory::host; }
+  static bool on_host(const auto& operand) {
+    return operand.data != nullptr && operand.memory == Memory::host;
+  }
 
   /// Where the kernel finds the array. Room for a copy is allocated at first need.
   template <class Element>
@@ -129,11 +135,14 @@ class GpuExecutor final : public Executor<T> {
 }  // namespace
 
 template <class T>
-std::unique_ptr<Executor<T>> make_gpu_executor(const Partition& partition, std::optional<int> device, cudaStream_t stream) {
+std::unique_ptr<Executor<T>> make_gpu_executor(const Partition& partition, std::optional<int> device,
+                                               cudaStream_t stream) {
   return std::make_unique<GpuExecutor<T>>(partition, find_gpu(device), stream);
 }
 
-template std::unique_ptr<Executor<float>> make_gpu_executor(const Partition&, std::optional<int>, cudaStream_t);
-template std::unique_ptr<Executor<double>> make_gpu_executor(const Partition&, std::optional<int>, cudaStream_t);
+template std::unique_ptr<Executor<float>> make_gpu_executor(const Partition&, std::optional<int>,
+                                                            cudaStream_t);
+template std::unique_ptr<Executor<double>> make_gpu_executor(const Partition&, std::optional<int>,
+                                                             cudaStream_t);
 
 }  // namespace warpsolve::detail::cones

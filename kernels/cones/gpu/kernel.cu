@@ -54,9 +54,11 @@ std::vector<Grid> resident_grids(int multiprocessors) {
   for (const auto kernel : AllFormulas::table(KernelOf<T>{})) {
     int each = 0;
     cudaFuncAttributes attributes{};
-    cuda::check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel, block_size, 0), "loading a kernel");
+    cuda::check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel, block_size, 0),
+                "loading a kernel");
     cuda::check(cudaFuncGetAttributes(&attributes, kernel), "loading a kernel");
-    // Code for an older card lacks the wait, even on a newer one. Graphs capture an early start since CUDA 12.3.
+    // Code for an older card lacks the wait, even on a newer one. Graphs capture an early start since
+    // CUDA 12.3.
     const bool early = attributes.ptxVersion >= 90 && CUDART_VERSION >= 12030;
     grids.push_back({each * multiprocessors, early ? Start::early : Start::plain});
   }
@@ -64,7 +66,8 @@ std::vector<Grid> resident_grids(int multiprocessors) {
 }
 
 template <class T>
-void launch_formula(int formula, const Pass<T>& pass, const DevicePlan& plan, Grid grid, cudaStream_t stream) {
+void launch_formula(int formula, const Pass<T>& pass, const DevicePlan& plan, Grid grid,
+                    cudaStream_t stream) {
   cudaLaunchAttribute start{};
   if (grid.start == Start::together) {
     start.id = cudaLaunchAttributeCooperative;
@@ -73,8 +76,10 @@ void launch_formula(int formula, const Pass<T>& pass, const DevicePlan& plan, Gr
     start.id = cudaLaunchAttributeProgrammaticStreamSerialization;
     start.val.programmaticStreamSerializationAllowed = 1;
   }
-  const cudaLaunchConfig_t config{dim3(grid.blocks), dim3(block_size), 0, stream, &start, grid.start == Start::plain ? 0U : 1U};
-  cuda::check(cudaLaunchKernelEx(&config, AllFormulas::table(KernelOf<T>{})[formula], pass, plan), "launching a kernel");
+  const cudaLaunchConfig_t config{
+      dim3(grid.blocks), dim3(block_size), 0, stream, &start, grid.start == Start::plain ? 0U : 1U};
+  cuda::check(cudaLaunchKernelEx(&config, AllFormulas::table(KernelOf<T>{})[formula], pass, plan),
+              "launching a kernel");
 }
 
 template std::vector<Grid> resident_grids<float>(int);

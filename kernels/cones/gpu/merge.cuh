@@ -41,37 +41,50 @@ __device__ __forceinline__ Merged merge_warps(Merged totals, int first_warp = 0,
 // Each word is its own flag, which saves the fence and the counter, a trip to L2 each.
 inline constexpr std::uint64_t empty_word = ~std::uint64_t{0};
 
-__device__ inline void store_relaxed(std::uint64_t& place, std::uint64_t word) {
-  asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(&place), "l"(word) : "memory");
+/// Words travel in pairs, though only each by itself is sure to arrive whole.
+__device__ inline void store_pair(std::uint64_t* to, std::uint64_t first, std::uint64_t second) {
+  asm volatile("st.relaxed.gpu.global.v2.b64 [%0], {%1, %2};" ::"l"(to), "l"(first), "l"(second) : "memory");
 }
 
-__device__ inline std::uint64_t load_relaxed(const std::uint64_t& place) {
-  std::uint64_t word = 0;
-  asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(word) : "l"(&place) : "memory");
-  return word;
+__device__ inline Pair<std::uint64_t> load_pair(const std::uint64_t* from) {
+  Pair<std::uint64_t> pair;
+  asm volatile("ld.relaxed.gpu.global.v2.b64 {%0, %1}, [%2];"
+               : "=l"(pair.first), "=l"(pair.second)
+               : "l"(from)
+               : "memory");
+  return pair;
 }
 
 template <class Merged>
 __device__ __forceinline__ void post(Mailbox& box, const Merged& totals) {
-  for (int k = 0; k < Merged::count; ++k) {
-    const auto word = std::bit_cast<std::uint64_t>(totals[k]);
-    store_relaxed(box.words[k], word == empty_word ? word - 1 : word);  // One NaN for another.
-  }
+  const auto word = [&](int k) {
+    const auto bits = k < Merged::count ? std::bit_cast<std::uint64_t>(totals[k]) : empty_word;
+    return k < Merged::count && bits == empty_word ? bits - 1 : bits;  // One NaN for another.
+  };
+  for (int k = 0; k < Merged::count; k += 2) store_pair(&box.words[k], word(k), word(k + 1));
 }
 
-/// Waits for the post, and leaves the box empty.
+/// Each lane that has a box waits for its post and empties it. The warp leaves together, since one that has
+/// split takes a path through its next shuffles that is many times slower.
 template <class Merged>
-__device__ __forceinline__ Merged take(Mailbox& box) {
+__device__ __forceinline__ Merged take(Mailbox* box) {
   Merged totals;
-  for (bool complete = false; !complete;) {
-    complete = true;
-    for (int k = 0; k < Merged::count; ++k) {
-      const std::uint64_t word = load_relaxed(box.words[k]);
-      complete &= word != empty_word;
-      totals[k] = std::bit_cast<double>(word);
+  bool waiting = box != nullptr;
+  do {
+    if (waiting) {
+      waiting = false;
+      for (int k = 0; k < Merged::count; k += 2) {
+        const auto [first, second] = load_pair(&box->words[k]);
+        const bool has_second = k + 1 < Merged::count;
+        waiting |= first == empty_word || (has_second && second == empty_word);
+        totals[k] = std::bit_cast<double>(first);
+        if (has_second) totals[k + 1] = std::bit_cast<double>(second);
+      }
     }
+  } while (__any_sync(cuda::all_lanes, waiting) != 0);
+  if (box != nullptr) {
+    for (int k = 0; k < Merged::count; k += 2) store_pair(&box->words[k], empty_word, empty_word);
   }
-  for (int k = 0; k < Merged::count; ++k) store_relaxed(box.words[k], empty_word);
   return totals;
 }
 
@@ -80,7 +93,10 @@ template <class Merged>
 __device__ __forceinline__ Merged collect(const Merged& own, Mailbox* boxes, int count) {
   Merged totals = cuda::thread_index() == 0 ? own : Merged();
 #pragma unroll 1
-  for (int k = cuda::thread_index(); k < count; k += block_size) totals.merge(take<Merged>(boxes[k]));
+  for (int first = 0; first < count; first += block_size) {
+    const int k = first + cuda::thread_index();
+    totals.merge(take<Merged>(k < count ? boxes + k : nullptr));
+  }
   return merge_warps(totals);
 }
 

@@ -21,7 +21,8 @@ void plan_even_tiles(const Partition& partition, int resident_blocks, Plan& plan
   const int at_once = warp_size / static_cast<int>(lanes);
   // A small problem is over soonest if it is spread over all warps.
   const std::int64_t spare_rounds = partition.count() / at_once / resident_blocks / block_warps;
-  const int rounds = static_cast<int>(std::clamp<std::int64_t>(spare_rounds, 1, tile_elements / (size * at_once)));
+  const int rounds =
+      static_cast<int>(std::clamp<std::int64_t>(spare_rounds, 1, tile_elements / (size * at_once)));
   plan.even = {size, rounds * at_once, std::countr_zero(lanes)};
   plan.tile_count = ceil_div(partition.count(), plan.even.cones_per_tile);
 }
@@ -52,7 +53,8 @@ int fastest_log_lanes(const Partition& partition, const Tile& tile) {
 void add_to_tiles(const Partition& partition, std::int64_t cone, Plan& plan) {
   const std::int64_t end = partition.start(cone + 1);
   // A long cone in between also puts the last tile out of reach.
-  if (plan.tiles.empty() || end - plan.tiles.back().begin > tile_elements) plan.tiles.push_back({partition.start(cone), cone});
+  if (plan.tiles.empty() || end - plan.tiles.back().begin > tile_elements)
+    plan.tiles.push_back({partition.start(cone), cone});
   Tile& tile = plan.tiles.back();
   plan.places.resize(partition.count());
   plan.places[cone] = static_cast<std::uint8_t>(tile.length);
@@ -64,7 +66,8 @@ void add_slices(const Partition& partition, std::int64_t cone, int warps, int pa
   const std::int64_t head = partition.start(cone);
   const std::int64_t size = partition.size(cone);
   const std::int64_t each = round_up(ceil_div(size, warps * parts), warp_size);
-  if (each > std::numeric_limits<int>::max() - slice_elements) refuse("a cone of {} elements is too long for this GPU", size);
+  if (each > std::numeric_limits<int>::max() - slice_elements)
+    refuse("a cone of {} elements is too long for this GPU", size);
   const int first_warp = static_cast<int>(plan.slices.size() % block_warps);
   for (int k = 0; k < warps * parts; ++k) {
     const int length = static_cast<int>(std::clamp<std::int64_t>(size - k * each, 0, each));
@@ -73,7 +76,8 @@ void add_slices(const Partition& partition, std::int64_t cone, int warps, int pa
 }
 
 /// Fills each task with the widest cones that still fit.
-void pack_slices(const Partition& partition, std::array<std::vector<std::int64_t>, block_warps + 1>& by_warps, Plan& plan) {
+void pack_slices(const Partition& partition, std::array<std::vector<std::int64_t>, block_warps + 1>& by_warps,
+                 Plan& plan) {
   for (int widest = block_warps; widest > 0; --widest) {
     while (!by_warps[widest].empty()) {
       int room = block_warps;
@@ -104,7 +108,8 @@ Plan make_plan(const Partition& partition, int resident_blocks) {
     } else if (size <= block_elements) {
       by_warps[ceil_div(size, slice_elements)].push_back(cone);
     } else {
-      const int parts = static_cast<int>(std::min<std::int64_t>(ceil_div(size, block_elements), std::min(resident_blocks, part_limit)));
+      const int parts = static_cast<int>(
+          std::min<std::int64_t>(ceil_div(size, block_elements), std::min(resident_blocks, part_limit)));
       add_slices(partition, cone, block_warps, parts, plan);
       plan.shared_tasks += parts;
       plan.most_parts = std::max(plan.most_parts, parts);

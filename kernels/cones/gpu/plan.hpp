@@ -38,7 +38,7 @@ struct alignas(16) Slice {
   std::int64_t head = 0;
   std::int64_t begin = 0;  ///< The head itself, in a cone's first slice.
   int length = 0;          ///< 0 for an idle warp.
-  int first_warp : 4 = 0;      ///< The block's warps that share the cone.
+  int first_warp : 4 = 0;  ///< The block's warps that share the cone.
   int warps : 5 = 1;
   int part : 11 = 0;  ///< This block's place among the `parts` consecutive ones that share the cone.
   int parts : 12 = 1;

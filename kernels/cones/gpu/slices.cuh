@@ -7,8 +7,8 @@ namespace warpsolve::detail::cones {
 
 /// Gives the cone's sums to its first part, and to the others if `everyone` is set.
 ///
-/// Blocks take tasks in order, and a cone has no more parts than there are blocks. So the parts of the earliest
-/// unfinished cone are each some block's current task, and the wait ends.
+/// Blocks take tasks in order, and a cone has no more parts than there are blocks. So the parts of the
+/// earliest unfinished cone are each some block's current task, and the wait ends.
 template <class Sums>
 __device__ __forceinline__ Sums merge_parts(const Sums& own, const Slice& slice, const DevicePlan& plan,
                                             std::int64_t task, bool everyone) {
@@ -19,7 +19,8 @@ __device__ __forceinline__ Sums merge_parts(const Sums& own, const Slice& slice,
                             first ? slice.parts - 1 : 1);
   if (first && everyone) {
 #pragma unroll 1
-    for (int part = 1 + cuda::thread_index(); part < slice.parts; part += block_size) post(plan.cone_sums[task + part], sums);
+    for (int part = 1 + cuda::thread_index(); part < slice.parts; part += block_size)
+      post(plan.cone_sums[task + part], sums);
   }
   return sums;
 }
@@ -42,7 +43,8 @@ class Batch {
   __device__ __forceinline__ void load(int offset) {
     const std::int64_t at = begin_ + offset;
 #pragma unroll
-    for (int k = 0; k < per_lane; ++k) held_[k] = in_tail(offset, k) ? read_inputs<F>(pass_.in, at + k * warp_size) : Pair<T>{};
+    for (int k = 0; k < per_lane; ++k)
+      held_[k] = in_tail(offset, k) ? read_inputs<F>(pass_.in, at + k * warp_size) : Pair<T>{};
   }
   __device__ __forceinline__ void add(const F& formula, typename F::Sums& sums) const {
 #pragma unroll
@@ -53,15 +55,26 @@ class Batch {
 #pragma unroll
     for (int k = 0; k < per_lane; ++k) {
       const Pair<> out = is_head(offset, k) ? heads : formula.tail(widen(held_[k]));
-      if (k * warp_size < left_ - offset) write_outputs<F>(pass_.out, at + k * warp_size, out);
+#ifdef STREAM
+      if constexpr (F::outputs == 1) {
+        if (k * warp_size < left_ - offset)
+          __stcs(pass_.out[0] + at + k * warp_size, static_cast<T>(out.first));
+      } else
+#endif
+          if (k * warp_size < left_ - offset)
+        write_outputs<F>(pass_.out, at + k * warp_size, out);
     }
   }
 
  private:
   static constexpr int per_lane = elements / warp_size;
 
-  [[nodiscard]] __device__ bool is_head(int offset, int k) const { return k == 0 && offset == 0 && owns_head_; }
-  [[nodiscard]] __device__ bool in_tail(int offset, int k) const { return k * warp_size < left_ - offset && !is_head(offset, k); }
+  [[nodiscard]] __device__ bool is_head(int offset, int k) const {
+    return k == 0 && offset == 0 && owns_head_;
+  }
+  [[nodiscard]] __device__ bool in_tail(int offset, int k) const {
+    return k * warp_size < left_ - offset && !is_head(offset, k);
+  }
 
   const Pass<T>& pass_;
   std::int64_t begin_;
@@ -72,15 +85,18 @@ class Batch {
 
 /// Keeps the memory busy while blocks wait for one another.
 template <class F, class T>
-__device__ __forceinline__ void prefetch_task(const Pass<T>& pass, const DevicePlan& plan, std::int64_t task) {
+__device__ __forceinline__ void prefetch_task(const Pass<T>& pass, const DevicePlan& plan,
+                                              std::int64_t task) {
   if (task >= plan.task_count) return;
   const Slice& slice = plan.slices[task * block_warps + cuda::warp_index()];
   if (slice.length == 0) return;
-  for (int v = 0; v < F::inputs; ++v) cuda::prefetch(pass.in[v] + slice.begin, min(slice.length, slice_elements));
+  for (int v = 0; v < F::inputs; ++v)
+    cuda::prefetch(pass.in[v] + slice.begin, min(slice.length, slice_elements));
 }
 
 template <class F, class T>
-__device__ __forceinline__ void run_slices(const Pass<T>& pass, const DevicePlan& plan, typename F::Tally& tally) {
+__device__ __forceinline__ void run_slices(const Pass<T>& pass, const DevicePlan& plan,
+                                           typename F::Tally& tally) {
   constexpr int stride = Batch<F, T>::elements;
   for (std::int64_t task = cuda::block_index(); task < plan.task_count; task += cuda::grid_blocks()) {
     const Slice slice = plan.slices[task * block_warps + cuda::warp_index()];
@@ -89,6 +105,12 @@ __device__ __forceinline__ void run_slices(const Pass<T>& pass, const DevicePlan
     Batch<F, T> batch(pass, slice);
     batch.load(0);
     if (plan.knob & 1) prefetch_task<F>(pass, plan, task + cuda::grid_blocks());
+    if ((plan.knob & 64) && slice.parts > 1) {
+      const int k = cuda::thread_index();
+      if (slice.part == 0 && k < slice.parts)
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(plan.part_sums + task + k));
+      if (k == 0) asm volatile("prefetch.global.L2 [%0];" ::"l"(plan.cone_sums + task));
+    }
     F formula(pass.parameters, widen(heads));
     typename F::Sums sums;
     int offset = 0;
@@ -96,7 +118,8 @@ __device__ __forceinline__ void run_slices(const Pass<T>& pass, const DevicePlan
       batch.add(formula, sums);
       if (offset + stride >= length) break;
     }
-    if ((plan.knob & 2) && (slice.parts > 1 || (plan.knob & 32))) prefetch_task<F>(pass, plan, task + cuda::grid_blocks());
+    if ((plan.knob & 2) && (slice.parts > 1 || (plan.knob & 32)))
+      prefetch_task<F>(pass, plan, task + cuda::grid_blocks());
     if constexpr (F::Sums::count > 0) {
       sums = merge_warps(sums, slice.first_warp, slice.warps);
       if (slice.parts > 1) sums = merge_parts(sums, slice, plan, task, writes_outputs<F>(pass));

@@ -24,7 +24,9 @@ __device__ inline Tile tile_at(const DevicePlan& plan, std::int64_t index) {
 template <class F, class T>
 __device__ __forceinline__ void run_staged(const Pass<T>& pass, const DevicePlan& plan, const Tile& tile,
                                            const std::array<T*, 2>& stage, typename F::Tally& tally) {
-  const auto read = [&](int place) { return widen(read_inputs<F, T>({stage[0], stage[1]}, padded<T>(place))); };
+  const auto read = [&](int place) {
+    return widen(read_inputs<F, T>({stage[0], stage[1]}, padded<T>(place)));
+  };
   const auto place_of = [&](int cone) -> int {
     if (cone >= tile.cones) return tile.length;
     return plan.even.cone_size > 0 ? cone * plan.even.cone_size : plan.places[tile.first_cone + cone];
@@ -54,7 +56,8 @@ __device__ __forceinline__ void run_staged(const Pass<T>& pass, const DevicePlan
 }
 
 template <class F, class T>
-__device__ __forceinline__ void run_tiles(const Pass<T>& pass, const DevicePlan& plan, typename F::Tally& tally) {
+__device__ __forceinline__ void run_tiles(const Pass<T>& pass, const DevicePlan& plan,
+                                          typename F::Tally& tally) {
   constexpr int vectors = F::inputs > F::outputs ? F::inputs : F::outputs;
   constexpr int per_lane = tile_elements / warp_size;
   constexpr int row = padded<T>(warp_size);
@@ -73,7 +76,8 @@ __device__ __forceinline__ void run_tiles(const Pass<T>& pass, const DevicePlan&
       for (int k = 0; k < per_lane; ++k) loaded[k] = k * warp_size < left ? from[k * warp_size] : 0;
       for (int k = 0; k < per_lane; ++k) stage[v][column + k * row] = loaded[k];
     }
-    if (const std::int64_t next = index + cuda::grid_blocks() * block_warps; (plan.knob & 4) && next < plan.tile_count) {
+    if (const std::int64_t next = index + cuda::grid_blocks() * block_warps;
+        (plan.knob & 4) && next < plan.tile_count) {
       const Tile ahead = tile_at(plan, next);
       for (int v = 0; v < F::inputs; ++v) cuda::prefetch(pass.in[v] + ahead.begin, ahead.length);
       if (plan.even.cone_size == 0) cuda::prefetch(plan.places + ahead.first_cone, ahead.cones + 16);

@@ -20,7 +20,8 @@ enum class BarrierConvention : std::uint8_t {
 };
 
 struct ConeOptions {
-  /// `automatic` is the CPU unless a device or a stream is given: copying a vector costs more than any operation.
+  /// `automatic` is the CPU unless a device or a stream is given: copying a vector costs more than any
+  /// operation.
   Backend backend = Backend::automatic;
   BarrierConvention convention = BarrierConvention::log;
   /// CPU threads; 0 is one for each core that the process may use.
@@ -53,10 +54,11 @@ class ConeEngine;
 
 /// A product of second-order cones {(x0, x1) : x0 >= |x1|} that lie end to end in a vector, each head first.
 ///
-/// Operands are contiguous arrays of exactly T: std::vector, std::span, Eigen vectors and the like on the host,
-/// or DeviceSpan with the cuda back end. An output may be the same array as an input. A call whose arrays and
-/// result are all on the device is only queued, and allocates nothing. A call that throws on bad input has written
-/// nothing. Where an operation needs a point inside, its outputs for a cone that is not are NaNs.
+/// Operands are contiguous arrays of exactly T: std::vector, std::span, Eigen vectors and the like on the
+/// host, or DeviceSpan with the cuda back end. An output may be the same array as an input. A call whose
+/// arrays and result are all on the device is only queued, and allocates nothing. A call that throws on bad
+/// input has written nothing. Where an operation needs a point inside, its outputs for a cone that is not are
+/// NaNs.
 ///
 /// A Cones serves one thread at a time; separate ones are independent.
 template <class T>
@@ -101,8 +103,8 @@ class Cones {
   /// The nearest point of the closed cones.
   void project(In x, Out projection);
 
-  /// The Nesterov-Todd scaling W of two interior points, and lambda = W z = inv(W) s. For each cone, `scaling`
-  /// holds (eta, w1), where W W = eta^2 (2 w w' - diag(1, -1, ..., -1)) and w0^2 = 1 + |w1|^2.
+  /// The Nesterov-Todd scaling W of two interior points, and lambda = W z = inv(W) s. For each cone,
+  /// `scaling` holds (eta, w1), where W W = eta^2 (2 w w' - diag(1, -1, ..., -1)) and w0^2 = 1 + |w1|^2.
   void nt_scaling(In s, In z, Out scaling, Out lambda);
   void scaling_product(In scaling, In v, Out product);
   void inverse_scaling_product(In scaling, In v, Out product);
