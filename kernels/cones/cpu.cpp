@@ -96,7 +96,7 @@ void advance(const Pass<T>& given, const Partition& partition, Task& task, bool 
     if (!writes_outputs<F>(pass)) continue;
     if (owns_head) write_outputs<F>(pass.out, head, new_heads);
     for (std::int64_t i = tail.begin; i < tail.end; ++i) {
-      write_outputs<F>(pass.out, i, formula.tail(widen(read_inputs<F>(pass.in, i))));
+      write_outputs<F>(pass.out, i, tail_of(formula, widen(read_inputs<F>(pass.in, i))));
     }
   }
   task.tally.save(tally);
@@ -152,10 +152,12 @@ class CpuExecutor final : public Executor<T> {
     pool_.run(static_cast<int>(tasks_.size()), [&](int k) { run_task(tasks_[k], false); });
     merge_parts(parts_);
     pool_.run(static_cast<int>(parts_.size()), [&](int k) { run_task(*parts_[k], true); });
-    if (pass.result == nullptr) return;
-    typename F::Tally tally;
-    for (const Task& task : tasks_) tally.merge(task.tally.as<typename F::Tally>());
-    F::publish(tally, pass.parameters, pass.result);
+    if constexpr (F::Tally::count > 0) {
+      if (pass.result == nullptr) return;
+      typename F::Tally tally;
+      for (const Task& task : tasks_) tally.merge(task.tally.as<typename F::Tally>());
+      F::publish(tally, pass.parameters, pass.result);
+    }
   }
 
   const Partition& partition_;

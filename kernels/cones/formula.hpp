@@ -55,7 +55,7 @@ struct Pair {
   T second = 0;
 };
 
-/// The parts that a formula may leave out.
+/// With no outputs, a formula needs no tail(); with an empty tally, no report() or publish().
 template <int Inputs, int Outputs, int SumCount, class TallyType = Totals<0>>
 struct Formula {
   static_assert(SumCount <= most_sums && TallyType::count <= most_sums);
@@ -64,11 +64,6 @@ struct Formula {
   static constexpr bool has_value = false;
   using Sums = Totals<SumCount>;
   using Tally = TallyType;
-
-  WARPSOLVE_HD void add(Pair<>, Sums&) const {}
-  [[nodiscard]] WARPSOLVE_HD Pair<> tail(Pair<>) const { return {}; }
-  WARPSOLVE_HD void report(std::int64_t, Tally&) const {}
-  static WARPSOLVE_HD void publish(const Tally&, const Parameters&, void*) {}
 };
 
 template <class T>
@@ -95,6 +90,15 @@ WARPSOLVE_HD bool writes_outputs(const Pass<T>& pass) {
   return F::outputs > 0 && pass.out[0] != nullptr;
 }
 
+template <class F>
+WARPSOLVE_HD Pair<> tail_of(const F& formula, [[maybe_unused]] Pair<> in) {
+  if constexpr (F::outputs > 0) {
+    return formula.tail(in);
+  } else {
+    return {};
+  }
+}
+
 /// What one thread does for a finished cone, besides writing its head.
 template <class F, class T>
 WARPSOLVE_HD void record(const F& formula, const Pass<T>& pass, std::int64_t cone, typename F::Tally& tally) {
@@ -102,7 +106,7 @@ WARPSOLVE_HD void record(const F& formula, const Pass<T>& pass, std::int64_t con
   if constexpr (F::has_value) {
     const double value = formula.report(cone, tally);
     if (pass.values != nullptr) pass.values[cone] = static_cast<T>(value);
-  } else {
+  } else if constexpr (F::Tally::count > 0) {
     formula.report(cone, tally);
   }
 }

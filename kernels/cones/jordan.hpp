@@ -9,7 +9,9 @@ namespace warpsolve::detail::cones {
 class Identity : public Formula<0, 1, 0> {
  public:
   WARPSOLVE_HD Identity(const Parameters&, Pair<>) {}
+  WARPSOLVE_HD void add(Pair<>, Sums&) const {}
   [[nodiscard]] WARPSOLVE_HD Pair<> finish(const Sums&) const { return {1}; }
+  [[nodiscard]] WARPSOLVE_HD Pair<> tail(Pair<>) const { return {}; }
 };
 
 class JordanProduct : public Formula<2, 1, 1> {

@@ -168,7 +168,7 @@ TEST(ConeInput, BadOperandsAreRefusedAndNothingIsWritten) {
 
   const Cones<double> moved = std::move(cones);
   EXPECT_EQ(moved.length(), 4);
-  EXPECT_TRUE(refuses([&] { cones.barrier(x); }, "moved from"));
+  EXPECT_TRUE(refuses([&] { cones.barrier(x); }, "moved from"));  // NOLINT(bugprone-use-after-move)
 }
 
 }  // namespace

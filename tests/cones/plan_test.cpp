@@ -31,7 +31,7 @@ TEST(ConePlan, EveryElementHasOneWarp) {
     ASSERT_EQ(plan.slices.size() % block_warps, 0U);
     for (std::int64_t k = 0; k < std::ssize(plan.slices); ++k) {
       const Slice& slice = plan.slices[k];
-      ASSERT_EQ(slice.parts > 1, k / block_warps < plan.shared_tasks);
+      ASSERT_TRUE(slice.parts == 1 || k / block_warps < plan.shared_tasks);
       if (slice.length == 0) continue;
       ASSERT_LE(slice.parts, plan.most_parts);
       ASSERT_LE(slice.first_warp + slice.warps, block_warps);
@@ -52,7 +52,8 @@ TEST(ConePlan, ThreadsGrowWithTheSize) {
   EXPECT_EQ(plan(500).slices[0].warps, 1);
   EXPECT_EQ(plan(4096).slices[0].warps, block_warps);
   EXPECT_EQ(plan(4096).most_parts, 1);
-  EXPECT_EQ(plan(1000000).most_parts, 245);
+  EXPECT_EQ(plan(40000).most_parts, 10);
+  EXPECT_EQ(plan(4000000).most_parts, 256);
   for (int size = 1; size <= tile_elements; ++size)
     EXPECT_LE(plan(size).even.cones_per_tile * size, tile_elements);
 }

@@ -35,10 +35,8 @@ class GpuExecutor final : public Executor<T> {
     const Plan plan = make_plan(partition, gpu_.facts.cooperative_launch ? smallest.blocks : 1);
     const std::int64_t tasks = std::ssize(plan.slices) / block_warps;
     const std::int64_t work = std::max(tasks, ceil_div(plan.tile_count, block_warps));
-    const int knob = getenv("KNOB") ? atoi(getenv("KNOB")) : 0;
     for (Grid& grid : grids_) {
       grid.blocks = static_cast<int>(std::clamp<std::int64_t>(work, 1, grid.blocks));
-      if (knob & 8) grid.start = Start::plain;
       if (plan.most_parts > 1) grid.start = Start::together;
     }
 
@@ -61,8 +59,7 @@ class GpuExecutor final : public Executor<T> {
              .slices = slices_.data(),
              .part_sums = mailboxes_.data(),
              .cone_sums = mailboxes_.data() + plan.shared_tasks,
-             .tallies = mailboxes_.data() + 2 * plan.shared_tasks,
-             .knob = knob};
+             .tallies = mailboxes_.data() + 2 * plan.shared_tasks};
     memory_.wait();
   }
 

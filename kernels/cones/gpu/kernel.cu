@@ -3,19 +3,15 @@
 #include "kernels/cones/gpu/tiles.cuh"
 #include "kernels/cuda/runtime.hpp"
 
-#ifndef ONE_BLOCKS
-#define ONE_BLOCKS 3
-#endif
-
 namespace warpsolve::detail::cones {
 namespace {
 
-/// Sets the budget of registers, half of which may go to holding a slice.
-template <class F, class T>
-constexpr int least_resident_blocks = F::inputs < 2 ? ONE_BLOCKS : 2;
+/// Sets the budget of registers, half of which may go to holding a slice. With four blocks, they spill.
+template <class F>
+constexpr int least_resident_blocks = F::inputs < 2 ? 3 : 2;
 
 template <class F, class T>
-__global__ void __launch_bounds__(block_size, (least_resident_blocks<F, T>))
+__global__ void __launch_bounds__(block_size, least_resident_blocks<F>)
     formula_kernel(const __grid_constant__ Pass<T> pass, const __grid_constant__ DevicePlan plan) {
 #if __CUDA_ARCH__ >= 900
   cudaGridDependencySynchronize();  // After an early start, nothing may be touched before this.

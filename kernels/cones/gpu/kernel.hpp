@@ -28,7 +28,6 @@ struct DevicePlan {
   Mailbox* part_sums;  ///< One for each shared task, to the cone's first part.
   Mailbox* cone_sums;  ///< And one for the answer.
   Mailbox* tallies;    ///< One for each block.
-  int knob;
 };
 
 /// How a kernel's blocks come to run.

@@ -11,7 +11,8 @@ inline constexpr int block_size = block_warps * warp_size;
 /// Over each run of `lanes` lanes, a power of two. All lanes take part.
 template <class Merged>
 __device__ __forceinline__ Merged merge_lanes(Merged totals, int lanes) {
-#pragma unroll(Merged::count <= 3 ? 5 : 1)
+  constexpr int unrolled = Merged::count <= 3 ? 5 : 1;  // Longer ones would bloat the code for little.
+#pragma unroll unrolled
   for (int mask = 1; mask < warp_size; mask *= 2) {
     if (mask >= lanes) break;
     Merged other;
@@ -42,7 +43,7 @@ __device__ __forceinline__ Merged merge_warps(Merged totals, int first_warp = 0,
 inline constexpr std::uint64_t empty_word = ~std::uint64_t{0};
 
 /// Words travel in pairs, though only each by itself is sure to arrive whole.
-__device__ inline void store_pair(std::uint64_t* to, std::uint64_t first, std::uint64_t second) {
+__device__ inline void store_pair(void* to, std::uint64_t first, std::uint64_t second) {
   asm volatile("st.relaxed.gpu.global.v2.b64 [%0], {%1, %2};" ::"l"(to), "l"(first), "l"(second) : "memory");
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstdlib>
 #include <limits>
 
 #include "kernels/core/arithmetic.hpp"
@@ -75,6 +76,16 @@ void add_slices(const Partition& partition, std::int64_t cone, int warps, int pa
   }
 }
 
+/// No part moves on until all have their sums, so the memory idles unless several cones are in flight. The
+/// longest cones therefore take fewer blocks than could hold them, and are partly read again from the caches.
+int parts_for(std::int64_t size, int resident_blocks) {
+  const int cones_in_flight = getenv("KNOB") ? atoi(getenv("KNOB")) / 10 : 3;
+  const std::int64_t most_batches = getenv("KNOB") ? atoi(getenv("KNOB")) % 10 : 3;
+  const std::int64_t to_hold = ceil_div(size, block_elements);
+  const std::int64_t batches = std::min(ceil_div(to_hold * cones_in_flight, resident_blocks), most_batches);
+  return static_cast<int>(std::min<std::int64_t>({ceil_div(to_hold, batches), resident_blocks, part_limit}));
+}
+
 /// Fills each task with the widest cones that still fit.
 void pack_slices(const Partition& partition, std::array<std::vector<std::int64_t>, block_warps + 1>& by_warps,
                  Plan& plan) {
@@ -108,8 +119,7 @@ Plan make_plan(const Partition& partition, int resident_blocks) {
     } else if (size <= block_elements) {
       by_warps[ceil_div(size, slice_elements)].push_back(cone);
     } else {
-      const int parts = static_cast<int>(
-          std::min<std::int64_t>(ceil_div(size, block_elements), std::min(resident_blocks, part_limit)));
+      const int parts = parts_for(size, resident_blocks);
       add_slices(partition, cone, block_warps, parts, plan);
       plan.shared_tasks += parts;
       plan.most_parts = std::max(plan.most_parts, parts);

@@ -50,7 +50,7 @@ struct Plan {
   std::vector<Tile> tiles{};
   std::vector<std::uint8_t> places{};  ///< Where each cone starts within its tile.
   std::vector<Slice> slices{};         ///< block_warps to a task; a block does one task at a time.
-  std::int64_t shared_tasks = 0;       ///< The tasks that are parts of a cone, which come first.
+  std::int64_t shared_tasks = 0;       ///< The tasks of cones that one block cannot hold, which come first.
   int most_parts = 1;                  ///< This many blocks must run at once.
 };
 

@@ -46,7 +46,7 @@ class Batch {
     for (int k = 0; k < per_lane; ++k)
       held_[k] = in_tail(offset, k) ? read_inputs<F>(pass_.in, at + k * warp_size) : Pair<T>{};
   }
-  __device__ __forceinline__ void add(const F& formula, typename F::Sums& sums) const {
+  __device__ __forceinline__ void add(const F& formula, F::Sums& sums) const {
 #pragma unroll
     for (int k = 0; k < per_lane; ++k) formula.add(widen(held_[k]), sums);
   }
@@ -54,15 +54,8 @@ class Batch {
     const std::int64_t at = begin_ + offset;
 #pragma unroll
     for (int k = 0; k < per_lane; ++k) {
-      const Pair<> out = is_head(offset, k) ? heads : formula.tail(widen(held_[k]));
-#ifdef STREAM
-      if constexpr (F::outputs == 1) {
-        if (k * warp_size < left_ - offset)
-          __stcs(pass_.out[0] + at + k * warp_size, static_cast<T>(out.first));
-      } else
-#endif
-          if (k * warp_size < left_ - offset)
-        write_outputs<F>(pass_.out, at + k * warp_size, out);
+      const Pair<> out = is_head(offset, k) ? heads : tail_of(formula, widen(held_[k]));
+      if (k * warp_size < left_ - offset) write_outputs<F>(pass_.out, at + k * warp_size, out);
     }
   }
 
@@ -83,7 +76,7 @@ class Batch {
   Pair<T> held_[per_lane];
 };
 
-/// Keeps the memory busy while blocks wait for one another.
+/// Starts the next task's loads before this one's stores. Any sooner, and they delay the blocks' mail.
 template <class F, class T>
 __device__ __forceinline__ void prefetch_task(const Pass<T>& pass, const DevicePlan& plan,
                                               std::int64_t task) {
@@ -104,13 +97,6 @@ __device__ __forceinline__ void run_slices(const Pass<T>& pass, const DevicePlan
     const Pair<T> heads = length > 0 ? read_inputs<F>(pass.in, slice.head) : Pair<T>{1, 1};
     Batch<F, T> batch(pass, slice);
     batch.load(0);
-    if (plan.knob & 1) prefetch_task<F>(pass, plan, task + cuda::grid_blocks());
-    if ((plan.knob & 64) && slice.parts > 1) {
-      const int k = cuda::thread_index();
-      if (slice.part == 0 && k < slice.parts)
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(plan.part_sums + task + k));
-      if (k == 0) asm volatile("prefetch.global.L2 [%0];" ::"l"(plan.cone_sums + task));
-    }
     F formula(pass.parameters, widen(heads));
     typename F::Sums sums;
     int offset = 0;
@@ -118,13 +104,11 @@ __device__ __forceinline__ void run_slices(const Pass<T>& pass, const DevicePlan
       batch.add(formula, sums);
       if (offset + stride >= length) break;
     }
-    if ((plan.knob & 2) && (slice.parts > 1 || (plan.knob & 32)))
-      prefetch_task<F>(pass, plan, task + cuda::grid_blocks());
     if constexpr (F::Sums::count > 0) {
       sums = merge_warps(sums, slice.first_warp, slice.warps);
       if (slice.parts > 1) sums = merge_parts(sums, slice, plan, task, writes_outputs<F>(pass));
     }
-    if (plan.knob & 16) prefetch_task<F>(pass, plan, task + cuda::grid_blocks());
+    prefetch_task<F>(pass, plan, task + cuda::grid_blocks());
     const Pair<> new_heads = formula.finish(sums);
     if (writes_outputs<F>(pass)) {
       // Backwards, since the end is still in registers and what precedes it is likeliest to be in L2.

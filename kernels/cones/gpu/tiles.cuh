@@ -20,6 +20,15 @@ __device__ inline Tile tile_at(const DevicePlan& plan, std::int64_t index) {
   return {first * even.cone_size, first, cones * even.cone_size, cones, even.log_lanes};
 }
 
+/// Only for even tiles: waiting for the next entry of a table costs what the prefetch would gain.
+template <class F, class T>
+__device__ __forceinline__ void prefetch_tile(const Pass<T>& pass, const DevicePlan& plan,
+                                              std::int64_t index) {
+  if (plan.even.cone_size == 0 || index >= plan.tile_count || !writes_outputs<F>(pass)) return;
+  const Tile tile = tile_at(plan, index);
+  for (int v = 0; v < F::inputs; ++v) cuda::prefetch(pass.in[v] + tile.begin, tile.length);
+}
+
 /// Turns a staged tile's inputs into its outputs.
 template <class F, class T>
 __device__ __forceinline__ void run_staged(const Pass<T>& pass, const DevicePlan& plan, const Tile& tile,
@@ -50,7 +59,7 @@ __device__ __forceinline__ void run_staged(const Pass<T>& pass, const DevicePlan
     if (owns_head) write_outputs<F>(stage, padded<T>(head), heads);
 #pragma unroll 1
     for (int place = head + 1 + member; place < end; place += lanes) {
-      write_outputs<F>(stage, padded<T>(place), formula.tail(read(place)));
+      write_outputs<F>(stage, padded<T>(place), tail_of(formula, read(place)));
     }
   }
 }
@@ -65,9 +74,10 @@ __device__ __forceinline__ void run_tiles(const Pass<T>& pass, const DevicePlan&
   const std::array<T*, 2> stage{stages[cuda::warp_index()][0], stages[cuda::warp_index()][vectors - 1]};
   const int lane = cuda::lane_index();
   const int column = padded<T>(lane);
+  const int stride = cuda::grid_blocks() * block_warps;
 
   for (std::int64_t index = cuda::block_index() * block_warps + cuda::warp_index(); index < plan.tile_count;
-       index += cuda::grid_blocks() * block_warps) {
+       index += stride) {
     const Tile tile = tile_at(plan, index);
     const int left = tile.length - lane;
     for (int v = 0; v < F::inputs; ++v) {
@@ -76,12 +86,7 @@ __device__ __forceinline__ void run_tiles(const Pass<T>& pass, const DevicePlan&
       for (int k = 0; k < per_lane; ++k) loaded[k] = k * warp_size < left ? from[k * warp_size] : 0;
       for (int k = 0; k < per_lane; ++k) stage[v][column + k * row] = loaded[k];
     }
-    if (const std::int64_t next = index + cuda::grid_blocks() * block_warps;
-        (plan.knob & 4) && next < plan.tile_count) {
-      const Tile ahead = tile_at(plan, next);
-      for (int v = 0; v < F::inputs; ++v) cuda::prefetch(pass.in[v] + ahead.begin, ahead.length);
-      if (plan.even.cone_size == 0) cuda::prefetch(plan.places + ahead.first_cone, ahead.cones + 16);
-    }
+    prefetch_tile<F>(pass, plan, index + stride);
     __syncwarp();
     run_staged<F>(pass, plan, tile, stage, tally);
     __syncwarp();
