@@ -59,6 +59,7 @@ Vector inverse_hessian_product(const Vector& x, const Vector& v) { return quadra
 
 Real max_step(const Vector& x, const Vector& d) {
   if (margin(d) >= 0) return infinity;
+  if (norm(x) == 0) return 0;
   const auto stays = [&](Real step) { return margin(x + step * d) >= 0; };
   Real low = 0;
   Real high = norm(x) / norm(d);

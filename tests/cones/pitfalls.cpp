@@ -57,6 +57,27 @@ TEST(ConeSteps, ARayNearTheApexKeepsItsDigits) {
   EXPECT_NEAR(sample.cones.max_step(x, combined(-0.3, x, 0, x)), 1 / 0.3, 1e-14);
 }
 
+// Small whole numbers meet every degenerate case exactly: tangents, boundary rays and the apex.
+TEST(ConeSteps, EveryRayOnASmallGridMatchesBisection) {
+  auto cones = Cones<double>::uniform(1, 3, options_under_test());
+  const auto point = [](int code) {
+    const int head = code / 25 - 2;
+    const int first = code / 5 % 5 - 2;
+    return std::vector<double>{1.0 * head, 1.0 * first, code % 5 - 2.0};
+  };
+  const auto widened = [](const std::vector<double>& x) { return oracle::Vector{x[0], x[1], x[2]}; };
+  for (int start = 0; start < 150; ++start) {
+    if (oracle::margin(widened(point(start))) < 0) continue;
+    for (int direction = 0; direction < 150; ++direction) {
+      const double step = cones.max_step(point(start), point(direction));
+      const oracle::Real expected = oracle::max_step(widened(point(start)), widened(point(direction)));
+      // Along a tangent, bisection finds only half the digits.
+      ASSERT_TRUE(step == expected || std::fabs(step - expected) < 1e-8)
+          << start << ", " << direction << ": " << step;
+    }
+  }
+}
+
 TEST(ConeSteps, ADirectionJustOutsideGivesALongFiniteStep) {
   auto cones = Cones<double>::uniform(1, 2, options_under_test());
   EXPECT_DOUBLE_EQ(cones.max_step(std::vector{3.0, 1.0}, std::vector{1.0, 1 + 0x1p-50}), 0x1p51);

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cstdlib>
 #include <limits>
 
 #include "kernels/core/arithmetic.hpp"
@@ -76,14 +75,13 @@ void add_slices(const Partition& partition, std::int64_t cone, int warps, int pa
   }
 }
 
-/// No part moves on until all have their sums, so the memory idles unless several cones are in flight. The
-/// longest cones therefore take fewer blocks than could hold them, and are partly read again from the caches.
+/// No part moves on until all have their sums, so the memory idles unless two cones are in flight. The
+/// longest therefore take half the blocks that could hold them, and are partly read again. Fewer still
+/// measured slower.
 int parts_for(std::int64_t size, int resident_blocks) {
-  const int cones_in_flight = getenv("KNOB") ? atoi(getenv("KNOB")) / 10 : 3;
-  const std::int64_t most_batches = getenv("KNOB") ? atoi(getenv("KNOB")) % 10 : 3;
   const std::int64_t to_hold = ceil_div(size, block_elements);
-  const std::int64_t batches = std::min(ceil_div(to_hold * cones_in_flight, resident_blocks), most_batches);
-  return static_cast<int>(std::min<std::int64_t>({ceil_div(to_hold, batches), resident_blocks, part_limit}));
+  const std::int64_t parts = 2 * to_hold > resident_blocks ? ceil_div(to_hold, 2) : to_hold;
+  return static_cast<int>(std::min<std::int64_t>({parts, resident_blocks, part_limit}));
 }
 
 /// Fills each task with the widest cones that still fit.
