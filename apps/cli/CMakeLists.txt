@@ -5,5 +5,5 @@ add_executable(warpsolve_cli
 warpsolve_configure(warpsolve_cli)
 set_target_properties(warpsolve_cli PROPERTIES OUTPUT_NAME warpsolve)
 target_link_libraries(warpsolve_cli PRIVATE warpsolve warpsolve_report warpsolve_workloads CLI11::CLI11)
-# Runs once, and compiles much faster so.
-set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+# These run once, and compile much faster so.
+set_source_files_properties(barrier.cpp main.cpp PROPERTIES COMPILE_OPTIONS -O0)
