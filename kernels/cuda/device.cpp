@@ -3,6 +3,11 @@
 #include <cuda_runtime_api.h>
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "kernels/core/errors.hpp"
+#include "kernels/cuda/runtime.hpp"
+
 namespace warpsolve::detail::cuda {
 namespace {
 
@@ -40,6 +45,30 @@ Inventory take_inventory() {
 const Inventory& inventory() {
   static const Inventory found = take_inventory();
   return found;
+}
+
+const Gpu& find_gpu(std::optional<int> chosen) {
+  int index = chosen.value_or(0);
+  if (!chosen) check(cudaGetDevice(&index), "finding the current device");
+  const std::vector<Gpu>& gpus = inventory().gpus;
+  const auto found =
+      std::find_if(gpus.begin(), gpus.end(), [&](const Gpu& gpu) { return gpu.index == index; });
+  if (found == gpus.end() && !chosen) return gpus.at(0);
+  if (found == gpus.end()) refuse("there is no usable CUDA device {}", index);
+  return *found;
+}
+
+void check_location(const void* data, Memory claimed, const char* name, const Gpu& gpu) {
+  const DeviceScope scope(gpu.index);
+  cudaPointerAttributes attributes{};
+  check(cudaPointerGetAttributes(&attributes, data), "locating an operand");
+  const bool on_device = attributes.type == cudaMemoryTypeDevice;
+  if (claimed == Memory::host && on_device)
+    refuse("{} points to device memory: pass it as a DeviceSpan", name);
+  if (claimed == Memory::host || attributes.type == cudaMemoryTypeManaged) return;
+  if (!on_device) refuse("{} is a DeviceSpan, but points to host memory", name);
+  if (attributes.device != gpu.index)
+    refuse("{} is on device {}, but the work is on device {}", name, attributes.device, gpu.index);
 }
 
 }  // namespace warpsolve::detail::cuda

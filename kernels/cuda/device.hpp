@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <vector>
+#include <warpsolve/span.hpp>
 
 #include "kernels/plan/device_facts.hpp"
 
@@ -23,5 +25,11 @@ struct Inventory {
 
 /// Looked up once for each process.
 const Inventory& inventory();
+
+/// The one asked for, or else the thread's current one, or else the first that is usable.
+const Gpu& find_gpu(std::optional<int> chosen);
+
+/// Refuses an operand that is not where its type says, or is on another GPU.
+void check_location(const void* data, Memory claimed, const char* name, const Gpu& gpu);
 
 }  // namespace warpsolve::detail::cuda

@@ -3,21 +3,8 @@
 #include <algorithm>
 #include <limits>
 
-#include "kernels/core/errors.hpp"
-
 namespace warpsolve::detail::cuda {
 namespace {
-
-const Gpu& find_gpu(std::optional<int> chosen) {
-  int index = chosen.value_or(0);
-  if (!chosen) check(cudaGetDevice(&index), "finding the current device");
-  const std::vector<Gpu>& gpus = inventory().gpus;
-  const auto found =
-      std::find_if(gpus.begin(), gpus.end(), [&](const Gpu& gpu) { return gpu.index == index; });
-  if (found == gpus.end() && !chosen) return gpus.at(0);
-  if (found == gpus.end()) refuse("there is no usable CUDA device {}", index);
-  return *found;
-}
 
 OwnedStream stream_on(const Gpu& gpu) {
   const DeviceScope scope(gpu.index);
@@ -60,16 +47,7 @@ Matrix<T>::Matrix(const CsrArrays& arrays, const Settings& settings)
 
 template <class T>
 void Matrix<T>::check_memory(const void* data, Memory claimed, const char* name) const {
-  const DeviceScope scope(device());
-  cudaPointerAttributes attributes{};
-  check(cudaPointerGetAttributes(&attributes, data), "locating an operand");
-  const bool on_device = attributes.type == cudaMemoryTypeDevice;
-  if (claimed == Memory::host && on_device)
-    refuse("{} points to device memory: pass it as a DeviceSpan", name);
-  if (claimed == Memory::host || attributes.type == cudaMemoryTypeManaged) return;
-  if (!on_device) refuse("{} is a DeviceSpan, but points to host memory", name);
-  if (attributes.device != device())
-    refuse("{} is on device {}, but the solver is on device {}", name, attributes.device, device());
+  check_location(data, claimed, name, gpu_);
 }
 
 template <class T>

@@ -5,7 +5,6 @@
 #include <cstring>
 
 #include "kernels/cones/gpu/kernel.hpp"
-#include "kernels/core/errors.hpp"
 #include "kernels/cuda/device.hpp"
 #include "kernels/cuda/memory.hpp"
 
@@ -14,15 +13,6 @@ namespace {
 
 using cuda::Buffer;
 using cuda::check;
-
-const cuda::Gpu& find_gpu(std::optional<int> wanted) {
-  int index = wanted.value_or(0);
-  if (!wanted) check(cudaGetDevice(&index), "finding the current device");
-  for (const cuda::Gpu& gpu : cuda::inventory().gpus) {
-    if (gpu.index == index) return gpu;
-  }
-  refuse("there is no usable GPU with the number {}", index);
-}
 
 template <class T>
 class GpuExecutor final : public Executor<T> {
@@ -87,17 +77,7 @@ class GpuExecutor final : public Executor<T> {
   }
 
   void check_memory(const void* data, Memory claimed, const char* name) const override {
-    const cuda::DeviceScope scope(gpu_.index);
-    cudaPointerAttributes attributes{};
-    check(cudaPointerGetAttributes(&attributes, data), "locating an operand");
-    const bool on_device = attributes.type == cudaMemoryTypeDevice;
-    if (claimed == Memory::host && on_device)
-      refuse("{} points to device memory: pass it as a DeviceSpan", name);
-    if (claimed == Memory::host || attributes.type == cudaMemoryTypeManaged) return;
-    if (!on_device) refuse("{} is a DeviceSpan, but points to host memory", name);
-    if (attributes.device != gpu_.index) {
-      refuse("{} is on device {}, but the cones are on device {}", name, attributes.device, gpu_.index);
-    }
+    cuda::check_location(data, claimed, name, gpu_);
   }
 
   Operand<double> scratch() override { return {scratch_.data(), 1, Memory::device}; }
@@ -134,7 +114,7 @@ class GpuExecutor final : public Executor<T> {
 template <class T>
 std::unique_ptr<Executor<T>> make_gpu_executor(const Partition& partition, std::optional<int> device,
                                                cudaStream_t stream) {
-  return std::make_unique<GpuExecutor<T>>(partition, find_gpu(device), stream);
+  return std::make_unique<GpuExecutor<T>>(partition, cuda::find_gpu(device), stream);
 }
 
 template std::unique_ptr<Executor<float>> make_gpu_executor(const Partition&, std::optional<int>,
