@@ -44,7 +44,7 @@ bool minimise(warpsolve::Solver<double>& a, const Vector& b, warpsolve::Cones<do
   const Vector zero(x.size());
   Vector at_b = zero;
   a.multiply_adjoint(b, at_b);
-  if (norm(at_b) == 0) return true;
+  if (at_b == zero) return true;
   Vector e = zero;
   cones.fill_identity(e);
   // Starting at the data's scale makes the iterates independent of its units.

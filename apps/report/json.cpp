@@ -82,7 +82,7 @@ std::string to_json(const MatrixReport& report) {
 }
 
 std::string to_json(const BarrierReport& report) {
-  const Barrier& barrier = report.barrier;
+  const BarrierValue& barrier = report.barrier;
   Json json{{"cones", report.cones},
             {"length", report.length},
             {"scalar", to_string(report.scalar)},

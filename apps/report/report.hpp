@@ -7,7 +7,7 @@
 #include <span>
 #include <string>
 #include <vector>
-#include <warpsolve/barrier.hpp>
+#include <warpsolve/barrier_value.hpp>
 #include <warpsolve/devices.hpp>
 #include <warpsolve/summary.hpp>
 #include <warpsolve/verify.hpp>
@@ -49,7 +49,7 @@ struct BarrierReport {
   std::string convention{};
   Backend backend{};
   std::string device{};
-  Barrier barrier{};
+  BarrierValue barrier{};
   double margin = 0;
   std::optional<double> max_step{};
 };

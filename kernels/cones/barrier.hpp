@@ -3,7 +3,7 @@
 #pragma once
 
 #include <numbers>
-#include <warpsolve/barrier.hpp>
+#include <warpsolve/barrier_value.hpp>
 
 #include "kernels/cones/formula.hpp"
 
@@ -39,7 +39,7 @@ class BarrierAndGradient : public Formula<1, 1, Scaled::sums, Totals<2, 1>> {
     return value;
   }
   static WARPSOLVE_HD void publish(const Tally& tally, const Parameters&, void* result) {
-    *static_cast<Barrier*>(result) = {
+    *static_cast<BarrierValue*>(result) = {
         tally[total], static_cast<std::int64_t>(tally[outside]),
         tally[outside] > 0 ? static_cast<std::int64_t>(tally[first_outside]) : -1};
   }
@@ -55,15 +55,11 @@ class BarrierAndGradient : public Formula<1, 1, Scaled::sums, Totals<2, 1>> {
   double factor_ = 0;
 };
 
-/// For formulas of a point x and a vector v that need det x and x1'v1.
+/// For formulas of a point x and a vector v that need det x and one product of the tails.
 class PointAndVector : public Formula<2, 1, Scaled::sums + 1> {
  public:
   WARPSOLVE_HD PointAndVector(const Parameters& given, Pair<> heads)
       : x_(heads.first), v0_(heads.second), weight_(given.weight) {}
-  WARPSOLVE_HD void add(Pair<> in, Sums& sums) const {
-    x_.add(in.first, &sums[0]);
-    sums[tail_product] += x_.down(in.first) * in.second;
-  }
 
  protected:
   static constexpr int tail_product = Scaled::sums;
@@ -75,13 +71,33 @@ class PointAndVector : public Formula<2, 1, Scaled::sums + 1> {
   double of_v_ = 0;
 };
 
-/// H v = (2w / det x) (2 Jx x'Jv / det x - Jv).
-class HessianProduct : public PointAndVector {
+/// For those that need x'Jv, which cancels where v is near a multiple of x.
+class PointAndNearbyVector : public PointAndVector {
  public:
-  using PointAndVector::PointAndVector;
+  WARPSOLVE_HD PointAndNearbyVector(const Parameters& given, Pair<> heads)
+      : PointAndVector(given, heads), rest_(x_.head(), v0_) {}
+  WARPSOLVE_HD void add(Pair<> in, Sums& sums) const {
+    x_.add(in.first, &sums[0]);
+    sums[tail_product] += x_.down(in.first) * rest_.e(x_.down(in.first), in.second);
+  }
+
+ protected:
+  /// x'Jv / det x
+  [[nodiscard]] WARPSOLVE_HD double ratio(const Sums& sums, double inverse_determinant) const {
+    return rest_.t() - sums[tail_product] * inverse_determinant;
+  }
+
+ private:
+  Remainder rest_;
+};
+
+/// H v = (2w / det x) (2 Jx x'Jv / det x - Jv).
+class HessianProduct : public PointAndNearbyVector {
+ public:
+  using PointAndNearbyVector::PointAndNearbyVector;
   WARPSOLVE_HD Pair<> finish(const Sums& sums) {
     const double inverse = 1 / x_.interior_determinant(&sums[0]);
-    of_x_ = -2 * (x_.head() * v0_ - sums[tail_product]) * inverse;
+    of_x_ = -2 * ratio(sums, inverse);
     of_v_ = 2 * weight_ * inverse;
     return {-combine(x_.head(), v0_)};
   }
@@ -97,6 +113,10 @@ class HessianProduct : public PointAndVector {
 class InverseHessianProduct : public PointAndVector {
  public:
   using PointAndVector::PointAndVector;
+  WARPSOLVE_HD void add(Pair<> in, Sums& sums) const {
+    x_.add(in.first, &sums[0]);
+    sums[tail_product] += x_.down(in.first) * in.second;
+  }
   WARPSOLVE_HD Pair<> finish(const Sums& sums) {
     of_x_ = (x_.head() * v0_ + sums[tail_product]) / weight_;
     of_v_ = x_.interior_determinant(&sums[0]) / (2 * weight_);

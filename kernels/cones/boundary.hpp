@@ -50,12 +50,12 @@ class Margin : public Least<1, Scaled::sums + WideNorm::sums> {
 class LargestStep : public Least<2, 2 * Scaled::sums + WideNorm::sums + 1> {
  public:
   WARPSOLVE_HD LargestStep(const Parameters&, Pair<> heads)
-      : x_(heads.first), d_(heads.second), t_(heads.first > 0 ? heads.second / x_.head() : 0) {}
+      : x_(heads.first), d_(heads.second), rest_(x_.head(), heads.second) {}
   WARPSOLVE_HD void add(Pair<> in, Sums& sums) const {
     x_.add(in.first, &sums[of_x]);
     d_.add(in.second, &sums[of_d]);
     const double x = x_.down(in.first);
-    const double e = std::fma(-t_, x, in.second);
+    const double e = rest_.e(x, in.second);
     WideNorm::add(e, &sums[of_e]);
     sums[x_dot_e] += x * e;
   }
@@ -77,20 +77,22 @@ class LargestStep : public Least<2, 2 * Scaled::sums + WideNorm::sums + 1> {
     if (!is_finite(d_.head()) || !is_finite(norm_e)) return not_a_number;
     if (d_.head() >= 0 && det_d >= 0) return infinity;
     if (x_.head() == 0) return 0;
-    if (norm_e == 0) return t_ < 0 ? x_.up(-1 / t_) : infinity;
+    const double t = rest_.t();
+    if (norm_e == 0) return t < 0 ? x_.up(-1 / t) : infinity;
 
     // 1 / a is the larger root of u^2 det x + 2 u x'Jd + det d, in whichever form adds like signs.
     const double along = product / norm_e;
     const double root = std::sqrt(along * along + det_x);
-    const double x_j_d = det_x * t_ - product;
-    if (t_ > 0 && x_j_d > 0 && is_finite(det_d))
-      return x_.up(d_.down(d_.down(x_j_d + norm_e * root) / -det_d));
-    return x_.up(1 / (norm_e * (along > 0 ? (root + along) / det_x : 1 / (root - along)) - t_));
+    const double x_j_d = det_x * t - product;
+    if (t > 0 && x_j_d > 0 && is_finite(det_d)) {
+      return std::ldexp(d_.down(x_j_d + norm_e * root) / -det_d, x_.exponent() - d_.exponent());
+    }
+    return x_.up(1 / (norm_e * (along > 0 ? (root + along) / det_x : 1 / (root - along)) - t));
   }
 
   Scaled x_;
   Scaled d_;
-  double t_;
+  Remainder rest_;
 };
 
 /// Raises every head by the same amount, the least that gives the wanted margin.
@@ -101,8 +103,9 @@ class Shift : public Formula<1, 1, WideNorm::sums> {
   [[nodiscard]] WARPSOLVE_HD Pair<> finish(const Sums& sums) const {
     const double margin = *given_.margin;
     if (!(margin < given_.wanted_margin)) return {head_};
-    // Beside a large cone, the wanted margin may be lost in rounding.
-    const double lowest = WideNorm::of(&sums[0]) * (1 + given_.least_gap);
+    // Beside a large cone or a large shift, the wanted margin may be lost in rounding.
+    const double norm = WideNorm::of(&sums[0]);
+    const double lowest = std::fmax(norm + given_.wanted_margin, norm * (1 + given_.least_gap));
     return {std::fmax((head_ - margin) + given_.wanted_margin, lowest)};
   }
   [[nodiscard]] WARPSOLVE_HD Pair<> tail(Pair<> in) const { return in; }

@@ -30,11 +30,11 @@ class JordanProduct : public Formula<2, 1, 1> {
 };
 
 /// The u with x o u = v: u0 = x'Jv / det x and u1 = (v1 - u0 x1) / x0. NaNs unless x is inside.
-class JordanQuotient : public PointAndVector {
+class JordanQuotient : public PointAndNearbyVector {
  public:
-  using PointAndVector::PointAndVector;
+  using PointAndNearbyVector::PointAndNearbyVector;
   WARPSOLVE_HD Pair<> finish(const Sums& sums) {
-    of_x_ = (sums[tail_product] - x_.head() * v0_) / x_.interior_determinant(&sums[0]);
+    of_x_ = -ratio(sums, 1 / x_.interior_determinant(&sums[0]));
     of_v_ = 1 / x_.head();
     return {x_.down(-of_x_)};
   }

@@ -95,6 +95,26 @@ class Scaled {
   int exponent_ = 0;
 };
 
+/// Splits a vector v as t x + (0, e), for a scaled x. Each element of e is right to its own last digits, and
+/// so is exactly zero where v is a multiple of x. If x's head is not positive, t is 0.
+class Remainder {
+ public:
+  WARPSOLVE_HD Remainder(double x_head, double v_head)
+      : half_head_(x_head > 0 ? x_head / 2 : 1), inverse_(1 / half_head_), v_head_(x_head > 0 ? v_head : 0) {}
+
+  [[nodiscard]] WARPSOLVE_HD double t() const { return v_head_ / (2 * half_head_); }
+  /// Kahan's determinant of two by two, with x halved so that no product overflows.
+  [[nodiscard]] WARPSOLVE_HD double e(double x, double v) const {
+    const double rounded = v_head_ * (x / 2);
+    return (std::fma(half_head_, v, -rounded) - std::fma(v_head_, x / 2, -rounded)) * inverse_;
+  }
+
+ private:
+  double half_head_;
+  double inverse_;
+  double v_head_;
+};
+
 /// The norm of elements that nothing bounds, by Blue's method: small, middling and large ones each have a
 /// sum.
 struct WideNorm {

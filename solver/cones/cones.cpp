@@ -80,14 +80,14 @@ ConeEngine<T>& Cones<T>::engine() const {
 }
 
 template <class T>
-Barrier Cones<T>::barrier(In x, const BarrierOutputs& outputs) {
-  Barrier result;
+BarrierValue Cones<T>::barrier(In x, const BarrierOutputs& outputs) {
+  BarrierValue result;
   run_barrier<T>(engine(), x, outputs, on_host(result));
   return result;
 }
 
 template <class T>
-void Cones<T>::barrier(In x, const BarrierOutputs& outputs, DeviceSpan<Barrier> result) {
+void Cones<T>::barrier(In x, const BarrierOutputs& outputs, DeviceSpan<BarrierValue> result) {
   run_barrier<T>(engine(), x, outputs, on_device(result));
 }
 

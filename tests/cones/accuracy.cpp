@@ -25,7 +25,7 @@ class Comparison {
 
   void barrier() {
     std::vector<T> values(cones().count(), std::nanf(""));
-    const Barrier result = cones().barrier(x_, {.values = values, .gradient = out_});
+    const BarrierValue result = cones().barrier(x_, {.values = values, .gradient = out_});
     Real total = 0;
     Real allowed = 0;
     for (std::int64_t k = 0; k < cones().count(); ++k) {

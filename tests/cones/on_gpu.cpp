@@ -69,7 +69,7 @@ class DeviceCones : public ::testing::Test {
   DeviceArray<double> w{cpu.blank(), 3 * sizeof(double)};
   DeviceArray<double> out{cpu.blank()};
   DeviceArray<double> numbers{5};
-  DeviceArray<Barrier> barrier{1};
+  DeviceArray<BarrierValue> barrier{1};
 };
 
 TEST_F(DeviceCones, QueuedCallsMatchTheCpu) {

@@ -78,6 +78,41 @@ TEST(ConeSteps, EveryRayOnASmallGridMatchesBisection) {
   }
 }
 
+TEST(ConeSteps, ARayDownTheBoundaryReachesTheApex) {
+  auto cones = Cones<double>::uniform(1, 3, options_under_test());
+  for (int a = 1; a <= 12; ++a) {
+    for (int b = 1; b <= 12; ++b) {
+      ASSERT_DOUBLE_EQ(
+          cones.max_step(std::vector{5.0 * a, 3.0 * a, 4.0 * a}, std::vector{-5.0 * b, -3.0 * b, -4.0 * b}),
+          1.0 * a / b);
+    }
+  }
+}
+
+TEST(ConeSteps, TinyPointsAndDirectionsGiveTheSameStep) {
+  auto cones = Cones<double>::uniform(1, 2, options_under_test());
+  constexpr double tiny = 0x1p-990;
+  EXPECT_DOUBLE_EQ(cones.max_step(std::vector{tiny, 0.0}, std::vector{tiny, tiny * (1 + 0x1p-40)}), 0x1p40);
+}
+
+TEST(ConeShifts, APointFarOutsideGetsTheWholeMargin) {
+  std::vector x{-1e17, 5.0};
+  Cones<double>::uniform(1, 2, options_under_test()).shift_inside(x);
+  EXPECT_EQ(x, (std::vector{6.0, 5.0}));
+}
+
+TEST(ConeProducts, APointNearTheBoundaryMayBeItsOwnOperand) {
+  auto cones = Cones<double>::uniform(1, 3, options_under_test());
+  const std::vector x{std::hypot(0.3, 0.7) * (1 + 1e-12), 0.3, 0.7};
+  std::vector<double> out(3);
+  std::vector<double> gradient(3);
+  cones.jordan_divide(x, x, out);
+  EXPECT_EQ(out, (std::vector{1.0, 0.0, 0.0}));
+  cones.gradient(x, gradient);
+  cones.hessian_product(x, x, out);
+  for (int k = 0; k < 3; ++k) EXPECT_NEAR(out[k] / gradient[k], -1, 1e-14);
+}
+
 TEST(ConeSteps, ADirectionJustOutsideGivesALongFiniteStep) {
   auto cones = Cones<double>::uniform(1, 2, options_under_test());
   EXPECT_DOUBLE_EQ(cones.max_step(std::vector{3.0, 1.0}, std::vector{1.0, 1 + 0x1p-50}), 0x1p51);
@@ -111,7 +146,7 @@ TYPED_TEST(ConePitfalls, ConesOutsideAreCountedAndSpoilNoOthers) {
 
   std::vector<T> values(sample.cones.count());
   std::vector<T> gradient(x.size());
-  const Barrier result = sample.cones.barrier(x, {values, gradient});
+  const BarrierValue result = sample.cones.barrier(x, {values, gradient});
   EXPECT_EQ(result.total, infinity);
   EXPECT_EQ(result.outside, 6);
   EXPECT_EQ(result.first_outside, 4);
@@ -145,7 +180,7 @@ TYPED_TEST(ConePitfalls, AShiftIsNotLostInRounding) {
 TEST(ConeInput, NoConesAtAll) {
   Cones<double> cones(Sizes{}, options_under_test());
   std::vector<double> x;
-  const Barrier result = cones.barrier(x, {x, x});
+  const BarrierValue result = cones.barrier(x, {x, x});
   EXPECT_EQ(result.total, 0);
   EXPECT_EQ(result.first_outside, -1);
   EXPECT_EQ(cones.max_step(x, x), infinity);

@@ -82,11 +82,11 @@ class Contest {
     result.thread_per_cone_seconds =
         checked_seconds("thread per cone", [&] { queue_thread_per_cone(plain, memory_.stream()); });
 
-    const auto on_device = memory_.zeroed<Barrier>(1);
+    const auto on_device = memory_.zeroed<BarrierValue>(1);
     const typename Cones<T>::BarrierOutputs outputs{span(values_), span(out_)};
     result.barrier.seconds =
         checked_seconds("the GPU", [&] { gpu_.barrier(span(x_), outputs, span(on_device)); });
-    Barrier waited;
+    BarrierValue waited;
     result.seconds_with_wait = wall_seconds(repeats, [&] { waited = gpu_.barrier(span(x_), outputs); });
     const double queued = memory_.download(on_device.data(), 1)[0].total;
     require_agreement("the GPU's total", {static_cast<T>(waited.total), static_cast<T>(queued)},
@@ -100,7 +100,7 @@ class Contest {
     const auto scaling = memory_.template uninitialised<T>(x_.size());
     const std::vector<double> steps{1, 0.5, 0.25, 0.125, 0.06, 0.03, 0.02, 0.01};
     const auto numbers = memory_.zeroed<double>(std::ssize(steps));
-    const auto total = memory_.zeroed<Barrier>(1);
+    const auto total = memory_.zeroed<BarrierValue>(1);
     const DeviceSpan number(numbers.data(), 1);
     const DeviceSpan x = span(x_);
     const DeviceSpan y = span(second);

@@ -199,9 +199,9 @@ class Bitmap final : public OnePass<T> {
     launch(fill_kernel<T>, striding(fill_kernel<T>, tiles.count() * warp_size), memory.stream(), csr,
            matrix_);
     allow_all_shared_memory(bitmap_kernel<T>);
-    if (resident)
-      chip_ = make_bitmap_chip(
-          matrix_, *resident_bitmap_shape(blueprint.inspection.statistics, blueprint.device), memory);
+    if (!resident) return;
+    chip_ = make_bitmap_chip(
+        matrix_, *resident_bitmap_shape(blueprint.inspection.statistics, blueprint.device), memory);
   }
 
   [[nodiscard]] Chip<T> chip() const override { return chip_ ? Chip<T>(chip_->chip) : Chip<T>(); }

@@ -94,6 +94,15 @@ __global__ void __launch_bounds__(default_threads)
   store_block_square(pass.squares, square);
 }
 
+template <class T>
+__device__ T load_if(bool wanted, const T* from) {
+  return wanted ? load_constant(from) : T{};
+}
+template <class T>
+__device__ T stream_if(bool wanted, const T* from) {
+  return wanted ? load_streaming(from) : T{};
+}
+
 /// The sweep for plan/star_shape.hpp. Each atomic crosses between L2's halves as a load does, and that link
 /// sets the pace; this takes two fewer a row.
 template <class T, int Count>
@@ -102,9 +111,7 @@ __global__ void __launch_bounds__(default_threads)
   constexpr int centre = Count / 2;
   const SweepScalars<T> scalars = *pass.operation.scalars;
   if (scalars.done) return;
-  const auto x_at = [&](unsigned j) {
-    return matrix.has_column(j) ? load_constant(pass.operation.x + j) : T{};
-  };
+  const auto x_at = [&](unsigned j) { return load_if(matrix.has_column(j), pass.operation.x + j); };
   const auto add = [&](unsigned j, T term) {
     if (matrix.has_column(j) && !is_zero(term)) atomic_add(g + j, term);
   };
@@ -123,16 +130,18 @@ __global__ void __launch_bounds__(default_threads)
     T values[Count];
     T x[Count];
 #pragma unroll
-    for (int d = 0; d < Count; ++d)
-      values[d] = inside ? load_streaming(matrix.values + d * matrix.pitch + row) : T{};
-    const T y = inside && pass.operation.y != nullptr ? load_streaming(pass.operation.y + row) : T{};
+    for (int d = 0; d < Count; ++d) values[d] = stream_if(inside, matrix.values + d * matrix.pitch + row);
+    const T y = stream_if(inside && pass.operation.y != nullptr, pass.operation.y + row);
 #pragma unroll
-    for (int d = 0; d < Count; ++d)
-      x[d] = d == centre - 2 ? x_above : (d == centre ? x_here : x_at(matrix.column(d, row)));
+    for (int d = 0; d < Count; ++d) {
+      if (d != centre - 2 && d != centre) x[d] = x_at(matrix.column(d, row));
+    }
+    x[centre - 2] = x_above;
+    x[centre] = x_here;
     T sum{};
 #pragma unroll
     for (int d = 0; d < Count; ++d) sum = multiply_add(values[d], x[d], sum);
-    const T t = inside ? combine(scalars, sum, y) : T{};
+    const T t = combine(scalars, sum, y);
     square += squared_magnitude(t);
 
     const auto term = [&](int d, T so_far = {}) { return multiply_add(conjugate(values[d]), t, so_far); };
@@ -165,8 +174,8 @@ __global__ void __launch_bounds__(default_threads)
     for (int d = 0; d < matrix.count; ++d) {
       const std::int64_t row = j - matrix.offsets[d];
       const bool inside = row >= 0 && row < matrix.rows;
-      const T value = inside ? load_constant(matrix.values + d * matrix.pitch + row) : T{};
-      sum = multiply_add(conjugate(value), inside ? load_constant(t + row) : T{}, sum);
+      const T value = load_if(inside, matrix.values + d * matrix.pitch + row);
+      sum = multiply_add(conjugate(value), load_if(inside, t + row), sum);
     }
     g[j] = sum;
   }
@@ -182,10 +191,12 @@ class DiagonalLayout final : public OnePass<T> {
     const std::int64_t pitch = round_up(csr.rows, warp_size);
     values_ = memory.uninitialised<T>(pitch * std::ssize(offsets));
     g_ = memory.zeroed<T>(csr.cols);
-    if (!deterministic_)
+    if (deterministic_) {
+      t_ = memory.zeroed<T>(csr.rows);
+    } else {
       star_ = star_shape(blueprint.inspection.statistics, offsets, most_blocks * default_threads,
                          blueprint.device);
-    if (deterministic_) t_ = memory.zeroed<T>(csr.rows);
+    }
     matrix_ = {
         csr.rows, static_cast<unsigned>(csr.cols), static_cast<int>(offsets.size()), pitch, values_.data(),
         {}};

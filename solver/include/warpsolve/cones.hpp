@@ -8,7 +8,7 @@
 #include <span>
 #include <string>
 #include <vector>
-#include <warpsolve/barrier.hpp>
+#include <warpsolve/barrier_value.hpp>
 #include <warpsolve/options.hpp>
 #include <warpsolve/span.hpp>
 
@@ -81,16 +81,16 @@ class Cones {
   Cones& operator=(Cones&&) noexcept;
   ~Cones();
 
-  Barrier barrier(In x, const BarrierOutputs& outputs = {});
-  void barrier(In x, const BarrierOutputs& outputs, DeviceSpan<Barrier> result);
+  BarrierValue barrier(In x, const BarrierOutputs& outputs = {});
+  void barrier(In x, const BarrierOutputs& outputs, DeviceSpan<BarrierValue> result);
   /// totals[k] is the barrier at x + steps[k] d. One pass serves eight steps.
   void barrier_along(In x, In d, std::span<const double> steps, detail::ArrayParameter<double> totals);
   void gradient(In x, Out gradient);
   void hessian_product(In x, In v, Out product);
   void inverse_hessian_product(In x, In v, Out product);
 
-  /// The largest a that keeps x + a d in the closed cones: +infinity if all do, 0 if x is not in them, and
-  /// otherwise a NaN if d is not finite.
+  /// The largest a that keeps x + a d in the closed cones, or +infinity. A cone that x is not in allows 0;
+  /// one that it is in, but where d is not finite, makes the result a NaN.
   [[nodiscard]] double max_step(In x, In d);
   void max_step(In x, In d, DeviceSpan<double> result);
   /// The least x0 - |x1| of any cone, or a NaN if x is not finite.
