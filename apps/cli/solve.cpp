@@ -176,7 +176,7 @@ Exit present(const report::SolveReport& result, const Request& request) {
 
 Exit run(Request& request) {
   detail::Settings& settings = request.settings;
-  settings.solver.expected_iterations = settings.solve.iterations;
+  settings.solver.expected_iterations = settings.solve.iterations.value_or(settings.solve.max_iterations);
   settings.solve.start_from_x = !request.start.empty();
   settings.solve.record_history = !request.history.empty();
   check_paths(request);
