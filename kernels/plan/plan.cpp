@@ -51,8 +51,10 @@ bool can_hold(LayoutKind kind, const MatrixStatistics& matrix, const DeviceFacts
 Candidate two_pass(const MatrixStatistics& matrix, const DeviceFacts& device, const PlanRequest& request) {
   const bool long_run =
       request.expected_iterations.value_or(fewest_iterations_for_trials) >= fewest_iterations_for_trials;
-  if (matrix.nnz < smallest_streamed) return {LayoutKind::rows, "a small matrix, stored with its adjoint"};
-  const bool uneven = matrix.longest_row > 100 * ceil_div(matrix.nnz, matrix.rows);
+  // Lanes suit the mean row, so a much longer one keeps the whole grid waiting.
+  const bool uneven = matrix.longest_row > 16 * ceil_div(matrix.nnz, std::max<std::int64_t>(matrix.rows, 1));
+  if (matrix.nnz < smallest_streamed && !uneven)
+    return {LayoutKind::rows, "a small matrix, stored with its adjoint"};
   if (!long_run && !uneven) return {LayoutKind::rows, "too few iterations to repay converting the matrix"};
   if (long_run && !request.deterministic) {
     Candidate timed{LayoutKind::rows, "the fastest in a trial of each product", {LayoutKind::strips}};

@@ -50,6 +50,11 @@ TEST(Plan, WhatNoOnePassLayoutHoldsGoesToATrial) {
   EXPECT_THAT(kinds(uneven, {.kernels = Kernels::cusparse}), ElementsAre(cusparse));
 }
 
+TEST(Plan, ASmallMatrixThatCannotResideGetsATrialOnlyIfUneven) {
+  EXPECT_THAT(rivals({12000, 12000, 170000, 8, 11000}, {.kernels = Kernels::ours}), ElementsAre(strips));
+  EXPECT_THAT(rivals({200000, 200000, 800000, 8, 9}, {.kernels = Kernels::ours}), IsEmpty());
+}
+
 TEST(Plan, AShortRunSkipsTheTrial) {
   EXPECT_THAT(rivals(long_rows, {.expected_iterations = 10}), IsEmpty());
   EXPECT_EQ(kinds(long_rows, {.expected_iterations = 10}).front(), rows);
