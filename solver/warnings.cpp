@@ -39,7 +39,7 @@ std::string about_conditioning(const Summary& summary) {
   if (summary.stopped_by != StoppingTest::residual) return {};
   const double distance =
       summary.residual_norm / summary.normal_residual_norm * (summary.residual_norm / summary.solution_norm);
-  if (!std::isfinite(distance) || distance < std::max(1e-3, 30 * summary.tolerance)) return {};
+  if (!std::isfinite(distance) || distance < std::max(1e-3, 10 * summary.tolerance)) return {};
   return fmt::format(
       "the residual is small, but the system is ill-conditioned: x is at least {:.2g}% from any exact "
       "solution",

@@ -128,6 +128,19 @@ Summary solve_and_save(Solver<T>& solver, const std::vector<T>& b, std::vector<T
   return summary;
 }
 
+/// Verification passes an x that is far from the direct solution if the conditioning allows that, but it
+/// matters.
+void warn_if_far(const Verification& verification, Summary& summary) {
+  for (const Check& check : verification.checks) {
+    if (check.name != "direct" || check.verdict == Verdict::failed || check.figure.value_or(0) < 0.01)
+      continue;
+    if (summary.status == Status::completed) continue;
+    summary.warnings.push_back(fmt::format(
+        "x is {:.3g}% from a direct solution: on this matrix a small residual does not mean a small error",
+        100 * *check.figure));
+  }
+}
+
 template <class T>
 report::SolveReport solve_as(Inputs& in, const Request& request) {
   const auto& [solver_options, options, single] = request.settings;
@@ -148,6 +161,7 @@ report::SolveReport solve_as(Inputs& in, const Request& request) {
   if (request.verify) {
     result.verification =
         in.start ? verify(a, b, x, result.summary, options, start) : verify(a, b, x, result.summary, options);
+    warn_if_far(*result.verification, result.summary);
   }
   return result;
 }

@@ -248,6 +248,14 @@ TEST_F(SolveCommand, ADivergedRunKeepsTheStartThatItWouldReplace) {
   expect_column("x.mtx", {5, 6});
 }
 
+TEST_F(SolveCommand, VerificationWarnsOfAnErrorThatConditioningAllows) {
+  write_market("D.mtx", "coordinate real general", "3 2 2\n1 1 1\n2 2 1e-6\n");
+  write_market("d.mtx", "array real general", "3 1\n1\n1\n0\n");
+  const Outcome outcome = run("solve D.mtx d.mtx --precision single --verify");
+  EXPECT_EQ(outcome.exit_code, 0);
+  EXPECT_TRUE(contains(outcome.err, "x is 100% from a direct solution"));
+}
+
 TEST_F(SolveCommand, AdviceNamesTheLikelyMistake) {
   EXPECT_TRUE(contains(run("solve A.mtx b.mtx --step 0.16 --momentum 0 --max-iterations 10").err,
                        "try: --step auto"));
