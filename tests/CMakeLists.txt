@@ -17,6 +17,15 @@ function(warpsolve_add_test name)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
 endfunction()
 
+# That case of the calling folder's mismatches.cpp must stop the compiler with a message that matches.
+function(warpsolve_refuses case message)
+  add_test(NAME DoesNotCompile.${case}
+           COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -DCASE_${case}
+                   -I${PROJECT_SOURCE_DIR}/kernels/core/include -I${PROJECT_SOURCE_DIR}/solver/include
+                   ${CMAKE_CURRENT_SOURCE_DIR}/mismatches.cpp)
+  set_tests_properties(DoesNotCompile.${case} PROPERTIES PASS_REGULAR_EXPRESSION "${message}")
+endfunction()
+
 add_library(warpsolve_test_support STATIC support/oracle.cpp support/subject.cpp)
 warpsolve_configure_test(warpsolve_test_support)
 target_link_libraries(warpsolve_test_support PUBLIC warpsolve Eigen3::Eigen GTest::gmock)

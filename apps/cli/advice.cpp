@@ -5,6 +5,8 @@
 #include <filesystem>
 #include <system_error>
 
+#include "solver/matrix_norm.hpp"
+
 namespace warpsolve::cli {
 namespace {
 
@@ -25,8 +27,6 @@ std::string how_to_hurry(const SolveOptions& options) {
 }  // namespace
 
 std::string advice(const Summary& summary, const SolveOptions& options, const std::string& output) {
-  const ScalarType scalar = summary.setup.scalar;
-  const bool single = scalar == ScalarType::float32 || scalar == ScalarType::complex64;
   // Above 2 the plain method diverges, and above 1 momentum may.
   const double norm = summary.matrix_norm.value_or(0);
   if (!summary.has_answer() && options.step && *options.step * norm * norm > 1 &&
@@ -45,7 +45,7 @@ std::string advice(const Summary& summary, const SolveOptions& options, const st
       return options.step ? "--step auto" : "--momentum 0, or a smaller --step";
     case Status::breakdown:
     case Status::precision_limit:
-      return single ? "--precision double" : "";
+      return detail::is_single(summary.setup.scalar) ? "--precision double" : "";
     case Status::converged:
     case Status::completed:
       break;

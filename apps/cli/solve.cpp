@@ -131,10 +131,10 @@ Summary solve_and_save(Solver<T>& solver, const std::vector<T>& b, std::vector<T
 /// Verification passes an x that is far from the direct solution if the conditioning allows that, but it
 /// matters.
 void warn_if_far(const Verification& verification, Summary& summary) {
+  if (!summary.stopped_by) return;  // A fixed count claims no solution.
   for (const Check& check : verification.checks) {
     if (check.name != "direct" || check.verdict == Verdict::failed || check.figure.value_or(0) < 0.01)
       continue;
-    if (summary.status == Status::completed) continue;
     summary.warnings.push_back(fmt::format(
         "x is {:.3g}% from a direct solution: on this matrix a small residual does not mean a small error",
         100 * *check.figure));

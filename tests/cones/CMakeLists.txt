@@ -13,17 +13,10 @@ if(WARPSOLVE_BUILD_APPS)
   add_dependencies(cones_test cone_least_squares)
 endif()
 
-function(cones_refuse case message)
-  add_test(NAME DoesNotCompile.${case}
-           COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -DCASE_${case}
-                   -I${PROJECT_SOURCE_DIR}/kernels/core/include -I${PROJECT_SOURCE_DIR}/solver/include
-                   ${CMAKE_CURRENT_SOURCE_DIR}/mismatches.cpp)
-  set_tests_properties(DoesNotCompile.${case} PROPERTIES PASS_REGULAR_EXPRESSION "error[^\n]*${message}")
-endfunction()
-cones_refuse(FLOAT_POINT "differs from the solver's")
-cones_refuse(FLOAT_GRADIENT "differs from the solver's")
-cones_refuse(CONST_GRADIENT "output operand must not be const")
-cones_refuse(COMPLEX_CONES "cones hold float or double")
+warpsolve_refuses(FLOAT_POINT "error[^\n]*differs from the solver's")
+warpsolve_refuses(FLOAT_GRADIENT "error[^\n]*differs from the solver's")
+warpsolve_refuses(CONST_GRADIENT "error[^\n]*output operand must not be const")
+warpsolve_refuses(COMPLEX_CONES "error[^\n]*cones hold float or double")
 
 if(WARPSOLVE_HAS_CUDA)
   add_executable(cones_gpu_test on_gpu.cpp ../gpu/main.cpp)

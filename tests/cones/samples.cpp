@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "tests/support/refusal.hpp"
+
 namespace warpsolve::testing {
 
 Sizes every_kind_of_size() {
@@ -75,16 +77,9 @@ template class Sample<float>;
 template class Sample<double>;
 
 ::testing::AssertionResult refuses(const std::function<void()>& call, const std::string& cause) {
-  try {
-    call();
-  } catch (const Error& error) {
-    if (error.kind() == ErrorKind::invalid_input &&
-        std::string(error.what()).find(cause) != std::string::npos) {
-      return ::testing::AssertionSuccess();
-    }
-    return ::testing::AssertionFailure() << "it said: " << error.what();
-  }
-  return ::testing::AssertionFailure() << "it was accepted";
+  const std::string message = refusal_of(call);
+  if (message.find(cause) != std::string::npos) return ::testing::AssertionSuccess();
+  return ::testing::AssertionFailure() << "it said: " << message;
 }
 
 }  // namespace warpsolve::testing

@@ -8,7 +8,6 @@
 #include <set>
 #include <string>
 #include <vector>
-#include <warpsolve/error.hpp>
 
 #include "kernels/core/random.hpp"
 
@@ -76,17 +75,6 @@ inline TestPattern down_an_image(std::int64_t rows, std::int64_t width, std::int
     for (std::int64_t y = 0; y < height; ++y) row.insert({y * width + i % width, y * width + i % width + 1});
     return row;
   });
-}
-
-/// The message with which `work` refuses its input; empty if it does not.
-inline std::string refusal_of(const std::function<void()>& work) {
-  try {
-    work();
-  } catch (const Error& error) {
-    EXPECT_EQ(error.kind(), ErrorKind::invalid_input);
-    return error.what();
-  }
-  return {};
 }
 
 }  // namespace warpsolve::detail::cpu

@@ -6,6 +6,7 @@
 
 #include "kernels/cpu/geometry.hpp"
 #include "tests/cpu/patterns.hpp"
+#include "tests/support/refusal.hpp"
 
 namespace warpsolve::detail::cpu {
 namespace {
@@ -140,9 +141,9 @@ TEST(CpuPlanner, CountsTheGapsInASpacedRowsWidth) {
 
 TEST(CpuPlanner, RefusesWhatAForcedLayoutCannotHold) {
   const auto refusal = [](const Statistics& matrix, const char* layout) {
-    return refusal_of([&] { choose_plan(matrix, 1, layout); });
+    return testing::refusal_of([&] { choose_plan(matrix, 1, layout); });
   };
-  EXPECT_EQ(refusal(statistics_of(band(300, most_diagonals)), "diagonals"), "");
+  EXPECT_NO_THROW(choose_plan(statistics_of(band(300, most_diagonals)), 1, "diagonals"));
   EXPECT_EQ(refusal(statistics_of(band(300, most_diagonals + 1)), "diagonals"),
             "the diagonals layout cannot hold more than 128 diagonals");
   EXPECT_EQ(refusal(spread(5, 1, 1), "pairs"), "the pairs layout cannot hold fewer than two columns");

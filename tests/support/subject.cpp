@@ -108,15 +108,4 @@ std::unique_ptr<Subject> Conformance::prepare_if_held(const Sparse& a, const Con
   return prepare_if_held(arrays, configuration);
 }
 
-std::string refusal_of(const std::function<void()>& action) {
-  try {
-    action();
-  } catch (const Error& error) {
-    EXPECT_EQ(error.kind(), ErrorKind::invalid_input) << error.what();
-    return error.what();
-  }
-  ADD_FAILURE() << "nothing was refused";
-  return {};
-}
-
 }  // namespace warpsolve::testing

@@ -10,6 +10,7 @@
 
 #include "solver/engines/factory.hpp"
 #include "tests/support/oracle.hpp"
+#include "tests/support/refusal.hpp"
 
 namespace warpsolve::testing {
 
@@ -70,8 +71,5 @@ class Conformance : public ::testing::TestWithParam<Configuration> {
 
 /// The slow tests, for each back end as its planner sets it up.
 class Published : public Conformance {};
-
-/// The message of the invalid_input Error that `action` throws.
-std::string refusal_of(const std::function<void()>& action);
 
 }  // namespace warpsolve::testing

@@ -8,10 +8,13 @@
 #include <limits>
 #include <numbers>
 #include <set>
-#include <warpsolve/error.hpp>
+
+#include "tests/support/refusal.hpp"
 
 namespace warpsolve::workloads {
 namespace {
+
+using testing::refusal_of;
 
 using Single = std::complex<float>;
 
@@ -42,16 +45,6 @@ std::vector<Workload> both_sets() {
 }
 
 double entries_of(const Workload& workload) { return shape_of(workload.family).expected_entries; }
-
-std::string refusal_of(const std::function<void()>& work) {
-  try {
-    work();
-  } catch (const Error& error) {
-    EXPECT_EQ(error.kind(), ErrorKind::invalid_input);
-    return error.what();
-  }
-  return {};
-}
 
 TEST(Workloads, StandardSetHasItsStatedSizes) {
   const std::vector<Shape> stated{

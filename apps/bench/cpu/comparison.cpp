@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "apps/bench/cpu/eigen_loop.hpp"
+#include "apps/bench/median.hpp"
 #include "kernels/core/arithmetic.hpp"
 #include "solver/engines/factory.hpp"
 
@@ -33,11 +34,6 @@ double seconds_for(const Conditions& conditions, const std::function<void()>& wo
   const double start = now(conditions);
   work();
   return now(conditions) - start;
-}
-
-double median(std::vector<double> values) {
-  std::sort(values.begin(), values.end());
-  return values[values.size() / 2];
 }
 
 template <class T>
