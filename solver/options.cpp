@@ -34,8 +34,22 @@ std::string_view to_string(Method method) {
       return "auto";
     case Method::landweber:
       return "landweber";
+    case Method::lsqr:
+      return "lsqr";
+    case Method::lsmr:
+      return "lsmr";
+    case Method::cgls:
+      return "cgls";
+    case Method::cg:
+      return "cg";
+    case Method::bicgstab:
+      return "bicgstab";
   }
   return "unknown";
+}
+
+std::string_view to_string(Preconditioner preconditioner) {
+  return preconditioner == Preconditioner::diagonal ? "diagonal" : "none";
 }
 
 void SolverOptions::validate() const {

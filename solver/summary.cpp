@@ -8,6 +8,8 @@ std::string_view to_string(Status status) {
       return "converged";
     case Status::completed:
       return "completed";
+    case Status::noise_level:
+      return "noise_level";
     case Status::precision_limit:
       return "precision_limit";
     case Status::iteration_limit:

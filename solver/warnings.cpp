@@ -62,6 +62,7 @@ std::string about_status(const Summary& summary) {
                          to_string(summary.setup.scalar), single ? ", or use double precision" : "");
     case Status::converged:
     case Status::completed:
+    case Status::noise_level:
     case Status::cancelled:
       break;
   }

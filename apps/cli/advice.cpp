@@ -48,6 +48,7 @@ std::string advice(const Summary& summary, const SolveOptions& options, const st
       return detail::is_single(summary.setup.scalar) ? "--precision double" : "";
     case Status::converged:
     case Status::completed:
+    case Status::noise_level:
       break;
   }
   return {};

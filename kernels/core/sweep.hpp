@@ -40,10 +40,37 @@ template <class T>
 struct RowOperation {
   const SweepScalars<T>* scalars;
   const T* x;
-  const T* y;  ///< Null stands for zero.
+  const T* y;                    ///< Null stands for zero.
+  const RealOf<T>* w = nullptr;  ///< Null stands for ones.
+  T* t = nullptr;                ///< Where t is stored, if anywhere. It may be y.
 
   [[nodiscard]] WARPSOLVE_HD T y_at(std::int64_t row) const { return y != nullptr ? y[row] : T{}; }
+  [[nodiscard]] WARPSOLVE_HD RealOf<T> w_at(std::int64_t row) const { return w != nullptr ? w[row] : 1; }
+
+  /// For a block of rows that begins there.
+  [[nodiscard]] RowOperation from_row(std::int64_t first) const {
+    const auto moved = [=](auto* rows) { return rows != nullptr ? rows + first : nullptr; };
+    return {scalars, x, moved(y), moved(w), moved(t)};
+  }
+
+  /// Once for each row: stores its element of t, and returns its share of |t|^2.
+  [[nodiscard]] WARPSOLVE_HD double keep(std::int64_t row, T value, RealOf<T> weight) const {
+    if (t != nullptr) t[row] = value;
+    return weight * squared_magnitude(value);
+  }
 };
+
+/// A single product, which overwrites `out`. It may be skipped, or write anything, once the scalars say done.
+template <class T>
+struct Multiply {
+  const SweepScalars<T>* scalars;  ///< Its alpha and beta are 1.
+  const T* in;
+  T* out;
+  std::int64_t adjoint;  ///< 1 for A^H.
+};
+
+/// How many right-hand sides may share a read of the matrix. Each has a lane: its own vectors and scalars.
+inline constexpr int most_lanes = 16;
 
 template <class T>
 WARPSOLVE_HD T combine(const SweepScalars<T>& scalars, T product, T y) {

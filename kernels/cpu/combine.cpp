@@ -1,5 +1,7 @@
 #include "kernels/cpu/combine.hpp"
 
+#include <algorithm>
+
 #include "kernels/cpu/pack.hpp"
 
 namespace warpsolve::detail::cpu {
@@ -34,14 +36,27 @@ WARPSOLVE_INLINE inline double combine_in_packs(SweepScalars<T> scalars, const T
   return total;
 }
 
+template <class T>
+WARPSOLVE_INLINE inline double weigh(const RealOf<T>* w, std::int64_t count, T* t) {
+  double square = 0;
+  for (std::int64_t i = 0; i < count; ++i) {
+    const T weighted = w[i] * t[i];
+    square += real_dot(t[i], weighted);
+    t[i] = weighted;
+  }
+  return square;
+}
+
 }  // namespace
 
 template <class T>
 double combine_rows(const RowOperation<T>& operation, std::int64_t first_row, std::int64_t count, T* t,
                     Simd simd) {
-  const T* const y = operation.y != nullptr ? operation.y + first_row : nullptr;
+  const RowOperation<T> rows = operation.from_row(first_row);
   return run_with(simd, [&]<int Bytes>() WARPSOLVE_INLINE {
-    return combine_in_packs<Bytes>(*operation.scalars, y, count, t);
+    const double square = combine_in_packs<Bytes>(*rows.scalars, rows.y, count, t);
+    if (rows.t != nullptr) std::copy_n(t, count, rows.t);
+    return rows.w != nullptr ? weigh(rows.w, count, t) : square;
   });
 }
 

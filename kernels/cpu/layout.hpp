@@ -26,7 +26,7 @@ template <class T>
 class Layout {
  public:
   virtual ~Layout() = default;
-  /// Writes g = A^H t and returns |t|^2.
+  /// Writes g = A^H (w t) and returns |t|^2.
   virtual double sweep(const RowOperation<T>& operation, T* g, ThreadPool& pool) = 0;
   virtual void forward(const T* x, T* y, ThreadPool& pool) = 0;
   virtual void adjoint(const T* y, T* x, ThreadPool& pool) = 0;
@@ -37,5 +37,9 @@ class Layout {
 template <class T>
 std::unique_ptr<Layout<T>> make_layout(const CsrArrays& arrays, const Settings& settings, ThreadPool& pool,
                                        ExecutorFacts& facts);
+
+/// The user's own products.
+template <class T>
+std::unique_ptr<Layout<T>> make_callback_layout(const Callbacks& callbacks, Simd simd);
 
 }  // namespace warpsolve::detail::cpu

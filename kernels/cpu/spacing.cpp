@@ -16,7 +16,9 @@ class Spaced final : public Layout<T> {
 
   double sweep(const RowOperation<T>& operation, T* g, ThreadPool& pool) override {
     spread(operation.x, pool);
-    const double t_squared = inner_->sweep({operation.scalars, x_.data(), operation.y}, g_.data(), pool);
+    RowOperation<T> spaced = operation;
+    spaced.x = x_.data();
+    const double t_squared = inner_->sweep(spaced, g_.data(), pool);
     collect(g, pool);
     return t_squared;
   }

@@ -75,7 +75,7 @@ class Executor : public Matrix<T> {
         [&]<class Product>(const Product& product) {
           const auto kernel = column_kernel<Step, Product>;
           launch(kernel, striding(kernel, threads_for(product)), on, step, product,
-                 Squares{this->squares(), gradient.square_count}, reduction());
+                 Squares{gradient.squares, gradient.square_count}, reduction());
         },
         gradient.source);
   }

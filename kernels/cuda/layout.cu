@@ -7,14 +7,15 @@ namespace {
 
 template <class T, class Product>
 __global__ void __launch_bounds__(default_threads)
-    finish_rows_kernel(Product product, RowOperation<T> operation, T* t, double* squares) {
+    finish_rows_kernel(Product product, RowOperation<T> operation, T* weighted, double* squares) {
   const SweepScalars<T> scalars = *operation.scalars;
   if (scalars.done) return;
   double square = 0;
   consume(product, [&](int row, T sum) {
     const T value = combine(scalars, sum, operation.y_at(row));
-    t[row] = value;
-    square += squared_magnitude(value);
+    const RealOf<T> weight = operation.w_at(row);
+    square += operation.keep(row, value, weight);
+    if (weighted != nullptr) weighted[row] = weight * value;
   });
   store_block_square(squares, square);
 }
@@ -27,13 +28,13 @@ __global__ void __launch_bounds__(default_threads) write_out_kernel(Product prod
 }  // namespace
 
 template <class T>
-int finish_rows(const Source<T>& source, const RowOperation<T>& operation, T* t, double* squares,
+int finish_rows(const Source<T>& source, const RowOperation<T>& operation, T* weighted, double* squares,
                 cudaStream_t stream) {
   return std::visit(
       [&]<class Product>(const Product& product) {
         const auto kernel = finish_rows_kernel<T, Product>;
         const Launch shape = striding(kernel, threads_for(product));
-        launch(kernel, shape, stream, product, operation, t, squares);
+        launch(kernel, shape, stream, product, operation, weighted, squares);
         return static_cast<int>(shape.blocks);
       },
       source);

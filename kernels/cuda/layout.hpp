@@ -20,7 +20,8 @@ inline constexpr int most_blocks = 8192;
 template <class T>
 struct Gradient {
   Source<T> source;
-  int square_count;  ///< How many shares of |t|^2 were written.
+  int square_count;                 ///< How many shares of |t|^2 were written.
+  const double* squares = nullptr;  ///< Where. A Layout leaves this to its caller.
 };
 
 /// Each call only queues work, so that it can be captured in a graph.
@@ -31,8 +32,8 @@ class Layout {
 
   virtual Gradient<T> sweep(const RowOperation<T>& operation, double* squares, cudaStream_t stream) = 0;
   /// Writes t alone. `squares` is scratch.
-  virtual void forward(const RowOperation<T>& operation, T* t, double* squares, cudaStream_t stream) = 0;
-  /// A^H y. The operation's x is null and its beta is 1.
+  virtual void forward(const RowOperation<T>& operation, double* squares, cudaStream_t stream) = 0;
+  /// A^H y. The operation's x, w and t are null and its beta is 1.
   virtual Source<T> adjoint(const RowOperation<T>& operation, double* squares, cudaStream_t stream) = 0;
 
   /// If set, sweeps run in the resident kernel instead.
@@ -50,9 +51,10 @@ struct Blueprint {
   bool forced;  ///< Accept whatever the layout can hold, however slow.
 };
 
-/// t = alpha (the source) + beta y. Returns how many shares of |t|^2 it writes.
+/// t = alpha (the source) + beta y, and w t into `weighted` unless that is null. Returns how many shares of
+/// |t|^2 it writes.
 template <class T>
-int finish_rows(const Source<T>& source, const RowOperation<T>& operation, T* t, double* squares,
+int finish_rows(const Source<T>& source, const RowOperation<T>& operation, T* weighted, double* squares,
                 cudaStream_t stream);
 
 /// Writes the source to `to`, or adds it.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "kernels/cuda/layouts/two_pass.hpp"
+
 namespace warpsolve::detail::cuda {
 namespace {
 
@@ -25,11 +27,14 @@ DeviceFacts planning_facts(DeviceFacts facts, int compute_capability) {
 }  // namespace
 
 template <class T>
-Matrix<T>::Matrix(const CsrArrays& arrays, const Settings& settings)
+Matrix<T>::Matrix(const Settings& settings)
     : gpu_(find_gpu(settings.device)),
       own_stream_(settings.stream ? nullptr : stream_on(gpu_)),
       memory_(settings.stream.value_or(own_stream_.get()),
-              settings.memory_limit.value_or(std::numeric_limits<std::size_t>::max())) {
+              settings.memory_limit.value_or(std::numeric_limits<std::size_t>::max())) {}
+
+template <class T>
+Matrix<T>::Matrix(const CsrArrays& arrays, const Settings& settings) : Matrix(settings) {
   const DeviceScope scope(device());
   check_memory(arrays.offsets.data, arrays.memory, "the array of offsets");
   if (arrays.nnz > 0) {
@@ -39,10 +44,23 @@ Matrix<T>::Matrix(const CsrArrays& arrays, const Settings& settings)
   BlockSettings block_settings = settings.blocks;
   block_settings.device = planning_facts(gpu_.facts, settings.compute_capability);
   blocks_ = build_blocks<T>(arrays, block_settings, memory_, facts_);
+  allocate_scratch();
+}
+
+template <class T>
+Matrix<T>::Matrix(const Callbacks& callbacks, const Settings& settings) : Matrix(settings) {
+  const DeviceScope scope(device());
+  facts_ = callback_facts(callbacks);
+  blocks_.push_back({0, make_callback_layout<T>(callbacks, memory_)});
+  allocate_scratch();
+}
+
+template <class T>
+void Matrix<T>::allocate_scratch() {
   facts_.device = gpu_.name;
   squares_ = memory_.zeroed<double>(std::ssize(blocks_) * most_blocks);
   if (blocks_.size() > 1) g_ = memory_.zeroed<T>(facts_.cols);
-  constants_ = memory_.upload<SweepScalars<T>>({{1, 0, false}, {0, 1, false}});
+  ones_ = memory_.upload<SweepScalars<T>>({{1, 1, false}});
 }
 
 template <class T>
@@ -71,33 +89,70 @@ void Matrix<T>::wait() const {
 template <class T>
 void Matrix<T>::forward(const T* x, T* y) {
   const DeviceScope scope(device());
-  for (const RowBlock<T>& block : blocks_) {
-    block.layout->forward({constants_.data(), x, nullptr}, y + block.first_row, squares_.data(), stream());
-  }
+  multiply({ones_.data(), x, y, 0}, stream());
 }
 
 template <class T>
 void Matrix<T>::adjoint(const T* y, T* x) {
   const DeviceScope scope(device());
-  for (const RowBlock<T>& block : blocks_) {
-    const RowOperation<T> operation{constants_.data() + 1, nullptr, y + block.first_row};
-    write_out(block.layout->adjoint(operation, squares_.data(), stream()), x, block.first_row > 0, stream());
+  multiply({ones_.data(), y, x, 1}, stream());
+}
+
+template <class T>
+void Matrix<T>::multiply(const Multiply<T>& product, cudaStream_t on) {
+  for (const auto& [first_row, layout] : blocks_) {
+    if (product.adjoint != 0) {
+      const RowOperation<T> operation{product.scalars, nullptr, product.in + first_row};
+      write_out(layout->adjoint(operation, squares_.data(), on), product.out, first_row > 0, on);
+    } else {
+      layout->forward({product.scalars, product.in, nullptr, nullptr, product.out + first_row},
+                      squares_.data(), on);
+    }
   }
 }
 
 template <class T>
 Gradient<T> Matrix<T>::products(const RowOperation<T>& operation, cudaStream_t on) {
-  if (blocks_.size() == 1) return blocks_[0].layout->sweep(operation, squares_.data(), on);
+  if (blocks_.size() == 1) {
+    const Gradient<T> whole = blocks_[0].layout->sweep(operation, squares_.data(), on);
+    return {whole.source, whole.square_count, squares_.data()};
+  }
   int square_count = 0;
   for (const RowBlock<T>& block : blocks_) {
-    const T* const y = operation.y != nullptr ? operation.y + block.first_row : nullptr;
     const Gradient<T> part =
-        block.layout->sweep({operation.scalars, operation.x, y}, squares_.data() + square_count, on);
+        block.layout->sweep(operation.from_row(block.first_row), squares_.data() + square_count, on);
     write_out(part.source, g_.data(), block.first_row > 0, on);
     square_count += part.square_count;
   }
-  return {Partials<T>{.data = g_.data(), .length = static_cast<int>(facts_.cols)}, square_count};
+  return {Partials<T>{.data = g_.data(), .length = static_cast<int>(facts_.cols)}, square_count,
+          squares_.data()};
 }
+
+// UNWRITTEN
+template <class T>
+void Matrix<T>::replace_values(const CsrArrays&) {
+  throw Error(ErrorKind::device, "unwritten");
+}
+template <class T>
+std::vector<double> Matrix<T>::row_sums(double) {
+  throw Error(ErrorKind::device, "unwritten");
+}
+template <class T>
+std::vector<double> Matrix<T>::column_squares(const RealOf<T>*, double) {
+  throw Error(ErrorKind::device, "unwritten");
+}
+template <class T>
+std::vector<T> Matrix<T>::diagonal() {
+  throw Error(ErrorKind::device, "unwritten");
+}
+template <class T>
+int Matrix<T>::fewest_shared_lanes() {
+  return most_lanes + 1;
+}
+template <class T>
+void Matrix<T>::products(std::span<const RowOperation<T>>, std::span<Gradient<T>>) {}
+template <class T>
+void Matrix<T>::multiply(std::span<const Multiply<T>>) {}
 
 #define WARPSOLVE_INSTANTIATE(T) template class Matrix<T>;
 WARPSOLVE_FOR_EACH_NATIVE(WARPSOLVE_INSTANTIATE)

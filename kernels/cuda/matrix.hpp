@@ -2,7 +2,9 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <vector>
+#include <warpsolve/operator.hpp>
 
 #include "kernels/core/executor.hpp"
 #include "kernels/cuda/blocks.hpp"
@@ -22,6 +24,7 @@ template <class T>
 class Matrix {
  public:
   Matrix(const CsrArrays& arrays, const Settings& settings);
+  Matrix(const Callbacks& callbacks, const Settings& settings);
 
   [[nodiscard]] const ExecutorFacts& facts() const { return facts_; }
   [[nodiscard]] bool on_callers_stream() const { return !own_stream_; }
@@ -40,24 +43,38 @@ class Matrix {
   void forward(const T* x, T* y);
   void adjoint(const T* y, T* x);
 
+  void replace_values(const CsrArrays& arrays);
+  std::vector<double> row_sums(double scale);
+  std::vector<double> column_squares(const RealOf<T>* weights, double scale);
+  std::vector<T> diagonal();
+  int fewest_shared_lanes();
+
  protected:
   [[nodiscard]] int device() const { return gpu_.index; }
   [[nodiscard]] cudaStream_t stream() const { return memory_.stream(); }
-  [[nodiscard]] const double* squares() const { return squares_.data(); }
   [[nodiscard]] Chip<T> chip() const { return blocks_[0].layout->chip(); }
 
   /// Queues a sweep's products over all row blocks.
   Gradient<T> products(const RowOperation<T>& operation, cudaStream_t on);
+  void multiply(const Multiply<T>& product, cudaStream_t on);
+
+  /// The same for several lanes, with one read of the matrix, once fewest_shared_lanes() has allowed it. The
+  /// lanes share their weights. These are never captured in a graph.
+  void products(std::span<const RowOperation<T>> lanes, std::span<Gradient<T>> gradients);
+  void multiply(std::span<const Multiply<T>> lanes);
 
  private:
+  explicit Matrix(const Settings& settings);
+  void allocate_scratch();
+
   const Gpu& gpu_;
   OwnedStream own_stream_;
   Allocator memory_;
   ExecutorFacts facts_;
   std::vector<RowBlock<T>> blocks_;
   Buffer<double> squares_;
-  Buffer<T> g_;                        ///< Summed over row blocks, if there are several.
-  Buffer<SweepScalars<T>> constants_;  ///< t = A x, and t = y.
+  Buffer<T> g_;  ///< Summed over row blocks, if there are several.
+  Buffer<SweepScalars<T>> ones_;
 };
 
 }  // namespace warpsolve::detail::cuda

@@ -85,6 +85,7 @@ __global__ void __launch_bounds__(bitmap_warps* warp_size, bitmap_blocks_per_mul
     const int down = first_down + turn * stride;
     const int row = down * rows + lane_index() % rows;
     const T y = pass.operation.y_at(min(row, matrix.rows - 1));
+    const RealOf<T> weight = pass.operation.w_at(min(row, matrix.rows - 1));
 
     T* const sums = warp_sums[++tag % 2];
     const T own = Tile<T>::dot(tile.cells, x);
@@ -94,11 +95,10 @@ __global__ void __launch_bounds__(bitmap_warps* warp_size, bitmap_blocks_per_mul
                                    : sum_of_warps(sums + down_in_block * shape.across * rows, shape.across);
     if (staging.stages > 1) request();
     const T t = row < matrix.rows ? combine(scalars, sum, y) : T{};
-    if (across == 0 && lane_index() < rows && row < matrix.rows) {
-      square += squared_magnitude(t);
-      if (pass.t != nullptr) pass.t[row] = t;
-    }
-    if (pass.wants_g) Tile<T>::add_to(tile.cells, g, [&](int k) { return shuffle(t, k); });
+    if (across == 0 && lane_index() < rows && row < matrix.rows)
+      square += pass.operation.keep(row, t, weight);
+    if (pass.wants_g)
+      Tile<T>::add_to(tile.cells, g, [&, weighted = weight * t](int k) { return shuffle(weighted, k); });
   }
 
 #pragma unroll
@@ -108,6 +108,12 @@ __global__ void __launch_bounds__(bitmap_warps* warp_size, bitmap_blocks_per_mul
   }
   store_block_square(pass.squares, square);
   if (thread_index() == 0) exchange.last_tags[block_index()] = tag;
+}
+
+template <class T>
+__global__ void store_kernel(RowOperation<T> operation, const T* t, int rows) {
+  if (operation.scalars->done) return;
+  for (std::int64_t row = grid_thread(); row < rows; row += grid_threads()) operation.t[row] = t[row];
 }
 
 /// The entries of one of a tile's rows.
@@ -193,6 +199,7 @@ class Bitmap final : public OnePass<T> {
     memory.clear(records_.data(), header_units * sizeof(RecordUnit));
     staging_ = bitmap_staging(shape_, memory.download(largest.data(), 1)[0], blueprint.device);
     partials_ = memory.zeroed<T>(std::int64_t{copies()} * csr.cols);
+    if (shape_.strips > 1) t_ = memory.zeroed<T>(csr.rows);
     letters_ = memory.zeroed<Letter<T>>(Letter<T>::slots * shape_.blocks() * Tile<T>::rows);
     last_tags_ = memory.zeroed<unsigned>(shape_.blocks());
     matrix_ = {csr.rows, csr.cols, tiles, starts_.data(), records_.data()};
@@ -207,12 +214,20 @@ class Bitmap final : public OnePass<T> {
   [[nodiscard]] Chip<T> chip() const override { return chip_ ? Chip<T>(chip_->chip) : Chip<T>(); }
 
  protected:
-  Gradient<T> run(const Pass<T>& pass, cudaStream_t stream) override {
+  Gradient<T> run(const Pass<T>& given, cudaStream_t stream) override {
+    // One block must not store t over a y that another has yet to read.
+    Pass<T> pass = given;
+    const bool stores_later =
+        shape_.strips > 1 && pass.operation.t != nullptr && pass.operation.t == pass.operation.y;
+    if (stores_later) pass.operation.t = t_.data();
     launch(bitmap_kernel<T>,
            {shape_.blocks(), shape_.threads(),
             static_cast<std::size_t>(staging_.bytes(shape_.across * shape_.down)), shape_.strips > 1},
            stream, matrix_, shape_, staging_, Exchange<T>{letters_.data(), last_tags_.data()}, pass,
            partials_.data());
+    if (stores_later)
+      launch(store_kernel<T>, striding(store_kernel<T>, matrix_.rows), stream, given.operation, t_.data(),
+             matrix_.rows);
     constexpr int copies_per_lane = 16;
     int log_lanes = 0;
     while ((1 << log_lanes) < warp_size && copies_per_lane << log_lanes < copies()) ++log_lanes;
@@ -228,6 +243,7 @@ class Bitmap final : public OnePass<T> {
   Buffer<int> starts_;
   Buffer<RecordUnit> records_;
   Buffer<T> partials_;
+  Buffer<T> t_;
   Buffer<Letter<T>> letters_;
   Buffer<unsigned> last_tags_;
   std::optional<BitmapChipStorage<T>> chip_;

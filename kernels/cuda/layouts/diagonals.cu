@@ -79,6 +79,7 @@ __global__ void __launch_bounds__(default_threads)
       values[d] = inside && d < matrix.count ? load_streaming(matrix.values + d * matrix.pitch + row) : T{};
     }
     const T y = inside && pass.operation.y != nullptr ? load_streaming(pass.operation.y + row) : T{};
+    const RealOf<T> weight = inside ? pass.operation.w_at(row) : 0;
     T sum{};
 #pragma unroll
     for (int d = 0; d < Capacity; ++d) {
@@ -87,9 +88,8 @@ __global__ void __launch_bounds__(default_threads)
       sum = multiply_add(values[d], reads ? load_constant(pass.operation.x + j) : T{}, sum);
     }
     const T t = inside ? combine(scalars, sum, y) : T{};
-    square += squared_magnitude(t);
-    if (inside && pass.t != nullptr) pass.t[row] = t;
-    if (pass.wants_g) add_to_g(matrix, values, row, t, g);
+    if (inside) square += pass.operation.keep(row, t, weight);
+    if (pass.wants_g) add_to_g(matrix, values, row, weight * t, g);
   }
   store_block_square(pass.squares, square);
 }
@@ -132,6 +132,7 @@ __global__ void __launch_bounds__(default_threads)
 #pragma unroll
     for (int d = 0; d < Count; ++d) values[d] = stream_if(inside, matrix.values + d * matrix.pitch + row);
     const T y = stream_if(inside && pass.operation.y != nullptr, pass.operation.y + row);
+    const RealOf<T> weight = inside ? pass.operation.w_at(row) : 0;
 #pragma unroll
     for (int d = 0; d < Count; ++d) {
       if (d != centre - 2 && d != centre) x[d] = x_at(matrix.column(d, row));
@@ -141,8 +142,9 @@ __global__ void __launch_bounds__(default_threads)
     T sum{};
 #pragma unroll
     for (int d = 0; d < Count; ++d) sum = multiply_add(values[d], x[d], sum);
-    const T t = combine(scalars, sum, y);
-    square += squared_magnitude(t);
+    const T unweighted = combine(scalars, sum, y);
+    if (inside) square += pass.operation.keep(row, unweighted, weight);
+    const T t = weight * unweighted;
 
     const auto term = [&](int d, T so_far = {}) { return multiply_add(conjugate(values[d]), t, so_far); };
     if constexpr (Count == 7) {
@@ -166,8 +168,8 @@ __global__ void __launch_bounds__(default_threads)
 
 template <class T>
 __global__ void __launch_bounds__(default_threads)
-    columns_kernel(Diagonals<T> matrix, const T* t, const SweepScalars<T>* scalars, T* g) {
-  if (scalars->done) return;
+    columns_kernel(Diagonals<T> matrix, RowOperation<T> operation, T* g) {
+  if (operation.scalars->done) return;
   for (std::int64_t j = grid_thread(); j < matrix.cols; j += grid_threads()) {
     T sum{};
 #pragma unroll 8
@@ -175,7 +177,8 @@ __global__ void __launch_bounds__(default_threads)
       const std::int64_t row = j - matrix.offsets[d];
       const bool inside = row >= 0 && row < matrix.rows;
       const T value = load_if(inside, matrix.values + d * matrix.pitch + row);
-      sum = multiply_add(conjugate(value), load_if(inside, t + row), sum);
+      const RealOf<T> weight = inside ? operation.w_at(row) : 0;
+      sum = multiply_add(conjugate(value), weight * load_if(inside, operation.y + row), sum);
     }
     g[j] = sum;
   }
@@ -208,17 +211,19 @@ class DiagonalLayout final : public OnePass<T> {
     if (star_) {
       const Launch shape{ceil_div(star_->threads, default_threads)};
       launch(matrix_.count == 5 ? star_kernel<T, 5> : star_kernel<T, 7>, shape, stream, matrix_, *star_,
-             Pass<T>{operation, nullptr, true, squares}, g_.data());
+             Pass<T>{operation, true, squares}, g_.data());
       return {g(), static_cast<int>(shape.blocks)};
     }
     if (!deterministic_) return OnePass<T>::sweep(operation, squares, stream);
-    const int square_count = run({operation, t_.data(), false, squares}, stream).square_count;
-    return {adjoint({operation.scalars, nullptr, t_.data()}, squares, stream), square_count};
+    RowOperation<T> storing = operation;
+    if (storing.t == nullptr) storing.t = t_.data();
+    const int square_count = run({storing, false, squares}, stream).square_count;
+    return {adjoint({operation.scalars, nullptr, storing.t, operation.w}, squares, stream), square_count};
   }
 
   Source<T> adjoint(const RowOperation<T>& operation, double* /*squares*/, cudaStream_t stream) override {
-    launch(columns_kernel<T>, striding(columns_kernel<T>, matrix_.cols), stream, matrix_, operation.y,
-           operation.scalars, g_.data());
+    launch(columns_kernel<T>, striding(columns_kernel<T>, matrix_.cols), stream, matrix_, operation,
+           g_.data());
     return g();
   }
 

@@ -11,7 +11,6 @@ namespace warpsolve::detail::cuda {
 template <class T>
 struct Pass {
   RowOperation<T> operation;  ///< With a null x, A x is skipped.
-  T* t;
   bool wants_g;
   double* squares;
 };
@@ -20,13 +19,13 @@ template <class T>
 class OnePass : public Layout<T> {
  public:
   Gradient<T> sweep(const RowOperation<T>& operation, double* squares, cudaStream_t stream) override {
-    return run({operation, nullptr, true, squares}, stream);
+    return run({operation, true, squares}, stream);
   }
-  void forward(const RowOperation<T>& operation, T* t, double* squares, cudaStream_t stream) override {
-    run({operation, t, false, squares}, stream);
+  void forward(const RowOperation<T>& operation, double* squares, cudaStream_t stream) override {
+    run({operation, false, squares}, stream);
   }
   Source<T> adjoint(const RowOperation<T>& operation, double* squares, cudaStream_t stream) override {
-    return run({operation, nullptr, true, squares}, stream).source;
+    return run({operation, true, squares}, stream).source;
   }
 
  protected:

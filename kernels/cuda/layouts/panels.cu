@@ -102,13 +102,13 @@ class PanelPass {
     return panel.first_row + load_constant(arrays_.row_order + (panel.first_row + tile.first_row + slot));
   }
 
-  __device__ T finish_row(const PanelTile& tile, int row, T sum, T y) {
+  /// Returns w t. Threads past the tile's last row may see its t for its y, but their entries are zeros.
+  __device__ T finish_row(const PanelTile& tile, int row, T sum, T y, RealOf<T> weight) {
     const T t = combine(scalars_, lanes_sum(sum, tile.lanes()), y);
     if (tile.has_slot(tile.slot_of(thread_index())) && (thread_index() & (tile.lanes() - 1)) == 0) {
-      square_ += squared_magnitude(t);
-      if (pass_.t != nullptr) pass_.t[row] = t;
+      square_ += pass_.operation.keep(row, t, weight);
     }
-    return t;
+    return weight * t;
   }
 
   /// The next tile can arrive in L2 meanwhile. That loads the link between L2's halves, so it pays only where
@@ -126,7 +126,7 @@ class PanelPass {
   __device__ void run_tile(const Panel& panel, const PanelTile& tile, bool is_first) {
     if (tile.steps == 0) {
       const int row = row_of(panel, tile);
-      finish_row(tile, row, T{}, pass_.operation.y_at(row));
+      finish_row(tile, row, T{}, pass_.operation.y_at(row), pass_.operation.w_at(row));
       return;
     }
     const std::uint32_t* const words = words_ + thread_index();
@@ -138,11 +138,12 @@ class PanelPass {
       const PanelEntries<T, steps> entries(tile, words, values, Threads);
       const int row = row_of(panel, tile);
       const T y = pass_.operation.y_at(row);
+      const RealOf<T> weight = pass_.operation.w_at(row);
       if (is_first) {
         __pipeline_wait_prior(0);
         __syncthreads();
       }
-      t = finish_row(tile, row, pass_.operation.x != nullptr ? entries.dot(x_) : T{}, y);
+      t = finish_row(tile, row, pass_.operation.x != nullptr ? entries.dot(x_) : T{}, y, weight);
       if (pass_.wants_g) left_out = entries.add_to(my_g_, t, tile.contested_steps);
     });
     add_contested<Threads>(left_out, words, values, my_g_, t);

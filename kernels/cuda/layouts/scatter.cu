@@ -17,17 +17,20 @@ __global__ void __launch_bounds__(default_threads)
   for_each_with_lanes(csr.rows, log_lanes, [&](int row, int lane) {
     const int begin = row < csr.rows ? csr.offsets[row] + lane : 0;
     const int end = row < csr.rows ? csr.offsets[row + 1] : 0;
+    // Read before the lanes meet, since one of them may then store t over it.
+    const T y = row < csr.rows ? pass.operation.y_at(row) : T{};
+    __syncwarp();
     T sum{};
     if (pass.operation.x != nullptr)
       sum = lanes_sum(strided_dot(csr, pass.operation.x, begin, end, lanes, sum), lanes);
     if (row >= csr.rows) return;
-    const T t = combine(scalars, sum, pass.operation.y_at(row));
-    if (lane == 0) square += squared_magnitude(t);
-    if (lane == 0 && pass.t != nullptr) pass.t[row] = t;
+    const T t = combine(scalars, sum, y);
+    const RealOf<T> weight = pass.operation.w_at(row);
+    if (lane == 0) square += pass.operation.keep(row, t, weight);
     if (!pass.wants_g) return;
     for (int k = begin; k < end; k += lanes) {
       atomic_add(g + load_constant(csr.columns + k),
-                 multiply_add(conjugate(load_constant(csr.values + k)), t, T{}));
+                 multiply_add(conjugate(load_constant(csr.values + k)), weight * t, T{}));
     }
   });
   store_block_square(pass.squares, square);

@@ -18,12 +18,14 @@ class TwoPass final : public Layout<T> {
       : a_(std::move(a)), adjoint_(std::move(adjoint)), t_(std::move(t)), chip_(std::move(chip)) {}
 
   Gradient<T> sweep(const RowOperation<T>& operation, double* squares, cudaStream_t stream) override {
+    T* const weighted = operation.t != nullptr && operation.w == nullptr ? nullptr : t_.data();
     const int square_count =
-        finish_rows(a_->times(operation.x, operation.scalars, stream), operation, t_.data(), squares, stream);
-    return {adjoint_->times(t_.data(), operation.scalars, stream), square_count};
+        finish_rows(a_->times(operation.x, operation.scalars, stream), operation, weighted, squares, stream);
+    return {adjoint_->times(weighted != nullptr ? weighted : operation.t, operation.scalars, stream),
+            square_count};
   }
-  void forward(const RowOperation<T>& operation, T* t, double* squares, cudaStream_t stream) override {
-    finish_rows(a_->times(operation.x, operation.scalars, stream), operation, t, squares, stream);
+  void forward(const RowOperation<T>& operation, double* squares, cudaStream_t stream) override {
+    finish_rows<T>(a_->times(operation.x, operation.scalars, stream), operation, nullptr, squares, stream);
   }
   Source<T> adjoint(const RowOperation<T>& operation, double* /*squares*/, cudaStream_t stream) override {
     return adjoint_->times(operation.y, operation.scalars, stream);
@@ -35,6 +37,21 @@ class TwoPass final : public Layout<T> {
   std::unique_ptr<Product<T>> adjoint_;
   Buffer<T> t_;
   std::optional<RowsChipStorage<T>> chip_;
+};
+
+template <class T>
+class CallbackProduct final : public Product<T> {
+ public:
+  CallbackProduct(Callbacks::Apply apply, Buffer<T> y) : apply_(std::move(apply)), y_(std::move(y)) {}
+
+  Source<T> times(const T* x, const SweepScalars<T>* /*scalars*/, cudaStream_t stream) override {
+    apply_(x, y_.data(), stream);
+    return Partials<T>{.data = y_.data(), .length = static_cast<int>(y_.size())};
+  }
+
+ private:
+  Callbacks::Apply apply_;
+  Buffer<T> y_;
 };
 
 template <class T>
@@ -128,8 +145,17 @@ TwoPassLayout<T> make_two_pass(const Blueprint<T>& blueprint, const Candidate& c
           forward.kind, backward.kind};
 }
 
-#define WARPSOLVE_INSTANTIATE(T) \
-  template TwoPassLayout<T> make_two_pass(const Blueprint<T>&, const Candidate&);
+template <class T>
+std::unique_ptr<Layout<T>> make_callback_layout(const Callbacks& callbacks, Allocator& memory) {
+  return std::make_unique<TwoPass<T>>(
+      std::make_unique<CallbackProduct<T>>(callbacks.forward, memory.zeroed<T>(callbacks.rows)),
+      std::make_unique<CallbackProduct<T>>(callbacks.adjoint, memory.zeroed<T>(callbacks.cols)),
+      memory.zeroed<T>(callbacks.rows), std::nullopt);
+}
+
+#define WARPSOLVE_INSTANTIATE(T)                                                  \
+  template TwoPassLayout<T> make_two_pass(const Blueprint<T>&, const Candidate&); \
+  template std::unique_ptr<Layout<T>> make_callback_layout(const Callbacks&, Allocator&);
 WARPSOLVE_FOR_EACH_NATIVE(WARPSOLVE_INSTANTIATE)
 
 }  // namespace warpsolve::detail::cuda

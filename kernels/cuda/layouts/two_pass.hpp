@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <string>
+#include <warpsolve/operator.hpp>
 
 #include "kernels/cuda/layout.hpp"
 #include "kernels/plan/plan.hpp"
@@ -61,5 +62,9 @@ struct TwoPassLayout {
 /// Builds the candidate's kind for each product, or the rival that proves faster.
 template <class T>
 TwoPassLayout<T> make_two_pass(const Blueprint<T>& blueprint, const Candidate& candidate);
+
+/// The user's own products. They are called each time, so they must not be captured in a graph.
+template <class T>
+std::unique_ptr<Layout<T>> make_callback_layout(const Callbacks& callbacks, Allocator& memory);
 
 }  // namespace warpsolve::detail::cuda

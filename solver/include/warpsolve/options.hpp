@@ -4,15 +4,13 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <stop_token>
 #include <string_view>
-
-struct CUstream_st;
+#include <warpsolve/problem.hpp>
+#include <warpsolve/span.hpp>
 
 namespace warpsolve {
-
-/// The same type as cudaStream_t.
-using Stream = CUstream_st*;
 
 enum class Backend : std::uint8_t {
   automatic,  ///< A GPU if there is one and the matrix repays starting it, otherwise the CPU.
@@ -23,12 +21,23 @@ enum class Backend : std::uint8_t {
 
 enum class Method : std::uint8_t {
   automatic,  ///< The summary names the choice.
-  landweber,
+  landweber,  ///< The only one that takes l1, bounds and cones.
+  lsqr,
+  lsmr,
+  cgls,
+  cg,        ///< For Hermitian definite matrices.
+  bicgstab,  ///< For square matrices.
+};
+
+enum class Preconditioner : std::uint8_t {
+  none,
+  diagonal,  ///< Jacobi for cg and bicgstab, and column scaling otherwise. The objective stays the same.
 };
 
 /// The command line's spellings: `automatic` is "auto".
 std::string_view to_string(Backend backend);
 std::string_view to_string(Method method);
+std::string_view to_string(Preconditioner preconditioner);
 
 /// What is fixed when a Solver is made.
 struct SolverOptions {
@@ -51,21 +60,26 @@ struct SolverOptions {
   void validate() const;
 };
 
-/// One iteration's norms, taken at the point v where its gradient was evaluated.
+/// One iteration's norms, as its method sees them: Landweber's are at the point v of its gradient, and the
+/// others' come from recurrences. Damping counts as rows of the residual.
 struct Progress {
   std::int64_t iteration = 0;  ///< Counted from 1.
   double residual_norm = 0;
-  double normal_residual_norm = 0;
+  double normal_residual_norm = 0;  ///< A NaN for cg and bicgstab, which never form it.
+  std::size_t column = 0;           ///< Which right-hand side.
 };
 
-/// What may change from one solve to the next.
+/// What may change from one solve to the next. The objective is
+///
+///     1/2 sum_i weights_i |(A x - b)_i|^2 + 1/2 damp^2 |x|^2 + l1 sum_j |x_j|
 struct SolveOptions {
   Method method = Method::automatic;
   /// Stop when |r| <= tolerance |b| or |A^H r| <= tolerance |A| |r|. By default 1e-10 in double, 1e-5 in
   /// single.
   std::optional<double> tolerance{};
   std::int64_t max_iterations = 100000;
-  /// Run exactly this many iterations, whatever the tolerance and max_iterations.
+  /// Run this many iterations, whatever the tolerance and max_iterations. All methods but Landweber still
+  /// stop at rounding level.
   std::optional<std::int64_t> iterations{};
   /// Seconds.
   std::optional<double> time_limit{};
@@ -73,6 +87,17 @@ struct SolveOptions {
   std::optional<double> step{};
   /// A constant in [0, 1); by default Nesterov's sequence with adaptive restart.
   std::optional<double> momentum{};
+  double damp = 0;
+  Weights weights{};
+  double l1 = 0;
+  /// For real x.
+  Bound lower{};
+  Bound upper{};
+  /// For real x: the sizes of second-order cones that lie end to end and cover it, each head first.
+  std::span<const std::int64_t> cones{};
+  /// The norm of the noise in b, weighted as the residual is. The solve stops once |r| is no larger.
+  std::optional<double> noise{};
+  Preconditioner precondition = Preconditioner::none;
   /// Start from the contents of x rather than from zero.
   bool start_from_x = false;
   /// Fill Summary::history.
@@ -82,7 +107,7 @@ struct SolveOptions {
   /// Looked at between batches. A cancelled solve returns its current iterate.
   std::stop_token cancel{};
 
-  /// Throws Error if a value is out of range.
+  /// Throws Error if a value is out of range or two contradict each other.
   void validate() const;
 };
 

@@ -2,7 +2,10 @@
 
 #include <memory>
 #include <utility>
+#include <vector>
+#include <warpsolve/columns.hpp>
 #include <warpsolve/csr.hpp>
+#include <warpsolve/operator.hpp>
 #include <warpsolve/options.hpp>
 #include <warpsolve/scalar.hpp>
 #include <warpsolve/span.hpp>
@@ -18,12 +21,17 @@ struct SolverAccess;
 class UntypedSolver {
  public:
   UntypedSolver(ScalarType scalar, const CsrArrays& matrix, const SolverOptions& options);
+  UntypedSolver(ScalarType scalar, const Callbacks& callbacks, const SolverOptions& options);
   UntypedSolver(std::unique_ptr<Engine> engine, Setup setup);
   UntypedSolver(UntypedSolver&&) noexcept;
   UntypedSolver& operator=(UntypedSolver&&) noexcept;
   ~UntypedSolver();
 
   Summary solve(Operand<const void> b, Operand<void> x, const SolveOptions& options);
+  std::vector<Summary> solve_many(const UntypedColumns<const void>& b, const UntypedColumns<void>& x,
+                                  const SolveOptions& options);
+  void replace_values(const CsrArrays& matrix);
+  double adjoint_error();
   void multiply(Operand<const void> in, Operand<void> out, bool adjoint);
   double matrix_norm();
   [[nodiscard]] const Setup& setup() const { return setup_; }
@@ -53,10 +61,36 @@ class Solver {
               return detail::UntypedSolver(scalar_type_of<T>, view.arrays(), options);
             })) {}
 
-  /// Minimises |A x - b| and returns once x is written. If it throws on bad input, x is untouched.
+  /// Keeps a copy of the callbacks, and calls them a few times to find the matrix's scale. It runs on the
+  /// CPU.
+  explicit Solver(const HostOperator<T>& matrix, const SolverOptions& options = {})
+      : solver_(scalar_type_of<T>, detail::callbacks_of(matrix), options) {}
+  /// The same on a GPU.
+  explicit Solver(const DeviceOperator<T>& matrix, const SolverOptions& options = {})
+      : solver_(scalar_type_of<T>, detail::callbacks_of(matrix), options) {}
+
+  /// Minimises |A x - b|, or what `options` makes of it, and returns once x is written. If it throws on bad
+  /// input, x is untouched.
   template <class Rhs, class Solution>
   [[nodiscard]] Summary solve(const Rhs& b, Solution&& x, const SolveOptions& options = {}) {
     return solver_.solve(input(b), output(x), options);
+  }
+
+  /// One problem for each column of b, sharing reads of the matrix where that is faster. The operands are
+  /// made by columns(), or are column-major Eigen matrices. A time limit covers them all.
+  template <class Rhs, class Solution>
+  [[nodiscard]] std::vector<Summary> solve_many(const Rhs& b, Solution&& x,
+                                                const SolveOptions& options = {}) {
+    return solver_.solve_many(detail::as_columns<const T>(b), detail::as_columns<T>(x), options);
+  }
+
+  /// Takes new values from a matrix of the same pattern, and keeps the plan. If it throws, the old ones stay.
+  template <detail::MatrixOperand Matrix>
+  void replace_values(const Matrix& matrix) {
+    detail::MatrixAdapter<Matrix>::with_view(matrix, [&]<class Given>(const CsrView<Given>& view) {
+      detail::require_same_scalar<T, Given>();
+      solver_.replace_values(view.arrays());
+    });
   }
 
   /// y = A x, for finite x. With device operands and SolverOptions::stream, it is only queued.
@@ -73,6 +107,10 @@ class Solver {
 
   /// An estimate of the spectral norm from below, usually within 1%. Computed at first need, then kept.
   [[nodiscard]] double matrix_norm() { return solver_.matrix_norm(); }
+
+  /// How far <y, A x> is from <A^H y, x> for seeded random vectors, relative to the size of such products.
+  /// It is near the scalar's epsilon if an operator's two callbacks belong together, and near 1 if not.
+  [[nodiscard]] double adjoint_error() { return solver_.adjoint_error(); }
 
   [[nodiscard]] const Setup& setup() const { return solver_.setup(); }
   [[nodiscard]] std::int64_t rows() const { return setup().rows; }

@@ -14,6 +14,7 @@ namespace warpsolve {
 enum class Status : std::uint8_t {
   converged,        ///< A stopping test holds, recomputed on the returned x.
   completed,        ///< The fixed number of iterations ran.
+  noise_level,      ///< |r| has fallen to SolveOptions::noise.
   precision_limit,  ///< Rounding stopped progress short of the tolerance.
   iteration_limit,
   time_limit,
@@ -39,38 +40,46 @@ struct Setup {
   ScalarType scalar = ScalarType::float64;
   std::int64_t rows = 0;
   std::int64_t cols = 0;
-  std::int64_t nnz = 0;               ///< After summing repeated entries.
+  std::int64_t nnz = 0;               ///< After summing repeated entries; 0 for an operator.
   std::size_t matrix_bytes = 0;       ///< Memory that the layout holds on that device, vectors aside.
   std::size_t peak_device_bytes = 0;  ///< The most GPU memory that preparing the matrix held at once.
   double seconds = 0;
 };
 
-/// How a solve ended. The norms are recomputed on the returned x.
+/// How a solve ended. The norms are recomputed on the returned x, and those over rows are weighted.
 struct Summary {
   Status status = Status::iteration_limit;
   std::optional<StoppingTest> stopped_by{};
   /// Reasons to doubt the answer and, when there is none, why not and what to try.
   std::vector<std::string> warnings{};
   Method method = Method::landweber;  ///< Never `automatic`.
+  /// The method that `automatic` tried first and gave up, if any.
+  std::optional<Method> abandoned_method{};
   Setup setup{};
-  std::int64_t iterations = 0;
+  std::int64_t iterations = 0;  ///< With those of an abandoned method.
   double tolerance = 0;
   double rhs_norm = 0;
+  /// |b - A x|. With damping, the stopping tests use hypot(residual_norm, damp * solution_norm).
   double residual_norm = 0;
+  /// Of the objective's gradient, A^H W r - damp^2 x. With l1 or constraints, of the proximal step over its
+  /// length, which is 1 / (1.05 matrix_norm^2).
   double normal_residual_norm = 0;
   double solution_norm = 0;
-  /// An estimate of the spectral norm from below, if the solve needed one.
+  /// An estimate from below of the spectral norm, with weights and damping as rows, if the solve needed one.
   std::optional<double> matrix_norm{};
+  /// Of the same matrix, once preconditioned, and from below. Landweber has none.
+  std::optional<double> condition_estimate{};
   /// Landweber's last step.
   std::optional<double> step{};
   /// The automatic step proved too long and was shortened on the way.
   bool step_was_reduced = false;
-  double seconds = 0;
+  double seconds = 0;  ///< Right-hand sides that ran together share one time.
   std::vector<Progress> history{};
 
   /// Whether x is an answer rather than just the last iterate.
   [[nodiscard]] bool has_answer() const {
-    return status == Status::converged || status == Status::completed || status == Status::precision_limit;
+    return status == Status::converged || status == Status::completed || status == Status::noise_level ||
+           status == Status::precision_limit;
   }
 };
 

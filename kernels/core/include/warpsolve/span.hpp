@@ -4,10 +4,16 @@
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
+#include <ranges>
 #include <type_traits>
 #include <warpsolve/error.hpp>
 
+struct CUstream_st;
+
 namespace warpsolve {
+
+/// The same type as cudaStream_t.
+using Stream = CUstream_st*;
 
 enum class Memory : std::uint8_t { host, device };
 
@@ -74,6 +80,15 @@ void require_unit_stride(const Array& array) {
     }
   }
 }
+
+template <class Array>
+inline constexpr bool is_view =
+    std::ranges::enable_borrowed_range<Array> || memory_of<Array> == Memory::device;
+
+/// An array that outlives the expression which names it.
+template <class Array>
+concept Lasting = Contiguous<std::remove_reference_t<Array>> &&
+                  (std::is_lvalue_reference_v<Array> || is_view<std::remove_cv_t<Array>>);
 
 /// Views `array` as an input (T is const) or an output, or explains at compile time why it cannot be one.
 template <class T, class Array>
