@@ -1,5 +1,6 @@
 #include <utility>
 
+#include "kernels/core/errors.hpp"
 #include "kernels/cpu/buffer.hpp"
 #include "kernels/cpu/combine.hpp"
 #include "kernels/cpu/layout.hpp"
@@ -21,6 +22,9 @@ class CallbackLayout final : public Layout<T> {
   }
   void forward(const T* x, T* y, ThreadPool& /*pool*/) override { callbacks_.forward(x, y, nullptr); }
   void adjoint(const T* y, T* x, ThreadPool& /*pool*/) override { callbacks_.adjoint(y, x, nullptr); }
+  void for_each_entry(const EntryVisitor<T>& /*visit*/) const override {
+    refuse("a matrix-free operator has no entries to read");
+  }
   [[nodiscard]] std::size_t bytes() const override { return bytes_of(t_); }
 
  private:

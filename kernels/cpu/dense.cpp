@@ -37,6 +37,12 @@ class Dense final : public RowBlocks<T> {
   void adjoint(const Block& block, const T* t, T* g) const override {
     run_with(simd_, [&]<int Bytes>() WARPSOLVE_INLINE { adjoint<Pack<T, Bytes>>(block, t, g); });
   }
+  void for_each_entry(const Block& block, const EntryVisitor<T>& visit) const override {
+    for (std::int64_t row = block.first_row; row < block.first_row + block.rows; ++row) {
+      for (std::int64_t column = 0; column < block.columns.end; ++column)
+        visit(row, column, values_[place(row, column)]);
+    }
+  }
   [[nodiscard]] std::size_t bytes() const override { return bytes_of(values_); }
 
  private:
@@ -44,14 +50,16 @@ class Dense final : public RowBlocks<T> {
   /// Stands in for the last columns of x or g, which fill only part of a line.
   using Tail = std::array<T, line>;
 
+  [[nodiscard]] std::int64_t place(std::int64_t row, std::int64_t column) const {
+    return row / panel_rows * panel_size_ + (column / line * panel_rows + row % panel_rows) * line +
+           column % line;
+  }
+
   void fill(const Source<T>& matrix, const Block& block) {
     std::fill_n(values_.data() + block.first_value, block.values, T{});
     for (std::int64_t row = block.first_row; row < block.first_row + block.rows; ++row) {
-      const std::int64_t start = row / panel_rows * panel_size_ + row % panel_rows * line;
-      for (std::int64_t k = matrix.offsets[row]; k < matrix.offsets[row + 1]; ++k) {
-        const std::int64_t column = matrix.columns[k];
-        values_[start + column / line * line * panel_rows + column % line] = value_at<T>(matrix, k);
-      }
+      for (std::int64_t k = matrix.offsets[row]; k < matrix.offsets[row + 1]; ++k)
+        values_[place(row, matrix.columns[k])] = value_at<T>(matrix, k);
     }
   }
 

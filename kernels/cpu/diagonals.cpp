@@ -40,6 +40,15 @@ class Diagonals final : public RowBlocks<T> {
     run_with(simd_, [&]<int Bytes>()
                         WARPSOLVE_INLINE { add_products<Pack<T, Bytes>, Phase::adjoint>(block, t, g); });
   }
+  void for_each_entry(const Block& block, const EntryVisitor<T>& visit) const override {
+    const T* value = values_.data() + block.first_value;
+    for (const std::int64_t offset : offsets_) {
+      for (std::int64_t row = block.first_row; row < block.first_row + block.rows; ++row, ++value) {
+        const std::int64_t column = row + offset;
+        if (column >= block.columns.begin && column < block.columns.end) visit(row, column, *value);
+      }
+    }
+  }
   [[nodiscard]] std::size_t bytes() const override { return bytes_of(values_); }
 
  private:

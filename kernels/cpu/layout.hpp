@@ -1,6 +1,7 @@
 // How the CPU executor stores a matrix and forms its products.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -17,10 +18,14 @@ struct Settings {
   int threads = 0;
   std::string forced_layout{};       ///< For tests and benchmarks; empty lets the planner choose.
   Simd simd = simd_levels().back();  ///< For tests; one of simd_levels().
+  bool always_share = false;         ///< For tests: lanes share the matrix even where that does not pay.
 };
 
 /// What Settings::forced_layout may be.
 std::vector<std::string> layout_names();
+
+template <class T>
+using EntryVisitor = std::function<void(std::int64_t row, std::int64_t column, T value)>;
 
 template <class T>
 class Layout {
@@ -30,6 +35,8 @@ class Layout {
   virtual double sweep(const RowOperation<T>& operation, T* g, ThreadPool& pool) = 0;
   virtual void forward(const T* x, T* y, ThreadPool& pool) = 0;
   virtual void adjoint(const T* y, T* x, ThreadPool& pool) = 0;
+  /// In a fixed order, on the calling thread. Zeros may be added at any place in the matrix.
+  virtual void for_each_entry(const EntryVisitor<T>& visit) const = 0;
   [[nodiscard]] virtual std::size_t bytes() const = 0;
 };
 

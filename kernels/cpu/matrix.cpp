@@ -1,8 +1,26 @@
 #include "kernels/cpu/matrix.hpp"
 
+#include <algorithm>
+#include <complex>
+#include <utility>
+
+#include "kernels/core/errors.hpp"
 #include "kernels/cpu/processor.hpp"
 
 namespace warpsolve::detail::cpu {
+namespace {
+
+/// In double, and before any square, which could otherwise overflow.
+template <class T>
+auto scaled(T value, double scale) {
+  if constexpr (is_complex<T>) {
+    return std::complex<double>(scale * value.re, scale * value.im);
+  } else {
+    return scale * value;
+  }
+}
+
+}  // namespace
 
 template <class T>
 Matrix<T>::Matrix(const CsrArrays& arrays, const Settings& settings)
@@ -36,23 +54,47 @@ void Matrix<T>::multiply(std::span<const Multiply<T>> lanes) {
   }
 }
 
-// UNWRITTEN
+/// The plan depends on the pattern alone, so building afresh keeps it.
 template <class T>
-void Matrix<T>::replace_values(const CsrArrays&) {
-  throw Error(ErrorKind::device, "unwritten");
+void Matrix<T>::replace_values(const CsrArrays& arrays) {
+  if (facts_.matrix_free) refuse("a matrix-free operator has no values to replace");
+  ExecutorFacts facts;
+  auto layout = make_layout<T>(arrays, settings_, pool_, facts);
+  if (facts.nnz != facts_.nnz) {
+    refuse("new values need the same pattern, but the matrix has {} entries and the new one {}", facts_.nnz,
+           facts.nnz);
+  }
+  layout_ = std::move(layout);
+  facts_ = std::move(facts);
 }
+
 template <class T>
-std::vector<double> Matrix<T>::row_sums(double) {
-  throw Error(ErrorKind::device, "unwritten");
+std::vector<double> Matrix<T>::row_sums(double scale) {
+  std::vector<double> sums(facts_.rows);
+  layout_->for_each_entry([&](std::int64_t row, std::int64_t /*column*/, T value) {
+    sums[row] += std::abs(scaled(value, scale));
+  });
+  return sums;
 }
+
 template <class T>
-std::vector<double> Matrix<T>::column_squares(const RealOf<T>*, double) {
-  throw Error(ErrorKind::device, "unwritten");
+std::vector<double> Matrix<T>::column_squares(const RealOf<T>* weights, double scale) {
+  std::vector<double> sums(facts_.cols);
+  layout_->for_each_entry([&](std::int64_t row, std::int64_t column, T value) {
+    sums[column] += (weights != nullptr ? weights[row] : 1) * std::norm(scaled(value, scale));
+  });
+  return sums;
 }
+
 template <class T>
 std::vector<T> Matrix<T>::diagonal() {
-  throw Error(ErrorKind::device, "unwritten");
+  std::vector<T> entries(std::min(facts_.rows, facts_.cols));
+  layout_->for_each_entry([&](std::int64_t row, std::int64_t column, T value) {
+    if (row == column) entries[row] += value;  // A zero may share the entry's place.
+  });
+  return entries;
 }
+
 template <class T>
 int Matrix<T>::fewest_shared_lanes() {
   return most_lanes + 1;

@@ -74,6 +74,10 @@ class OnePass final : public Layout<T> {
     add_copies(x, pool);
   }
 
+  void for_each_entry(const EntryVisitor<T>& visit) const override {
+    for (const Block& block : storage_->blocks) storage_->for_each_entry(block, visit);
+  }
+
   [[nodiscard]] std::size_t bytes() const override {
     return storage_->bytes() + bytes_of(storage_->blocks) + copied_ * sizeof(T);
   }

@@ -34,6 +34,7 @@ class RowBlocks {
   virtual void forward(const Block& block, const T* x, T* t) const = 0;
   /// g += block^H t
   virtual void adjoint(const Block& block, const T* t, T* g) const = 0;
+  virtual void for_each_entry(const Block& block, const EntryVisitor<T>& visit) const = 0;
   [[nodiscard]] virtual std::size_t bytes() const = 0;
 
   std::vector<Block> blocks;

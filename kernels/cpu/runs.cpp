@@ -66,6 +66,14 @@ class Runs final : public RowBlocks<T> {
   void adjoint(const Block& block, const T* t, T* g) const override {
     run_with<32>(simd_, [&]<int Bytes>() WARPSOLVE_INLINE { adjoint<PackFor<Bytes>>(block, t, g); });
   }
+  void for_each_entry(const Block& block, const EntryVisitor<T>& visit) const override {
+    std::int64_t k = block.first_value;
+    for (std::int64_t i = block.first_row; i < block.first_row + block.rows; ++i) {
+      const std::int64_t origin = block.columns.begin + rows_[i].origin;
+      for (const std::int64_t end = k + std::int64_t{rows_[i].groups} * group * Width; k < end; ++k)
+        visit(i, origin + indices_[k / Width] + k % Width, values_[k]);
+    }
+  }
   [[nodiscard]] std::size_t bytes() const override {
     return bytes_of(rows_) + bytes_of(indices_) + bytes_of(values_);
   }

@@ -30,9 +30,18 @@ class Spaced final : public Layout<T> {
     inner_->adjoint(y, g_.data(), pool);
     collect(x, pool);
   }
+  void for_each_entry(const EntryVisitor<T>& visit) const override {
+    constexpr std::int64_t gap = cache_line / sizeof(T);
+    inner_->for_each_entry([&](std::int64_t row, std::int64_t spaced, T value) {
+      const bool in_gap = spaced % (page + gap) >= page;  // A zero that fills up a pair.
+      if (!in_gap) visit(row, spaced - spaced / (page + gap) * gap, value);
+    });
+  }
   [[nodiscard]] std::size_t bytes() const override { return inner_->bytes() + bytes_of(x_) + bytes_of(g_); }
 
  private:
+  static constexpr std::int64_t page = page_bytes / sizeof(T);
+
   void spread(const T* x, ThreadPool& pool) {
     for_each_page(pool, [&](std::int64_t j, std::int64_t count) {
       std::copy_n(x + j, count, x_.data() + spaced_column(j, sizeof(T)));
@@ -46,7 +55,6 @@ class Spaced final : public Layout<T> {
 
   /// Calls visit(first column, count).
   void for_each_page(ThreadPool& pool, const auto& visit) const {
-    constexpr std::int64_t page = page_bytes / sizeof(T);
     constexpr std::int64_t per_task = 64 * page;
     pool.run(static_cast<int>(ceil_div(cols_, per_task)), [&](int task) {
       const std::int64_t end = std::min(cols_, (task + 1) * per_task);

@@ -124,6 +124,14 @@ class Tiles final : public Layout<T> {
   void adjoint(const T* y, T* x, ThreadPool& pool) override {
     for_each(column_bands_, pool, [&](int k) { multiply<true>(column_bands_[k], y, x); });
   }
+  void for_each_entry(const EntryVisitor<T>& visit) const override {
+    for (const Band& band : row_bands_) {
+      for (const Tile& tile : band.tiles) {
+        for (std::int64_t k = tile.first_entry; k < tile.first_entry + tile.entries; ++k)
+          visit(tile.first_row + rows_[k], tile.first_column + columns_[k], values_[k]);
+      }
+    }
+  }
   [[nodiscard]] std::size_t bytes() const override {
     std::size_t total = bytes_of(rows_) + bytes_of(columns_) + bytes_of(values_) + bytes_of(t_);
     for (const Band& band : row_bands_) total += 2 * bytes_of(band.tiles);

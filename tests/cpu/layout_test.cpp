@@ -1,35 +1,29 @@
-// Every layout, at every SIMD level, against plain loops. The values are small integers, so that every order
-// of addition gives the same sums, and one lost entry shows.
+// Every layout, at every SIMD level, against plain loops.
 #include "kernels/cpu/layout.hpp"
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <array>
-#include <limits>
 #include <numeric>
 
 #include "kernels/cpu/geometry.hpp"
-#include "tests/cpu/patterns.hpp"
+#include "tests/cpu/problem.hpp"
 
 namespace warpsolve::detail::cpu {
 namespace {
 
-using Wide = std::complex<double>;
-using Wides = std::vector<Wide>;
-
-struct Problem {
-  const TestPattern& pattern;
-  Wides values;
-  Wides x;
-  Wides y;
-};
-
 struct Results {
-  Wides product;
-  Wides adjoint;
-  Wides gradient;
-  Wides gradient_without_y;
+  Wides product{};
+  Wides adjoint{};
+  Wides gradient{};
+  Wides gradient_without_y{};
+  Wides weighted_gradient{};
+  Wides t{};
+  Wides t_over_y{};  ///< From the weighted sweep.
   double t_squared = 0;
+  double weighted_t_squared = 0;
+  Wides entries{};  ///< In the pattern's order.
 
   bool operator==(const Results&) const = default;
 };
@@ -37,32 +31,8 @@ struct Results {
 constexpr float alpha = -1;
 constexpr float beta = 2;
 
-Problem make_problem(const TestPattern& pattern, bool complex, bool integers = true) {
-  const auto vector = [=](std::size_t count, int seed) {
-    const auto part = [=](std::size_t i, int j) {
-      const double u = uniform_at(i, j, seed);
-      return integers ? std::array{-2, -1, 1, 2}.at(static_cast<int>(4 * u)) : u - 0.5;
-    };
-    Wides result(count);
-    for (std::size_t i = 0; i < count; ++i) result[i] = {part(i, 0), complex ? part(i, 1) : 0};
-    return result;
-  };
-  return {pattern, vector(pattern.columns.size(), 1), vector(pattern.cols, 2), vector(pattern.rows(), 3)};
-}
-
-Wides multiply(const Problem& p, const Wides& in, bool adjoint) {
-  Wides out(adjoint ? p.x.size() : p.y.size());
-  for (std::int64_t i = 0; i < p.pattern.rows(); ++i) {
-    for (std::int64_t k = p.pattern.offsets[i]; k < p.pattern.offsets[i + 1]; ++k) {
-      const std::int32_t j = p.pattern.columns[k];
-      out[adjoint ? j : i] += adjoint ? std::conj(p.values[k]) * in[i] : p.values[k] * in[j];
-    }
-  }
-  return out;
-}
-
 Results by_plain_loops(const Problem& p) {
-  Results results{multiply(p, p.x, false), multiply(p, p.y, true), {}, {}};
+  Results results{multiply(p, p.x, false), multiply(p, p.y, true)};
   Wides t = results.product;
   for (Wide& element : t) element *= alpha;
   results.gradient_without_y = multiply(p, t, true);
@@ -71,32 +41,47 @@ Results by_plain_loops(const Problem& p) {
     results.t_squared += std::norm(t[i]);
   }
   results.gradient = multiply(p, t, true);
+  results.t = results.t_over_y = t;
+  const std::vector<double> w = row_weights<double>(p.pattern.rows());
+  for (std::size_t i = 0; i < t.size(); ++i) {
+    results.weighted_t_squared += w[i] * std::norm(t[i]);
+    t[i] *= w[i];
+  }
+  results.weighted_gradient = multiply(p, t, true);
+  results.entries = p.values;
   return results;
 }
 
 template <class T>
+Wides entries_of(const Layout<T>& layout, const TestPattern& pattern) {
+  std::vector<T> entries(pattern.columns.size());
+  layout.for_each_entry([&](std::int64_t row, std::int64_t column, T value) {
+    ASSERT_TRUE(row >= 0 && row < pattern.rows() && column >= 0 && column < pattern.cols);
+    if (squared_magnitude(value) == 0) return;
+    const auto begin = pattern.columns.begin();
+    const auto [found, after] =
+        std::equal_range(begin + pattern.offsets[row], begin + pattern.offsets[row + 1], column);
+    ASSERT_TRUE(found != after);
+    entries[found - begin] += value;
+  });
+  return widened(entries);
+}
+
+template <class T>
 Results by_layout(const Problem& p, const Settings& settings) {
-  const auto narrowed = [](const Wides& from) {
-    std::vector<T> to(from.size());
-    for (std::size_t i = 0; i < to.size(); ++i) to[i] = make_scalar<T>(from[i].real(), from[i].imag());
-    return to;
-  };
   const auto written_by = [&](std::size_t count, const std::function<void(T*)>& write) {
-    std::vector<T> out = narrowed(Wides(count, std::numeric_limits<double>::quiet_NaN()));
+    std::vector<T> out = not_numbers<T>(count);
     write(out.data());
-    Wides wide(count);
-    for (std::size_t i = 0; i < count; ++i) wide[i] = {real_part(out[i]), imaginary_part(out[i])};
-    return wide;
+    return widened(out);
   };
-  const std::vector<T> values = narrowed(p.values);
-  const std::vector<T> x = narrowed(p.x);
-  const std::vector<T> y = narrowed(p.y);
-  const CsrArrays arrays{
-      p.pattern.rows(), p.pattern.cols, as_index_array(p.pattern.offsets), as_index_array(p.pattern.columns),
-      values.data(),    values.size()};
+  const std::vector<T> values = narrowed<T>(p.values);
+  const std::vector<T> x = narrowed<T>(p.x);
+  std::vector<T> y = narrowed<T>(p.y);
+  std::vector<T> t = not_numbers<T>(y.size());
+  const auto w = row_weights<RealOf<T>>(p.pattern.rows());
   ThreadPool pool(settings.threads);
   ExecutorFacts facts;
-  const auto layout = make_layout<T>(arrays, settings, pool, facts);
+  const auto layout = make_layout<T>(arrays_of(p.pattern, values), settings, pool, facts);
   EXPECT_TRUE(facts.plan.starts_with(settings.forced_layout));
 
   const SweepScalars<T> scalars{alpha, beta};
@@ -105,8 +90,15 @@ Results by_layout(const Problem& p, const Settings& settings) {
   results.adjoint = written_by(x.size(), [&](T* out) { layout->adjoint(y.data(), out, pool); });
   results.gradient_without_y =
       written_by(x.size(), [&](T* g) { layout->sweep({&scalars, x.data(), nullptr}, g, pool); });
-  results.gradient = written_by(
-      x.size(), [&](T* g) { results.t_squared = layout->sweep({&scalars, x.data(), y.data()}, g, pool); });
+  results.gradient = written_by(x.size(), [&](T* g) {
+    results.t_squared = layout->sweep({&scalars, x.data(), y.data(), nullptr, t.data()}, g, pool);
+  });
+  results.t = widened(t);
+  results.weighted_gradient = written_by(x.size(), [&](T* g) {
+    results.weighted_t_squared = layout->sweep({&scalars, x.data(), y.data(), w.data(), y.data()}, g, pool);
+  });
+  results.t_over_y = widened(y);
+  results.entries = entries_of(*layout, p.pattern);
   return results;
 }
 
@@ -223,8 +215,11 @@ TEST(CpuLayouts, SquareInDouble) {
   const TestPattern pattern = on_diagonals(37, 37, {0});
   const Problem problem{pattern, Wides(37, 1), Wides(37, 0x1p100), Wides(37)};
   for (const std::string& layout : layout_names()) {
-    for (const Simd simd : simd_levels())
-      EXPECT_EQ(by_layout<float>(problem, {1, layout, simd}).t_squared, 37 * 0x1p200);
+    for (const Simd simd : simd_levels()) {
+      const Results results = by_layout<float>(problem, {1, layout, simd});
+      EXPECT_EQ(results.t_squared, 37 * 0x1p200);
+      EXPECT_EQ(results.weighted_t_squared, by_plain_loops(problem).weighted_t_squared);
+    }
   }
 }
 
