@@ -7,28 +7,41 @@
 namespace warpsolve::detail::cpu {
 namespace {
 
+/// A running sum of the products of two packs' real numbers, in double.
+template <int Bytes>
+class WideDot {
+ public:
+  template <class V>
+  WARPSOLVE_INLINE void add(V a, V b) {
+    using Widened = Vector<double, Bytes / sizeof(a[0]) * sizeof(double)>;
+    const auto u = __builtin_convertvector(a, Widened);
+    const auto v = __builtin_convertvector(b, Widened);
+    if constexpr (sizeof u == Bytes) {
+      sums_ += u * v;
+    } else {
+      using Twice = Pack<double, 2 * Bytes>;
+      sums_ += Twice::low_half(u) * Twice::low_half(v) + Twice::high_half(u) * Twice::high_half(v);
+    }
+  }
+  [[nodiscard]] WARPSOLVE_INLINE double total() const { return Pack<double, Bytes>::sum(sums_); }
+
+ private:
+  Vector<double, Bytes> sums_{};
+};
+
 template <int Bytes, class T>
 WARPSOLVE_INLINE inline double combine_in_packs(SweepScalars<T> scalars, const T* y, std::int64_t count,
                                                 T* t) {
   using P = Pack<T, Bytes>;
-  using Squares = Pack<double, Bytes>;
-  using Widened = Vector<double, P::lanes * sizeof(double)>;
-  typename Squares::V squares{};
+  WideDot<Bytes> squares;
   std::int64_t i = 0;
   for (; i + P::size <= count; i += P::size) {
     auto v = scalars.alpha * P::load(t + i);
     if (y != nullptr) v += scalars.beta * P::load(y + i);
     store(t + i, v);
-    const auto wide = __builtin_convertvector(v, Widened);
-    if constexpr (sizeof wide == Bytes) {
-      squares += wide * wide;
-    } else {
-      const auto low = Pack<double, 2 * Bytes>::low_half(wide);
-      const auto high = Pack<double, 2 * Bytes>::high_half(wide);
-      squares += low * low + high * high;
-    }
+    squares.add(v, v);
   }
-  double total = Squares::sum(squares);
+  double total = squares.total();
   for (; i < count; ++i) {
     t[i] = combine(scalars, t[i], y != nullptr ? y[i] : T{});
     total += squared_magnitude(t[i]);
@@ -36,15 +49,24 @@ WARPSOLVE_INLINE inline double combine_in_packs(SweepScalars<T> scalars, const T
   return total;
 }
 
-template <class T>
+template <int Bytes, class T>
 WARPSOLVE_INLINE inline double weigh(const RealOf<T>* w, std::int64_t count, T* t) {
-  double square = 0;
-  for (std::int64_t i = 0; i < count; ++i) {
+  using P = Pack<T, Bytes>;
+  WideDot<Bytes> squares;
+  std::int64_t i = 0;
+  for (; i + P::size <= count; i += P::size) {
+    const auto v = P::load(t + i);
+    const auto weighted = P::load_factors(w + i) * v;
+    store(t + i, weighted);
+    squares.add(v, weighted);
+  }
+  double total = squares.total();
+  for (; i < count; ++i) {
     const T weighted = w[i] * t[i];
-    square += real_dot(t[i], weighted);
+    total += real_dot(t[i], weighted);
     t[i] = weighted;
   }
-  return square;
+  return total;
 }
 
 }  // namespace
@@ -56,7 +78,7 @@ double combine_rows(const RowOperation<T>& operation, std::int64_t first_row, st
   return run_with(simd, [&]<int Bytes>() WARPSOLVE_INLINE {
     const double square = combine_in_packs<Bytes>(*rows.scalars, rows.y, count, t);
     if (rows.t != nullptr) std::copy_n(t, count, rows.t);
-    return rows.w != nullptr ? weigh(rows.w, count, t) : square;
+    return rows.w != nullptr ? weigh<Bytes>(rows.w, count, t) : square;
   });
 }
 

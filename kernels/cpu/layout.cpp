@@ -62,6 +62,7 @@ std::unique_ptr<Layout<T>> make_layout(const CsrArrays& arrays, const Settings& 
   if (plan.spaced) matrix.cols = space_columns(matrix.columns, matrix.cols, sizeof(T), pool);
   auto layout = build<T>(matrix, statistics, plan, settings.simd, pool);
   if (plan.spaced) layout = make_spaced(std::move(layout), statistics.cols);
+  layout->shared = plan.shared || settings.always_share;
   const int threads = std::min(plan.tasks, pool.threads());
   facts = {.rows = matrix.rows,
            .cols = statistics.cols,

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 #include <warpsolve/csr.hpp>
@@ -27,6 +28,14 @@ std::vector<std::string> layout_names();
 template <class T>
 using EntryVisitor = std::function<void(std::int64_t row, std::int64_t column, T value)>;
 
+/// One lane's sweep, with its results.
+template <class T>
+struct Sweep {
+  RowOperation<T> operation;
+  T* g;
+  double t_squared = 0;
+};
+
 template <class T>
 class Layout {
  public:
@@ -38,6 +47,20 @@ class Layout {
   /// In a fixed order, on the calling thread. Zeros may be added at any place in the matrix.
   virtual void for_each_entry(const EntryVisitor<T>& visit) const = 0;
   [[nodiscard]] virtual std::size_t bytes() const = 0;
+
+  /// Lanes get the same bits together as alone. A layout that cannot share its reads takes them in turn.
+  virtual void reserve_lanes(int /*count*/) {}
+  virtual void sweep_together(std::span<Sweep<T>> lanes, ThreadPool& pool) {
+    for (Sweep<T>& lane : lanes) lane.t_squared = sweep(lane.operation, lane.g, pool);
+  }
+  virtual void forward_together(std::span<const Multiply<T>> lanes, ThreadPool& pool) {
+    for (const Multiply<T>& lane : lanes) forward(lane.in, lane.out, pool);
+  }
+  virtual void adjoint_together(std::span<const Multiply<T>> lanes, ThreadPool& pool) {
+    for (const Multiply<T>& lane : lanes) adjoint(lane.in, lane.out, pool);
+  }
+
+  bool shared = false;  ///< Whether lanes should go together.
 };
 
 /// Checks host arrays, stores them, and describes the result in `facts`.

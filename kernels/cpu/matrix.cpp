@@ -1,6 +1,7 @@
 #include "kernels/cpu/matrix.hpp"
 
 #include <algorithm>
+#include <array>
 #include <complex>
 #include <utility>
 
@@ -24,33 +25,34 @@ auto scaled(T value, double scale) {
 
 template <class T>
 Matrix<T>::Matrix(const CsrArrays& arrays, const Settings& settings)
-    : settings_(settings),
-      pool_(settings.threads),
-      layout_(make_layout<T>(arrays, settings, pool_, facts_)),
-      g_(facts_.cols) {}
+    : settings_(settings), pool_(settings.threads), layout_(make_layout<T>(arrays, settings, pool_, facts_)) {
+  reserve_lanes(1);
+}
 
 template <class T>
 Matrix<T>::Matrix(const Callbacks& callbacks, const Settings& settings)
     : settings_(settings),
       pool_(settings.threads),
       facts_(callback_facts(callbacks)),
-      layout_(make_callback_layout<T>(callbacks, settings.simd)),
-      g_(facts_.cols, T{}) {
+      layout_(make_callback_layout<T>(callbacks, settings.simd)) {
+  reserve_lanes(1);
   facts_.device = processor_name();
 }
 
 template <class T>
 void Matrix<T>::products(std::span<const RowOperation<T>> lanes, std::span<Gradient<T>> gradients) {
-  gradients[0] = {g_.data(), layout_->sweep(lanes[0], g_.data(), pool_)};
+  std::array<Sweep<T>, most_lanes> sweeps;
+  for (std::size_t k = 0; k < lanes.size(); ++k) sweeps[k] = {lanes[k], g_[k].data()};
+  layout_->sweep_together({sweeps.data(), lanes.size()}, pool_);
+  for (std::size_t k = 0; k < lanes.size(); ++k) gradients[k] = {sweeps[k].g, sweeps[k].t_squared};
 }
 
 template <class T>
 void Matrix<T>::multiply(std::span<const Multiply<T>> lanes) {
-  const Multiply<T>& product = lanes[0];
-  if (product.adjoint != 0) {
-    adjoint(product.in, product.out);
+  if (lanes[0].adjoint != 0) {
+    layout_->adjoint_together(lanes, pool_);
   } else {
-    forward(product.in, product.out);
+    layout_->forward_together(lanes, pool_);
   }
 }
 
@@ -64,6 +66,7 @@ void Matrix<T>::replace_values(const CsrArrays& arrays) {
     refuse("new values need the same pattern, but the matrix has {} entries and the new one {}", facts_.nnz,
            facts.nnz);
   }
+  layout->reserve_lanes(static_cast<int>(g_.size()));
   layout_ = std::move(layout);
   facts_ = std::move(facts);
 }
@@ -97,7 +100,15 @@ std::vector<T> Matrix<T>::diagonal() {
 
 template <class T>
 int Matrix<T>::fewest_shared_lanes() {
-  return most_lanes + 1;
+  if (!layout_->shared) return most_lanes + 1;
+  reserve_lanes(most_lanes);
+  return 2;
+}
+
+template <class T>
+void Matrix<T>::reserve_lanes(int count) {
+  layout_->reserve_lanes(count);
+  while (std::ssize(g_) < count) g_.emplace_back(facts_.cols, T{});
 }
 
 #define WARPSOLVE_INSTANTIATE(T) template class Matrix<T>;

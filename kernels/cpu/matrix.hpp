@@ -42,16 +42,18 @@ class Matrix {
   ThreadPool& pool() { return pool_; }
 
   /// One lane uses the layout. Several share a read of the matrix, once fewest_shared_lanes() has allowed it;
-  /// they share their weights too, and none is done.
+  /// they share their weights and their direction too, and none is done.
   void products(std::span<const RowOperation<T>> lanes, std::span<Gradient<T>> gradients);
   void multiply(std::span<const Multiply<T>> lanes);
 
  private:
+  void reserve_lanes(int count);
+
   Settings settings_;
   ThreadPool pool_;
   ExecutorFacts facts_;
   std::unique_ptr<Layout<T>> layout_;
-  Array<T> g_;
+  std::vector<Array<T>> g_;  ///< For each lane.
 };
 
 }  // namespace warpsolve::detail::cpu

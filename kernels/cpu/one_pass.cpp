@@ -2,7 +2,6 @@
 
 #include <array>
 #include <cstring>
-#include <numeric>
 #include <span>
 
 #include "kernels/cpu/combine.hpp"
@@ -40,38 +39,64 @@ class OnePass final : public Layout<T> {
         simd_(simd),
         shares_(divide(storage_->blocks, cols, tasks)),
         squares_(tasks) {
-    for (const Share& share : shares_) {
-      copies_.emplace_back(share.copied.size());
-      copied_ += share.copied.size();
-    }
+    for (const Share& share : shares_) copied_ += share.copied.size();
+    OnePass::reserve_lanes(1);
   }
 
   double sweep(const RowOperation<T>& operation, T* g, ThreadPool& pool) override {
+    Sweep<T> lane{operation, g};
+    sweep_together({&lane, 1}, pool);
+    return lane.t_squared;
+  }
+  void forward(const T* x, T* y, ThreadPool& pool) override {
+    forward_together(std::array{Multiply<T>{nullptr, x, y, 0}}, pool);
+  }
+  void adjoint(const T* y, T* x, ThreadPool& pool) override {
+    adjoint_together(std::array{Multiply<T>{nullptr, y, x, 1}}, pool);
+  }
+
+  void reserve_lanes(int count) override {
+    while (std::ssize(copies_) < count) {
+      Copies copies;
+      for (const Share& share : shares_) copies.emplace_back(share.copied.size());
+      copies_.push_back(std::move(copies));
+    }
+  }
+
+  void sweep_together(std::span<Sweep<T>> lanes, ThreadPool& pool) override {
     pool.run(task_count(), [&](int k) {
       alignas(cache_line) std::array<T, most_block_rows> t;
-      double squares = 0;
-      add_adjoint(k, g, [&](const Block& block) {
+      Sums<most_lanes> squares{};
+      add_adjoint(k, lanes, &Sweep<T>::g, [&](const Block& block, std::size_t lane) {
+        const RowOperation<T>& operation = lanes[lane].operation;
         storage_->forward(block, operation.x + block.columns.begin, t.data());
-        squares += combine_rows(operation, block.first_row, block.rows, t.data(), simd_);
+        squares[lane] += combine_rows(operation, block.first_row, block.rows, t.data(), simd_);
         return t.data();
       });
       squares_[k] = squares;
     });
-    add_copies(g, pool);
-    return std::accumulate(squares_.begin(), squares_.end(), 0.0);
+    for (std::size_t lane = 0; lane < lanes.size(); ++lane) {
+      add_copies(copies_[lane], lanes[lane].g, pool);
+      lanes[lane].t_squared = 0;
+      for (const auto& squares : squares_) lanes[lane].t_squared += squares[lane];
+    }
   }
 
-  void forward(const T* x, T* y, ThreadPool& pool) override {
+  void forward_together(std::span<const Multiply<T>> lanes, ThreadPool& pool) override {
     pool.run(task_count(), [&](int k) {
-      for (const Block& block : blocks(shares_[k].first, shares_[k].last))
-        storage_->forward(block, x + block.columns.begin, y + block.first_row);
+      for (const Block& block : blocks(shares_[k].first, shares_[k].last)) {
+        for (const Multiply<T>& lane : lanes)
+          storage_->forward(block, lane.in + block.columns.begin, lane.out + block.first_row);
+      }
     });
   }
 
-  void adjoint(const T* y, T* x, ThreadPool& pool) override {
-    pool.run(task_count(),
-             [&](int k) { add_adjoint(k, x, [y](const Block& block) { return y + block.first_row; }); });
-    add_copies(x, pool);
+  void adjoint_together(std::span<const Multiply<T>> lanes, ThreadPool& pool) override {
+    pool.run(task_count(), [&](int k) {
+      add_adjoint(k, lanes, &Multiply<T>::out,
+                  [&](const Block& block, std::size_t lane) { return lanes[lane].in + block.first_row; });
+    });
+    for (std::size_t lane = 0; lane < lanes.size(); ++lane) add_copies(copies_[lane], lanes[lane].out, pool);
   }
 
   void for_each_entry(const EntryVisitor<T>& visit) const override {
@@ -79,44 +104,53 @@ class OnePass final : public Layout<T> {
   }
 
   [[nodiscard]] std::size_t bytes() const override {
-    return storage_->bytes() + bytes_of(storage_->blocks) + copied_ * sizeof(T);
+    return storage_->bytes() + bytes_of(storage_->blocks) + copies_.size() * copied_ * sizeof(T);
   }
 
  private:
+  /// A lane's private windows of g, one for each task.
+  using Copies = std::vector<Array<T>>;
+
   [[nodiscard]] int task_count() const { return static_cast<int>(shares_.size()); }
   [[nodiscard]] std::span<const Block> blocks(std::int64_t first, std::int64_t last) const {
     return std::span(storage_->blocks).subspan(first, last - first);
   }
 
-  template <class RowsOfT>
-  void add_adjoint(int task, T* g, const RowsOfT& rows_of_t) {
+  /// `g` names the member of a lane that takes the result. rows_of_t(block, lane) is what it multiplies.
+  void add_adjoint(int task, auto lanes, auto g, const auto& rows_of_t) {
     const Share& share = shares_[task];
-    fill_window(copies_[task].data(), share.copied, blocks(share.first, share.split), rows_of_t);
-    fill_window(g + share.owned.begin, share.owned, blocks(share.split, share.last), rows_of_t);
+    std::array<T*, most_lanes> starts;
+    const std::span<T*> windows(starts.data(), lanes.size());
+    for (std::size_t lane = 0; lane < lanes.size(); ++lane) windows[lane] = copies_[lane][task].data();
+    fill_windows(windows, share.copied, blocks(share.first, share.split), rows_of_t);
+    for (std::size_t lane = 0; lane < lanes.size(); ++lane)
+      windows[lane] = lanes[lane].*g + share.owned.begin;
+    fill_windows(windows, share.owned, blocks(share.split, share.last), rows_of_t);
   }
 
-  /// The window is zeroed only just ahead of the blocks, so that a band's share of g passes through the
-  /// cache once.
-  template <class RowsOfT>
-  void fill_window(T* window, ColumnSpan columns, std::span<const Block> run,
-                   const RowsOfT& rows_of_t) const {
+  /// A window is zeroed only just ahead of the blocks, so that a band's share of g passes through the cache
+  /// once.
+  void fill_windows(std::span<T* const> windows, ColumnSpan columns, std::span<const Block> run,
+                    const auto& rows_of_t) const {
     std::int64_t zeroed = 0;
     const auto zero_up_to = [&](std::int64_t column) {
       const std::int64_t count = column - columns.begin - zeroed;
       if (count <= 0) return;
-      std::memset(window + zeroed, 0, count * sizeof(T));
+      for (T* const window : windows) std::memset(window + zeroed, 0, count * sizeof(T));
       zeroed += count;
     };
     for (const Block& block : run) {
-      const T* t = rows_of_t(block);
-      if (block.columns.empty()) continue;
-      zero_up_to(block.columns.end);
-      storage_->adjoint(block, t, window + (block.columns.begin - columns.begin));
+      if (!block.columns.empty()) zero_up_to(block.columns.end);
+      for (std::size_t lane = 0; lane < windows.size(); ++lane) {
+        const T* t = rows_of_t(block, lane);
+        if (!block.columns.empty())
+          storage_->adjoint(block, t, windows[lane] + (block.columns.begin - columns.begin));
+      }
     }
     zero_up_to(columns.end);
   }
 
-  void add_copies(T* g, ThreadPool& pool) const {
+  void add_copies(const Copies& copies, T* g, ThreadPool& pool) const {
     if (copied_ == 0) return;
     const auto parts =
         static_cast<int>(std::clamp<std::int64_t>(copied_ / additions_per_task, 1, 2 * task_count()));
@@ -124,14 +158,14 @@ class OnePass final : public Layout<T> {
       constexpr std::int64_t cached_columns = 2048;
       const std::int64_t end = cols_ * (part + 1) / parts;
       for (std::int64_t j = cols_ * part / parts; j < end; j += cached_columns)
-        add_copies(g, {j, std::min(end, j + cached_columns)});
+        add_copies(copies, g, {j, std::min(end, j + cached_columns)});
     });
   }
 
-  void add_copies(T* g, ColumnSpan columns) const {
+  void add_copies(const Copies& copies, T* g, ColumnSpan columns) const {
     for (int task = 0; task < task_count(); ++task) {
       const ColumnSpan window = shares_[task].copied;
-      const T* copy = copies_[task].data();
+      const T* copy = copies[task].data();
       const std::int64_t end = std::min(columns.end, window.end);
       for (std::int64_t j = std::max(columns.begin, window.begin); j < end; ++j)
         g[j] += copy[j - window.begin];
@@ -142,9 +176,9 @@ class OnePass final : public Layout<T> {
   std::int64_t cols_;
   Simd simd_;
   std::vector<Share> shares_;
-  std::vector<Array<T>> copies_;
-  std::int64_t copied_ = 0;  ///< The copies' length together.
-  std::vector<double> squares_;
+  std::vector<Copies> copies_;
+  std::int64_t copied_ = 0;  ///< The length of a lane's copies together.
+  std::vector<Sums<most_lanes>> squares_;
 };
 
 }  // namespace

@@ -1,5 +1,6 @@
 // The one-pass sweep. A task takes its rows a block at a time: it forms the block's part of t, and adds the
-// block's share of A^H t to its window of g while the block is still in cache.
+// block's share of A^H t to its window of g while the block is still in cache. Lanes take turns
+// within each block, so only the first waits for memory.
 #pragma once
 
 #include <algorithm>

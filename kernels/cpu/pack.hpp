@@ -46,6 +46,7 @@ constexpr std::size_t from(std::size_t k) {
 }
 constexpr std::size_t partner(std::size_t k) { return k ^ 1U; }
 constexpr std::size_t even(std::size_t k) { return k - k % 2; }
+constexpr std::size_t halved(std::size_t k) { return k / 2; }
 constexpr std::size_t odd(std::size_t k) { return k | 1U; }
 template <std::size_t Lanes>
 constexpr std::size_t alternate(std::size_t k) {
@@ -62,6 +63,15 @@ struct Pack {
   static constexpr std::size_t lanes = Bytes / sizeof(Real);
 
   WARPSOLVE_INLINE static V load(const T* from) { return load_as<V>(from); }
+  /// One real number for each scalar, in both its parts.
+  WARPSOLVE_INLINE static V load_factors(const Real* from) {
+    if constexpr (is_complex<T>) {
+      const auto factors = load_as<Vector<Real, Bytes / 2>>(from);
+      return shuffle<lanes, lane::halved>(factors, factors);
+    } else {
+      return load(from);
+    }
+  }
   WARPSOLVE_INLINE static V swap_parts(V v) { return shuffle<lanes, lane::partner>(v, v); }
   WARPSOLVE_INLINE static V real_parts(V v) { return shuffle<lanes, lane::even>(v, v); }
   WARPSOLVE_INLINE static V imaginary_parts(V v) { return shuffle<lanes, lane::odd>(v, v); }

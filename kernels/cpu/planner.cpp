@@ -8,6 +8,7 @@
 
 #include "kernels/core/arithmetic.hpp"
 #include "kernels/core/errors.hpp"
+#include "kernels/core/sweep.hpp"
 #include "kernels/cpu/buffer.hpp"
 #include "kernels/cpu/geometry.hpp"
 
@@ -189,6 +190,14 @@ bool needs_spacing(Format format, const Statistics& m) {
          m.aliased_entries > 8 * m.cols && spaced_column(m.cols, m.scalar_bytes) <= max_dimension;
 }
 
+/// Lanes that go together save only the wait for the matrix, and push each other's vectors out of the cache.
+/// The sparse formats' sweeps already hide that wait behind their own work, so they lose. A dense matrix
+/// gains if it comes from memory, and outweighs the vectors of all the lanes and the tasks' copies of them.
+bool repays_sharing(const Plan& plan, const Statistics& m) {
+  return plan.format == Format::dense && cost_of(Format::dense, m)->bytes > 2 * cached_bytes &&
+         m.cols >= most_lanes && m.rows >= std::int64_t{4} * most_lanes * plan.tasks;
+}
+
 std::string reason(const Plan& plan, const Statistics& m) {
   const auto percent_of = [&](double places) { return places > 0 ? 100 * real(m.nnz) / places : 100; };
   const int index_bits = plan.short_indices ? 16 : 32;
@@ -219,6 +228,7 @@ Plan choose_plan(const Statistics& matrix, int threads, std::string_view forced)
   Plan plan = forced.empty() ? fastest_plan(matrix, threads) : forced_plan(matrix, threads, forced);
   plan.spaced = needs_spacing(plan.format, matrix);
   plan.short_indices = plan.spaced ? has_short_spaced_rows(matrix) : has_short_rows(matrix);
+  plan.shared = repays_sharing(plan, matrix);
   plan.description = fmt::format("{}: {}", format_names.at(static_cast<std::size_t>(plan.format)),
                                  forced.empty() ? reason(plan, matrix) : "as requested");
   if (plan.spaced) plan.description += ", spaced out to spare the cache";

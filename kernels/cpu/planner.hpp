@@ -20,6 +20,7 @@ struct Plan {
   int tasks = 1;
   bool short_indices = false;  ///< For rows and pairs: 16 bits, not 32.
   bool spaced = false;         ///< For rows and pairs: see spacing.hpp.
+  bool shared = false;         ///< Whether right-hand sides go faster together than one by one.
   double seconds = 0;          ///< The model's time for a sweep.
   std::string description{};   ///< "NAME: reason"
 };

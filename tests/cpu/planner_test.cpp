@@ -139,6 +139,18 @@ TEST(CpuPlanner, CountsTheGapsInASpacedRowsWidth) {
   }
 }
 
+TEST(CpuPlanner, SharesOnlyADenseMatrixThatOutweighsTheCacheAndItsVectors) {
+  const auto shared_when_full = [](std::int64_t rows, std::int64_t cols, int threads) {
+    return choose_plan(spread(rows, cols, cols), threads, "dense").shared;
+  };
+  EXPECT_TRUE(shared_when_full(3000, 3000, 2));
+  EXPECT_FALSE(shared_when_full(1000, 1000, 2));
+  EXPECT_FALSE(shared_when_full(1 << 22, 4, 2));
+  EXPECT_TRUE(shared_when_full(200, 1 << 17, 1));
+  EXPECT_FALSE(shared_when_full(200, 1 << 17, 16));
+  EXPECT_FALSE(choose_plan(spread(1 << 20, 4096, 64), 2).shared);
+}
+
 TEST(CpuPlanner, RefusesWhatAForcedLayoutCannotHold) {
   const auto refusal = [](const Statistics& matrix, const char* layout) {
     return testing::refusal_of([&] { choose_plan(matrix, 1, layout); });
