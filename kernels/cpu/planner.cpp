@@ -192,10 +192,13 @@ bool needs_spacing(Format format, const Statistics& m) {
 
 /// Lanes that go together save only the wait for the matrix, and push each other's vectors out of the cache.
 /// The sparse formats' sweeps already hide that wait behind their own work, so they lose. A dense matrix
-/// gains if it comes from memory, and outweighs the vectors of all the lanes and the tasks' copies of them.
+/// gains if it is well beyond the cache, and twice the size of all the lanes' vectors.
 bool repays_sharing(const Plan& plan, const Statistics& m) {
-  return plan.format == Format::dense && cost_of(Format::dense, m)->bytes > 2 * cached_bytes &&
-         m.cols >= most_lanes && m.rows >= std::int64_t{4} * most_lanes * plan.tasks;
+  if (plan.format != Format::dense) return false;
+  constexpr int column_vectors = 3;  // What a method typically keeps. Each task adds a window of g.
+  const double lane_bytes = real(m.rows + (column_vectors + plan.tasks) * m.cols) * real(m.scalar_bytes);
+  const double matrix_bytes = real(m.rows) * real(m.cols * m.scalar_bytes);
+  return matrix_bytes > 2 * std::max(cached_bytes, most_lanes * lane_bytes);
 }
 
 std::string reason(const Plan& plan, const Statistics& m) {
