@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <optional>
+#include <span>
+#include <utility>
 
 #include "kernels/core/canonical.hpp"
 #include "kernels/core/errors.hpp"
@@ -66,10 +68,12 @@ template <class T>
 struct Built {
   std::unique_ptr<Layout<T>> layout;
   std::string name;
+  Winners winners{};
 };
 
 template <class T>
-Built<T> build_candidate(const Blueprint<T>& blueprint, const Candidate& candidate) {
+Built<T> build_candidate(const Blueprint<T>& blueprint, const Candidate& candidate,
+                         std::optional<Winners> earlier) {
   std::string name(to_string(candidate.kind));
   switch (candidate.kind) {
     case LayoutKind::resident_bitmap:
@@ -88,18 +92,24 @@ Built<T> build_candidate(const Blueprint<T>& blueprint, const Candidate& candida
     case LayoutKind::cusparse:
       break;
   }
-  TwoPassLayout<T> pair = make_two_pass(blueprint, candidate);
+  TwoPassLayout<T> pair = make_two_pass(blueprint, candidate, earlier);
   name = to_string(pair.forward_kind);
   if (pair.adjoint_kind != pair.forward_kind) name += fmt::format(" and {}", to_string(pair.adjoint_kind));
-  return {std::move(pair.layout), name};
+  return {std::move(pair.layout), name, pair.winners};
+}
+
+[[noreturn]] void refuse_other_pattern() {
+  refuse("the new matrix has another pattern, which does not fit the plan; make a new Solver for it");
 }
 
 template <class T>
 class Builder {
  public:
-  Builder(const BlockSettings& settings, Allocator& memory) : settings_(settings), memory_(memory) {}
+  /// With `earlier` blocks, it repeats their choices.
+  Builder(const BlockSettings& settings, Allocator& memory, std::span<const RowBlock<T>> earlier = {})
+      : settings_(settings), memory_(memory), earlier_(earlier) {}
 
-  /// Empty if the arrays are not yet canonical.
+  /// Empty if the arrays are not yet canonical, or do not fall into the earlier blocks.
   std::optional<std::vector<RowBlock<T>>> build(const CsrArrays& arrays, ExecutorFacts& facts) {
     facts = {.rows = arrays.rows,
              .cols = arrays.cols,
@@ -107,6 +117,7 @@ class Builder {
              .uses_cusparse = true};
     const std::vector<RowRange> ranges = cut_into_blocks(arrays, settings_.block_entries, memory_);
     if (ranges.empty()) return std::nullopt;
+    if (!earlier_.empty() && ranges.size() != earlier_.size()) return std::nullopt;
     PlanRequest request = settings_.request;
     request.whole_matrix = ranges.size() == 1;
     const std::size_t room = memory_.available();
@@ -120,7 +131,11 @@ class Builder {
         const std::optional<Inspection> inspection = inspect(csr->pointers(), memory_);
         if (!inspection) return std::nullopt;
         facts.largest_entry = std::max(facts.largest_entry, inspection->largest_entry);
-        blocks.push_back({range.first_row, choose_layout(std::move(csr), *inspection, request, facts)});
+        const Blueprint<T> blueprint{std::move(csr), *inspection,           settings_.device,
+                                     memory_,        request.deterministic, request.forced.has_value()};
+        blocks.push_back(earlier_.empty() ? choose_layout(blueprint, request, facts)
+                                          : repeat_layout(blueprint, request, earlier_[blocks.size()]));
+        blocks.back().first_row = range.first_row;
       }
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::memory) throw;
@@ -131,20 +146,26 @@ class Builder {
   }
 
  private:
-  std::unique_ptr<Layout<T>> choose_layout(SharedCsr<T> csr, const Inspection& inspection,
-                                           const PlanRequest& request, ExecutorFacts& facts) {
-    const Blueprint<T> blueprint{std::move(csr),        inspection,
-                                 settings_.device,      memory_,
-                                 request.deterministic, request.forced.has_value()};
-    const std::vector<Candidate> candidates = plan(inspection.statistics, settings_.device, request);
+  RowBlock<T> repeat_layout(const Blueprint<T>& blueprint, PlanRequest request, const RowBlock<T>& earlier) {
+    request.forced = earlier.candidate.kind;
+    if (plan(blueprint.inspection.statistics, settings_.device, request).empty()) refuse_other_pattern();
+    Built<T> built = build_candidate(blueprint, earlier.candidate, earlier.winners);
+    if (!built.layout) refuse_other_pattern();
+    memory_.wait();
+    return {0, std::move(built.layout), earlier.candidate, earlier.winners};
+  }
+
+  RowBlock<T> choose_layout(const Blueprint<T>& blueprint, const PlanRequest& request, ExecutorFacts& facts) {
+    const std::vector<Candidate> candidates =
+        plan(blueprint.inspection.statistics, settings_.device, request);
     for (const Candidate& candidate : candidates) {
       try {
-        Built<T> built = build_candidate(blueprint, candidate);
+        Built<T> built = build_candidate(blueprint, candidate, std::nullopt);
         if (!built.layout) continue;
         memory_.wait();
         if (facts.plan.empty()) facts.plan = fmt::format("{}: {}", built.name, candidate.reason);
         facts.uses_cusparse = facts.uses_cusparse && built.name == to_string(LayoutKind::cusparse);
-        return std::move(built.layout);
+        return {0, std::move(built.layout), candidate, built.winners};
       } catch (const Error& error) {
         if (error.kind() != ErrorKind::memory || &candidate == &candidates.back()) throw;
       }
@@ -179,6 +200,7 @@ class Builder {
 
   const BlockSettings& settings_;
   Allocator& memory_;
+  std::span<const RowBlock<T>> earlier_;
 };
 
 }  // namespace
@@ -199,8 +221,31 @@ std::vector<RowBlock<T>> build_blocks(const CsrArrays& arrays, const BlockSettin
   return std::move(blocks.value());
 }
 
-#define WARPSOLVE_INSTANTIATE(T)                                                                     \
-  template std::vector<RowBlock<T>> build_blocks(const CsrArrays&, const BlockSettings&, Allocator&, \
+template <class T>
+std::vector<RowBlock<T>> rebuild_blocks(const CsrArrays& arrays, const std::vector<RowBlock<T>>& earlier,
+                                        const BlockSettings& settings, Allocator& memory,
+                                        ExecutorFacts& facts) {
+  Builder<T> builder(settings, memory, earlier);
+  ExecutorFacts fresh;
+  std::optional<std::vector<RowBlock<T>>> blocks;
+  if (std::cmp_equal(arrays.nnz, facts.nnz)) blocks = builder.build(arrays, fresh);
+  if (!blocks) {
+    const auto canonical = canonical_on_host<T>(arrays, settings.threads, memory);
+    if (canonical.nnz() != facts.nnz) {
+      refuse("the new matrix has {} entries and the old one {}; they must have the same pattern",
+             canonical.nnz(), facts.nnz);
+    }
+    blocks = builder.build(csr_view(canonical).arrays(), fresh);
+  }
+  if (!blocks) refuse_other_pattern();
+  facts.largest_entry = fresh.largest_entry;
+  return std::move(*blocks);
+}
+
+#define WARPSOLVE_INSTANTIATE(T)                                                                      \
+  template std::vector<RowBlock<T>> rebuild_blocks(const CsrArrays&, const std::vector<RowBlock<T>>&, \
+                                                   const BlockSettings&, Allocator&, ExecutorFacts&); \
+  template std::vector<RowBlock<T>> build_blocks(const CsrArrays&, const BlockSettings&, Allocator&,  \
                                                  ExecutorFacts&);
 WARPSOLVE_FOR_EACH_NATIVE(WARPSOLVE_INSTANTIATE)
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "kernels/core/executor.hpp"
-#include "kernels/cuda/layout.hpp"
+#include "kernels/cuda/layouts/two_pass.hpp"
 #include "kernels/plan/plan.hpp"
 
 namespace warpsolve::detail::cuda {
@@ -18,6 +18,9 @@ template <class T>
 struct RowBlock {
   std::int64_t first_row;
   std::unique_ptr<Layout<T>> layout;
+  /// How the layout was chosen, so that it can be built again with new values.
+  Candidate candidate{};
+  Winners winners{};
 };
 
 struct BlockSettings {
@@ -31,5 +34,12 @@ struct BlockSettings {
 template <class T>
 std::vector<RowBlock<T>> build_blocks(const CsrArrays& arrays, const BlockSettings& settings,
                                       Allocator& memory, ExecutorFacts& facts);
+
+/// The same layouts as `earlier`, which `facts` describes, from arrays with the same pattern. Of the facts,
+/// only the largest entry changes, and only on success.
+template <class T>
+std::vector<RowBlock<T>> rebuild_blocks(const CsrArrays& arrays, const std::vector<RowBlock<T>>& earlier,
+                                        const BlockSettings& settings, Allocator& memory,
+                                        ExecutorFacts& facts);
 
 }  // namespace warpsolve::detail::cuda

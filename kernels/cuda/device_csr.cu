@@ -52,7 +52,38 @@ __global__ void row_of_each_entry_kernel(const int* offsets, int rows, int nnz, 
   }
 }
 
+int bits_for(int largest) { return std::bit_width(static_cast<unsigned>(largest) | 1U); }
+
+Buffer<int> offsets_of(const Buffer<int>& sorted_rows, int rows, Allocator& memory) {
+  auto offsets = memory.uninitialised<int>(std::int64_t{rows} + 1);
+  for_each(
+      offsets.size(), memory.stream(),
+      [sorted = sorted_rows.data(), nnz = static_cast<int>(sorted_rows.size()),
+       to = offsets.data()] __device__(std::int64_t row) { to[row] = lower_bound(sorted, 0, nnz, row); });
+  return offsets;
+}
+
+/// Takes `from`, so that its memory is free afterwards.
+template <class U>
+Buffer<U> reordered(Buffer<U> from, const Buffer<int>& order, Allocator& memory) {
+  auto result = memory.uninitialised<U>(order.size());
+  for_each(order.size(), memory.stream(),
+           [source = from.data(), places = order.data(), to = result.data()] __device__(std::int64_t k) {
+             to[k] = source[places[k]];
+           });
+  memory.wait();
+  return result;
+}
+
 }  // namespace
+
+Buffer<int> sorting_order(Buffer<int>& keys, int largest, Allocator& memory) {
+  auto order = memory.uninitialised<int>(keys.size());
+  for_each(order.size(), memory.stream(),
+           [to = order.data()] __device__(std::int64_t k) { to[k] = static_cast<int>(k); });
+  sort_pairs(keys, order, bits_for(largest), memory);
+  return order;
+}
 
 void find_row_of_each_entry(const int* offsets, int rows, int nnz, int* row_of, cudaStream_t stream) {
   launch(row_of_each_entry_kernel, striding(row_of_each_entry_kernel, nnz), stream, offsets, rows, nnz,
@@ -84,15 +115,8 @@ template <class T>
 SharedCsr<T> adjoint_of(const CsrPointers<T>& csr, Allocator& memory) {
   cudaStream_t stream = memory.stream();
   auto keys = memory.copy_of(csr.columns, csr.nnz);
-  auto order = memory.uninitialised<int>(csr.nnz);
-  for_each(csr.nnz, stream, [to = order.data()] __device__(std::int64_t k) { to[k] = static_cast<int>(k); });
-  sort_pairs(keys, order, std::bit_width(static_cast<unsigned>(csr.cols) | 1U), memory);
-
-  auto offsets = memory.uninitialised<int>(csr.cols + 1);
-  for_each(offsets.size(), stream,
-           [sorted = keys.data(), nnz = csr.nnz, to = offsets.data()] __device__(std::int64_t j) {
-             to[j] = lower_bound(sorted, 0, nnz, j);
-           });
+  auto order = sorting_order(keys, csr.cols, memory);
+  auto offsets = offsets_of(keys, csr.cols, memory);
   // The keys have served, so their memory takes each entry's row; and the order becomes the new columns.
   int* const row_of = keys.data();
   find_row_of_each_entry(csr.offsets, csr.rows, csr.nnz, row_of, stream);
@@ -104,13 +128,24 @@ SharedCsr<T> adjoint_of(const CsrPointers<T>& csr, Allocator& memory) {
              places[k] = row_of[source];
            });
   memory.wait();
-  const CsrPointers<T> pointers{csr.cols, csr.rows, csr.nnz, offsets.data(), order.data(), values.data()};
-  return std::make_shared<DeviceCsr<T>>(
-      DeviceCsr<T>{pointers, std::move(offsets), std::move(order), std::move(values)});
+  return owning_csr(csr.cols, csr.rows, std::move(offsets), std::move(order), std::move(values));
+}
+
+template <class T>
+SharedCsr<T> sort_triplets(int rows, int cols, Triplets<T> triplets, Allocator& memory) {
+  auto keys = memory.copy_of(triplets.columns.data(), triplets.columns.size());
+  auto order = sorting_order(keys, cols, memory);
+  keys = reordered(std::move(triplets.rows), order, memory);
+  sort_pairs(keys, order, bits_for(rows), memory);
+  auto offsets = offsets_of(keys, rows, memory);
+  keys = reordered(std::move(triplets.columns), order, memory);
+  return owning_csr(rows, cols, std::move(offsets), std::move(keys),
+                    reordered(std::move(triplets.values), order, memory));
 }
 
 #define WARPSOLVE_INSTANTIATE(T)                                                  \
   template SharedCsr<T> load_rows(const CsrArrays&, const RowRange&, Allocator&); \
+  template SharedCsr<T> sort_triplets(int, int, Triplets<T>, Allocator&);         \
   template SharedCsr<T> adjoint_of(const CsrPointers<T>&, Allocator&);
 WARPSOLVE_FOR_EACH_NATIVE(WARPSOLVE_INSTANTIATE)
 

@@ -47,6 +47,25 @@ struct DeviceCsr : CsrPointers<T> {
 template <class T>
 using SharedCsr = std::shared_ptr<DeviceCsr<T>>;
 
+template <class T>
+SharedCsr<T> owning_csr(int rows, int cols, Buffer<int> offsets, Buffer<int> columns, Buffer<T> values) {
+  const CsrPointers<T> pointers{rows,           cols,           static_cast<int>(values.size()),
+                                offsets.data(), columns.data(), values.data()};
+  return std::make_shared<DeviceCsr<T>>(
+      DeviceCsr<T>{pointers, std::move(offsets), std::move(columns), std::move(values)});
+}
+
+/// Entries in any order, with no place repeated.
+template <class T>
+struct Triplets {
+  Buffer<int> rows;
+  Buffer<int> columns;
+  Buffer<T> values;
+};
+
+template <class T>
+SharedCsr<T> sort_triplets(int rows, int cols, Triplets<T> triplets, Allocator& memory);
+
 struct RowRange {
   std::int64_t first_row = 0;
   std::int64_t last_row = 0;
@@ -76,6 +95,9 @@ void find_row_of_each_entry(const int* offsets, int rows, int nnz, int* row_of, 
 
 /// Replaces each element by the sum of those before it, and returns the last.
 int exclusive_sum(Buffer<int>& counts, Allocator& memory);
+
+/// Sorts keys that are at most `largest`, stably, and returns where each came from.
+Buffer<int> sorting_order(Buffer<int>& keys, int largest, Allocator& memory);
 
 /// A stable sort by the low `key_bits` bits.
 void sort_pairs(Buffer<int>& keys, Buffer<int>& values, int key_bits, Allocator& memory);

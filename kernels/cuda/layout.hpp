@@ -36,6 +36,9 @@ class Layout {
   /// A^H y. The operation's x, w and t are null and its beta is 1.
   virtual Source<T> adjoint(const RowOperation<T>& operation, double* squares, cudaStream_t stream) = 0;
 
+  /// The matrix again, perhaps without its explicit zeros. Unlike the others, this waits.
+  [[nodiscard]] virtual SharedCsr<T> entries(Allocator& memory) const = 0;
+
   /// If set, sweeps run in the resident kernel instead.
   [[nodiscard]] virtual Chip<T> chip() const { return {}; }
 };

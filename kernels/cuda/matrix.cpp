@@ -1,8 +1,10 @@
 #include "kernels/cuda/matrix.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <limits>
 
+#include "kernels/cuda/entry_sums.hpp"
 #include "kernels/cuda/layouts/two_pass.hpp"
 
 namespace warpsolve::detail::cuda {
@@ -24,6 +26,13 @@ DeviceFacts planning_facts(DeviceFacts facts, int compute_capability) {
   return facts;
 }
 
+void check_arrays(const CsrArrays& arrays, const Gpu& gpu) {
+  check_location(arrays.offsets.data, arrays.memory, "the array of offsets", gpu);
+  if (arrays.nnz == 0) return;
+  check_location(arrays.columns.data, arrays.memory, "the array of columns", gpu);
+  check_location(arrays.values, arrays.memory, "the array of values", gpu);
+}
+
 }  // namespace
 
 template <class T>
@@ -31,19 +40,17 @@ Matrix<T>::Matrix(const Settings& settings)
     : gpu_(find_gpu(settings.device)),
       own_stream_(settings.stream ? nullptr : stream_on(gpu_)),
       memory_(settings.stream.value_or(own_stream_.get()),
-              settings.memory_limit.value_or(std::numeric_limits<std::size_t>::max())) {}
+              settings.memory_limit.value_or(std::numeric_limits<std::size_t>::max())),
+      block_settings_(settings.blocks),
+      always_share_(settings.always_share) {
+  block_settings_.device = planning_facts(gpu_.facts, settings.compute_capability);
+}
 
 template <class T>
 Matrix<T>::Matrix(const CsrArrays& arrays, const Settings& settings) : Matrix(settings) {
   const DeviceScope scope(device());
-  check_memory(arrays.offsets.data, arrays.memory, "the array of offsets");
-  if (arrays.nnz > 0) {
-    check_memory(arrays.columns.data, arrays.memory, "the array of columns");
-    check_memory(arrays.values, arrays.memory, "the array of values");
-  }
-  BlockSettings block_settings = settings.blocks;
-  block_settings.device = planning_facts(gpu_.facts, settings.compute_capability);
-  blocks_ = build_blocks<T>(arrays, block_settings, memory_, facts_);
+  check_arrays(arrays, gpu_);
+  blocks_ = build_blocks<T>(arrays, block_settings_, memory_, facts_);
   allocate_scratch();
 }
 
@@ -100,7 +107,7 @@ void Matrix<T>::adjoint(const T* y, T* x) {
 
 template <class T>
 void Matrix<T>::multiply(const Multiply<T>& product, cudaStream_t on) {
-  for (const auto& [first_row, layout] : blocks_) {
+  for (const auto& [first_row, layout, candidate, winners] : blocks_) {
     if (product.adjoint != 0) {
       const RowOperation<T> operation{product.scalars, nullptr, product.in + first_row};
       write_out(layout->adjoint(operation, squares_.data(), on), product.out, first_row > 0, on);
@@ -128,31 +135,90 @@ Gradient<T> Matrix<T>::products(const RowOperation<T>& operation, cudaStream_t o
           squares_.data()};
 }
 
-// UNWRITTEN
 template <class T>
-void Matrix<T>::replace_values(const CsrArrays&) {
-  throw Error(ErrorKind::device, "unwritten");
+void Matrix<T>::replace_values(const CsrArrays& arrays) {
+  const DeviceScope scope(device());
+  check_arrays(arrays, gpu_);
+  blocks_ = rebuild_blocks(arrays, blocks_, block_settings_, memory_, facts_);
+  shared_.reset();
+  fewest_shared_lanes_.reset();
 }
+
 template <class T>
-std::vector<double> Matrix<T>::row_sums(double) {
-  throw Error(ErrorKind::device, "unwritten");
+std::vector<double> Matrix<T>::row_sums(double scale) {
+  const DeviceScope scope(device());
+  std::vector<double> sums;
+  for (const RowBlock<T>& block : blocks_) {
+    const auto part = row_magnitudes(block.layout->entries(memory_)->pointers(), scale, memory_);
+    sums.insert(sums.end(), part.begin(), part.end());
+  }
+  return sums;
 }
+
 template <class T>
-std::vector<double> Matrix<T>::column_squares(const RealOf<T>*, double) {
-  throw Error(ErrorKind::device, "unwritten");
+std::vector<double> Matrix<T>::column_squares(const RealOf<T>* weights, double scale) {
+  const DeviceScope scope(device());
+  std::vector<double> sums(facts_.cols);
+  for (const RowBlock<T>& block : blocks_) {
+    const SharedCsr<T> columns = adjoint_of(block.layout->entries(memory_)->pointers(), memory_);
+    const auto part = row_squares(columns->pointers(),
+                                  weights != nullptr ? weights + block.first_row : nullptr, scale, memory_);
+    std::transform(sums.begin(), sums.end(), part.begin(), sums.begin(), std::plus());
+  }
+  return sums;
 }
+
 template <class T>
 std::vector<T> Matrix<T>::diagonal() {
-  throw Error(ErrorKind::device, "unwritten");
+  const DeviceScope scope(device());
+  std::vector<T> diagonal;
+  for (const RowBlock<T>& block : blocks_) {
+    const auto part = diagonal_from(block.layout->entries(memory_)->pointers(), block.first_row, memory_);
+    diagonal.insert(diagonal.end(), part.begin(), part.end());
+  }
+  diagonal.resize(std::min(facts_.rows, facts_.cols));
+  return diagonal;
 }
+
 template <class T>
 int Matrix<T>::fewest_shared_lanes() {
-  return most_lanes + 1;
+  if (!fewest_shared_lanes_) {
+    const DeviceScope scope(device());
+    try {
+      fewest_shared_lanes_ = prepare_sharing();
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::memory) throw;
+      fewest_shared_lanes_ = never_shared;
+    }
+  }
+  return *fewest_shared_lanes_;
 }
+
 template <class T>
-void Matrix<T>::products(std::span<const RowOperation<T>>, std::span<Gradient<T>>) {}
+int Matrix<T>::prepare_sharing() {
+  if (facts_.matrix_free || blocks_.size() > 1) return never_shared;
+  const SharingPlan plan = plan_sharing({facts_.rows, facts_.cols, facts_.nnz, sizeof(T)},
+                                        blocks_[0].candidate.kind, block_settings_.request, always_share_);
+  if (plan.fewest_lanes == never_shared) return never_shared;
+  // The lanes' own vectors must still fit.
+  const Reservation vectors(memory_, most_lanes * (2 * facts_.rows + 4 * facts_.cols) * sizeof(T));
+  Layout<T>& single = *blocks_[0].layout;
+  auto shared =
+      std::make_unique<SharedMatrix<T>>(single.entries(memory_), plan.kind, block_settings_.device, memory_);
+  const int fewest = plan.fewest_lanes ? *plan.fewest_lanes : shared->race(single, memory_);
+  if (fewest != never_shared) shared_ = std::move(shared);
+  return fewest;
+}
+
 template <class T>
-void Matrix<T>::multiply(std::span<const Multiply<T>>) {}
+void Matrix<T>::products(std::span<const RowOperation<T>> lanes, std::span<Gradient<T>> gradients) {
+  shared_->sweep(lanes, gradients, stream());
+}
+
+template <class T>
+void Matrix<T>::multiply(std::span<const Multiply<T>> lanes) {
+  shared_->multiply(lanes, stream());
+}
 
 #define WARPSOLVE_INSTANTIATE(T) template class Matrix<T>;
 WARPSOLVE_FOR_EACH_NATIVE(WARPSOLVE_INSTANTIATE)

@@ -9,6 +9,7 @@
 #include "kernels/core/executor.hpp"
 #include "kernels/cuda/blocks.hpp"
 #include "kernels/cuda/device.hpp"
+#include "kernels/cuda/many/shared_matrix.hpp"
 
 namespace warpsolve::detail::cuda {
 
@@ -18,6 +19,7 @@ struct Settings {
   std::optional<std::size_t> memory_limit{};
   BlockSettings blocks{};      ///< Its device facts are filled in here.
   int compute_capability = 0;  ///< For tests: plan as for this older card.
+  bool always_share = false;   ///< For tests: lanes share the matrix wherever they can, however slow.
 };
 
 template <class T>
@@ -59,22 +61,28 @@ class Matrix {
   void multiply(const Multiply<T>& product, cudaStream_t on);
 
   /// The same for several lanes, with one read of the matrix, once fewest_shared_lanes() has allowed it. The
-  /// lanes share their weights. These are never captured in a graph.
+  /// lanes share their weights, or their direction. The gradients last until the next of these calls, which
+  /// are never captured in a graph.
   void products(std::span<const RowOperation<T>> lanes, std::span<Gradient<T>> gradients);
   void multiply(std::span<const Multiply<T>> lanes);
 
  private:
   explicit Matrix(const Settings& settings);
   void allocate_scratch();
+  int prepare_sharing();
 
   const Gpu& gpu_;
   OwnedStream own_stream_;
   Allocator memory_;
+  BlockSettings block_settings_;
+  bool always_share_;
   ExecutorFacts facts_;
   std::vector<RowBlock<T>> blocks_;
   Buffer<double> squares_;
   Buffer<T> g_;  ///< Summed over row blocks, if there are several.
   Buffer<SweepScalars<T>> ones_;
+  std::optional<int> fewest_shared_lanes_;
+  std::unique_ptr<SharedMatrix<T>> shared_;
 };
 
 }  // namespace warpsolve::detail::cuda

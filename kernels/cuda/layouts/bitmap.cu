@@ -2,6 +2,7 @@
 // batch of rows at a time into registers too. The blocks that share those rows mail each other their partial
 // sums, and the next batch arrives in shared memory meanwhile. Every sum has a fixed order. Bytes: each
 // value, and one bit a cell.
+#include "kernels/cuda/entries.cuh"
 #include "kernels/cuda/launch.cuh"
 #include "kernels/cuda/layouts/bitmap_stage.cuh"
 #include "kernels/cuda/layouts/one_pass.hpp"
@@ -182,6 +183,21 @@ __global__ void __launch_bounds__(default_threads) fill_kernel(CsrPointers<T> cs
 }
 
 template <class T>
+SharedCsr<T> entries_of(const BitmapArrays<T>& matrix, Allocator& memory) {
+  const auto visit = [matrix] __device__(std::int64_t item, const EntrySink<T>& sink) {
+    const auto down = static_cast<int>(item / warp_size / matrix.tiles.across);
+    const auto across = static_cast<int>(item / warp_size % matrix.tiles.across);
+    Tile<T> tile;
+    tile.expand(matrix.records + range_of(matrix, down, across).first);
+    for (int run = 0; run < Tile<T>::cell_count; ++run) {
+      sink.add(down * Tile<T>::rows + run / lane_columns,
+               across * tile_columns + run % lane_columns * warp_size + lane_index(), tile.cells[run]);
+    }
+  };
+  return collect_entries<T>(matrix.rows, matrix.cols, matrix.tiles.count() * warp_size, memory, visit);
+}
+
+template <class T>
 class Bitmap final : public OnePass<T> {
  public:
   Bitmap(const Blueprint<T>& blueprint, bool resident)
@@ -211,6 +227,7 @@ class Bitmap final : public OnePass<T> {
         matrix_, *resident_bitmap_shape(blueprint.inspection.statistics, blueprint.device), memory);
   }
 
+  [[nodiscard]] SharedCsr<T> entries(Allocator& memory) const override { return entries_of(matrix_, memory); }
   [[nodiscard]] Chip<T> chip() const override { return chip_ ? Chip<T>(chip_->chip) : Chip<T>(); }
 
  protected:

@@ -25,6 +25,8 @@ class CusparseProduct final : public Product<T> {
     return Partials<T>{.data = y_.data(), .length = csr_->rows, .count = spmv_ ? 1 : 0};
   }
 
+  [[nodiscard]] SharedCsr<T> entries(Allocator& /*memory*/) const override { return csr_; }
+
  private:
   SharedCsr<T> csr_;
   SharedScratch<T> y_;

@@ -1,6 +1,7 @@
 // A few diagonals, each stored whole with no indices: stencils on regular grids. A thread takes a row.
 // A sweep moves the values once, and adds to g with atomics that are contiguous across each warp. The
 // deterministic sweep reads the same values again instead, a thread to a column.
+#include "kernels/cuda/entries.cuh"
 #include "kernels/cuda/launch.cuh"
 #include "kernels/cuda/layouts/one_pass.hpp"
 #include "kernels/plan/star_shape.hpp"
@@ -185,6 +186,16 @@ __global__ void __launch_bounds__(default_threads)
 }
 
 template <class T>
+SharedCsr<T> entries_of(const Diagonals<T>& matrix, Allocator& memory) {
+  const auto visit = [matrix] __device__(std::int64_t item, const EntrySink<T>& sink) {
+    const auto row = static_cast<int>(item);
+    for (int d = 0; d < matrix.count; ++d)
+      sink.add(row, static_cast<int>(matrix.column(d, row)), matrix.values[d * matrix.pitch + row]);
+  };
+  return collect_entries<T>(matrix.rows, static_cast<int>(matrix.cols), matrix.rows, memory, visit);
+}
+
+template <class T>
 class DiagonalLayout final : public OnePass<T> {
  public:
   explicit DiagonalLayout(const Blueprint<T>& blueprint) : deterministic_(blueprint.deterministic) {
@@ -226,6 +237,8 @@ class DiagonalLayout final : public OnePass<T> {
            g_.data());
     return g();
   }
+
+  [[nodiscard]] SharedCsr<T> entries(Allocator& memory) const override { return entries_of(matrix_, memory); }
 
  protected:
   Gradient<T> run(const Pass<T>& pass, cudaStream_t stream) override {

@@ -5,6 +5,7 @@
 // Bytes an entry: the value and 2.
 #include <cuda_pipeline_primitives.h>
 
+#include "kernels/cuda/entries.cuh"
 #include "kernels/cuda/launch.cuh"
 #include "kernels/cuda/layouts/one_pass.hpp"
 #include "kernels/cuda/layouts/panel_entries.cuh"
@@ -177,6 +178,31 @@ __global__ void __launch_bounds__(Threads, panel_threads_per_multiprocessor / Th
 }
 
 template <class T>
+SharedCsr<T> entries_of(const PanelStorage<T>& storage, int cols, Allocator& memory) {
+  const int threads = storage.shape.threads;
+  const auto visit = [arrays = storage.arrays, threads] __device__(std::int64_t item,
+                                                                   const EntrySink<T>& sink) {
+    const Panel panel = arrays.panels[item / threads];
+    const auto thread = static_cast<int>(item % threads);
+    const std::uint32_t* words = arrays.codes + std::int64_t{panel.first_word} * threads + thread;
+    const T* values = arrays.values + std::int64_t{panel.first_step} * threads + thread;
+    for (int k = 0; k < panel.tiles; ++k) {
+      const PanelTile tile = arrays.tiles[panel.first_tile + k];
+      const int slot = tile.slot_of(thread);
+      for (int step = 0; step < tile.steps && tile.has_slot(slot); ++step) {
+        const unsigned place = (words[step / 2 * threads] >> (step % 2 * 16)) & (contested - 1);
+        sink.add(panel.first_row + arrays.row_order[panel.first_row + tile.first_row + slot],
+                 arrays.listed[panel.first_listed + place], values[step * threads]);
+      }
+      words += tile.code_words() * threads;
+      values += tile.steps * threads;
+    }
+  };
+  return collect_entries<T>(static_cast<int>(storage.row_order.size()), cols, storage.panels.size() * threads,
+                            memory, visit);
+}
+
+template <class T>
 class Panels final : public OnePass<T> {
  public:
   Panels(PanelStorage<T> storage, Buffer<T> g)
@@ -186,6 +212,10 @@ class Panels final : public OnePass<T> {
                     ? panels_kernel<T, panel_threads_per_multiprocessor>
                     : panels_kernel<T, panel_threads_per_multiprocessor / 3>) {
     allow_all_shared_memory(kernel_);
+  }
+
+  [[nodiscard]] SharedCsr<T> entries(Allocator& memory) const override {
+    return entries_of(storage_, static_cast<int>(g_.size()), memory);
   }
 
  protected:

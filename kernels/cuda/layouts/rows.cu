@@ -64,6 +64,8 @@ class RowProduct final : public Product<T> {
     return rows;
   }
 
+  [[nodiscard]] SharedCsr<T> entries(Allocator& /*memory*/) const override { return csr_; }
+
  private:
   SharedCsr<T> csr_;
   RowShape shape_;

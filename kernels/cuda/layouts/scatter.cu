@@ -46,6 +46,8 @@ class Scatter final : public OnePass<T> {
     csr_->own_arrays(blueprint.memory);
   }
 
+  [[nodiscard]] SharedCsr<T> entries(Allocator& /*memory*/) const override { return csr_; }
+
  protected:
   Gradient<T> run(const Pass<T>& pass, cudaStream_t stream) override {
     const Launch shape = striding(scatter_kernel<T>, std::int64_t{csr_->rows} << log_lanes_);

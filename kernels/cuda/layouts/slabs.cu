@@ -6,6 +6,7 @@
 #include <bit>
 #include <climits>
 
+#include "kernels/cuda/entries.cuh"
 #include "kernels/cuda/launch.cuh"
 #include "kernels/cuda/layouts/two_pass.hpp"
 
@@ -194,10 +195,27 @@ __global__ void keys_kernel(const int* columns, int nnz, int slab_entries, int d
 }
 
 template <class T>
+SharedCsr<T> entries_of(const Slabs<T>& slabs, const int* first_of_row, int rows, int cols,
+                        Allocator& memory) {
+  const auto visit = [=] __device__(std::int64_t entry, const EntrySink<T>& sink) {
+    constexpr int chunk_entries = steps<T> * warp_size;
+    const std::uint32_t code = slabs.codes[entry];
+    const int least = slabs.least_column[entry / chunk_entries];
+    const int column = least >= 0
+                           ? least + static_cast<int>(code >> 16U)
+                           : slabs.far_columns[std::int64_t{~least} * chunk_entries + entry % chunk_entries];
+    const std::int64_t slot =
+        slabs.first_slot[entry / batch_entries<T> / slabs.batches_per_slab] + code % slot_is_contested;
+    sink.add(lower_bound(first_of_row, 0, rows, slot + 1) - 1, column, slabs.values[entry]);
+  };
+  return collect_entries<T>(rows, cols, std::int64_t{slabs.batches} * batch_entries<T>, memory, visit);
+}
+
+template <class T>
 class SlabProduct final : public Product<T> {
  public:
   explicit SlabProduct(const ProductBlueprint<T>& blueprint)
-      : rows_(blueprint.csr->rows), sums_(blueprint.scratch) {}
+      : rows_(blueprint.csr->rows), cols_(blueprint.csr->cols), sums_(blueprint.scratch) {}
 
   /// False if many chunks' columns lie far apart, which leaves them no cache lines to share.
   bool build(const ProductBlueprint<T>& blueprint) {
@@ -243,6 +261,10 @@ class SlabProduct final : public Product<T> {
     return SegmentSums<T>{sums_.data(), first_of_row_.data(), rows_, 1};
   }
 
+  [[nodiscard]] SharedCsr<T> entries(Allocator& memory) const override {
+    return entries_of(slabs_, first_of_row_.data(), rows_, cols_, memory);
+  }
+
  private:
   /// Finds the fewest slabs whose slots all fit.
   Slots cut(const CsrPointers<T>& csr, const DeviceFacts& device, Allocator& memory) {
@@ -269,6 +291,7 @@ class SlabProduct final : public Product<T> {
   }
 
   int rows_;
+  int cols_;
   int slab_count_ = 0;
   int most_slots_ = 0;
   SharedScratch<T> sums_;

@@ -2,6 +2,7 @@
 // strip and one chunk. Its last entry carries a flag in the top bit of its column code, so the kernel reads
 // no row offsets: it writes segment sums in order, and their consumer adds up each row's. Bytes an entry: the
 // value, and 2 if staged or 4 if not.
+#include "kernels/cuda/entries.cuh"
 #include "kernels/cuda/launch.cuh"
 #include "kernels/cuda/layouts/two_pass.hpp"
 #include "kernels/plan/strip_shape.hpp"
@@ -191,6 +192,33 @@ __global__ void count_segments_kernel(Cells cells, int strip_count, int chunk_si
 }
 
 template <class T, class Code>
+SharedCsr<T> entries_of(const Strips<T, Code>& strips, const int* segment_offsets, int rows, int strip_count,
+                        Allocator& memory) {
+  const auto visit = [=] __device__(std::int64_t item, const EntrySink<T>& sink) {
+    const std::int64_t chunk = item / warp_size;
+    Code codes[lane_entries<T>];
+    T values[lane_entries<T>];
+    load_lane(strips.codes + chunk * chunk_entries<T>, codes);
+    load_lane(strips.values + chunk * chunk_entries<T>, values);
+    int ends = 0;
+    for (const Code code : codes) ends += code >= ends_segment<Code> ? 1 : 0;
+    int segment = strips.first_segment[chunk] + sum_of_lanes_before(ends);
+    int cell = -1;
+    for (int k = 0; k < lane_entries<T>; ++k) {
+      if (cell < 0) cell = lower_bound(segment_offsets, 0, strip_count * rows, segment + 1) - 1;
+      const unsigned place = codes[k] & (ends_segment<Code> - 1);
+      // Swizzling twice undoes it.
+      const unsigned column = sizeof(Code) == 2 ? cell / rows * strips.width + swizzled(place) : place;
+      sink.add(cell % rows, static_cast<int>(column), values[k]);
+      if (codes[k] < ends_segment<Code>) continue;
+      ++segment;
+      cell = -1;
+    }
+  };
+  return collect_entries<T>(rows, strips.cols, std::int64_t{strips.chunks} * warp_size, memory, visit);
+}
+
+template <class T, class Code>
 class StripProduct final : public Product<T> {
  public:
   StripProduct(ProductBlueprint<T> blueprint, const StripShape& shape)
@@ -236,6 +264,10 @@ class StripProduct final : public Product<T> {
              strips_, x, scalars, sums_.data());
     }
     return SegmentSums<T>{sums_.data(), segment_offsets_.data(), rows_, shape_.strips};
+  }
+
+  [[nodiscard]] SharedCsr<T> entries(Allocator& memory) const override {
+    return entries_of(strips_, segment_offsets_.data(), rows_, shape_.strips, memory);
   }
 
  private:

@@ -7,6 +7,8 @@
 #include <vector>
 #include <warpsolve/error.hpp>
 
+#include "kernels/cuda/trial.hpp"
+
 namespace warpsolve::detail::cuda {
 namespace {
 
@@ -30,6 +32,7 @@ class TwoPass final : public Layout<T> {
   Source<T> adjoint(const RowOperation<T>& operation, double* /*squares*/, cudaStream_t stream) override {
     return adjoint_->times(operation.y, operation.scalars, stream);
   }
+  [[nodiscard]] SharedCsr<T> entries(Allocator& memory) const override { return a_->entries(memory); }
   [[nodiscard]] Chip<T> chip() const override { return chip_ ? Chip<T>(chip_->chip) : Chip<T>(); }
 
  private:
@@ -47,6 +50,9 @@ class CallbackProduct final : public Product<T> {
   Source<T> times(const T* x, const SweepScalars<T>* /*scalars*/, cudaStream_t stream) override {
     apply_(x, y_.data(), stream);
     return Partials<T>{.data = y_.data(), .length = static_cast<int>(y_.size())};
+  }
+  [[nodiscard]] SharedCsr<T> entries(Allocator& /*memory*/) const override {
+    throw Error(ErrorKind::invalid_input, "a matrix-free operator has no entries to read");
   }
 
  private:
@@ -85,31 +91,29 @@ std::vector<Entrant<T>> entrants_for(const Candidate& candidate, bool determinis
 
 template <class T>
 struct Winner {
-  LayoutKind kind;
+  std::size_t entrant;
   std::unique_ptr<Product<T>> product;
 };
 
 template <class T>
-Winner<T> fastest(const std::vector<Entrant<T>>& entrants, const ProductBlueprint<T>& blueprint) {
-  Winner<T> best{entrants[0].kind, entrants[0].make(blueprint)};
+Winner<T> fastest(const std::vector<Entrant<T>>& entrants, const ProductBlueprint<T>& blueprint,
+                  const std::size_t* known) {
+  if (known != nullptr) return {*known, entrants[*known].make(blueprint)};
+  Winner<T> best{0, entrants[0].make(blueprint)};
   if (entrants.size() == 1) return best;
   Allocator& memory = blueprint.memory;
-  // Not zeros, whose atomic adds never have to try again. This byte makes a small finite number of each type.
-  const auto x = memory.uninitialised<T>(blueprint.csr->cols);
-  check(cudaMemsetAsync(x.data(), 0x3c, x.bytes(), memory.stream()), "filling memory");
+  const auto x = trial_vector<T>(blueprint.csr->cols, memory);
   const auto y = memory.uninitialised<T>(blueprint.csr->rows);
   const auto scalars = memory.zeroed<SweepScalars<T>>(1);
   const auto seconds = [&](Product<T>& product) {
-    const auto run = [&] {
+    return trial_seconds(memory.stream(), [&] {
       write_out(product.times(x.data(), scalars.data(), memory.stream()), y.data(), false, memory.stream());
-    };
-    run();  // Loads the kernels, and keeps the device busy while the timed run is queued.
-    return time_on_device(memory.stream(), run);
+    });
   };
   double best_seconds = seconds(*best.product);
   for (std::size_t k = 1; k < entrants.size(); ++k) {
     try {
-      Winner<T> rival{entrants[k].kind, entrants[k].make(blueprint)};
+      Winner<T> rival{k, entrants[k].make(blueprint)};
       if (!rival.product) continue;
       if (const double rival_seconds = seconds(*rival.product); rival_seconds < best_seconds) {
         best = std::move(rival);
@@ -125,7 +129,8 @@ Winner<T> fastest(const std::vector<Entrant<T>>& entrants, const ProductBlueprin
 }  // namespace
 
 template <class T>
-TwoPassLayout<T> make_two_pass(const Blueprint<T>& blueprint, const Candidate& candidate) {
+TwoPassLayout<T> make_two_pass(const Blueprint<T>& blueprint, const Candidate& candidate,
+                               std::optional<Winners> earlier) {
   Allocator& memory = blueprint.memory;
   const SharedCsr<T>& a = blueprint.csr;
   SharedCsr<T> adjoint = adjoint_of(a->pointers(), memory);
@@ -137,12 +142,16 @@ TwoPassLayout<T> make_two_pass(const Blueprint<T>& blueprint, const Candidate& c
   }
   const auto entrants = entrants_for<T>(candidate, blueprint.deterministic);
   const SharedScratch<T> scratch;
-  auto backward = fastest<T>(entrants, {std::move(adjoint), blueprint.device, memory, scratch});
-  auto forward = fastest<T>(entrants, {a, blueprint.device, memory, scratch});
+  auto backward = fastest<T>(entrants, {std::move(adjoint), blueprint.device, memory, scratch},
+                             earlier ? &earlier->adjoint : nullptr);
+  auto forward =
+      fastest<T>(entrants, {a, blueprint.device, memory, scratch}, earlier ? &earlier->forward : nullptr);
   if (!forward.product || !backward.product) return {};
   return {std::make_unique<TwoPass<T>>(std::move(forward.product), std::move(backward.product),
                                        memory.zeroed<T>(a->rows), std::move(chip)),
-          forward.kind, backward.kind};
+          entrants[forward.entrant].kind,
+          entrants[backward.entrant].kind,
+          {forward.entrant, backward.entrant}};
 }
 
 template <class T>
@@ -153,8 +162,8 @@ std::unique_ptr<Layout<T>> make_callback_layout(const Callbacks& callbacks, Allo
       memory.zeroed<T>(callbacks.rows), std::nullopt);
 }
 
-#define WARPSOLVE_INSTANTIATE(T)                                                  \
-  template TwoPassLayout<T> make_two_pass(const Blueprint<T>&, const Candidate&); \
+#define WARPSOLVE_INSTANTIATE(T)                                                                          \
+  template TwoPassLayout<T> make_two_pass(const Blueprint<T>&, const Candidate&, std::optional<Winners>); \
   template std::unique_ptr<Layout<T>> make_callback_layout(const Callbacks&, Allocator&);
 WARPSOLVE_FOR_EACH_NATIVE(WARPSOLVE_INSTANTIATE)
 

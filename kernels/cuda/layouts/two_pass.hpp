@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <warpsolve/operator.hpp>
 
@@ -17,6 +18,8 @@ class Product {
   virtual ~Product() = default;
   /// Queues all but the last stage. It may skip its work if the scalars say done.
   virtual Source<T> times(const T* x, const SweepScalars<T>* scalars, cudaStream_t stream) = 0;
+  /// As for a Layout.
+  [[nodiscard]] virtual SharedCsr<T> entries(Allocator& memory) const = 0;
 };
 
 /// Scratch that a layout's two products share, since each one's Source is consumed before the other runs.
@@ -52,16 +55,25 @@ std::unique_ptr<Product<T>> make_slab_product(const ProductBlueprint<T>& bluepri
 template <class T>
 std::unique_ptr<Product<T>> make_cusparse_product(ProductBlueprint<T> blueprint, CusparseAlgorithm algorithm);
 
+/// Which of a candidate's entrants formed each product fastest.
+struct Winners {
+  std::size_t forward = 0;
+  std::size_t adjoint = 0;
+};
+
 template <class T>
 struct TwoPassLayout {
   std::unique_ptr<Layout<T>> layout;
   LayoutKind forward_kind;
   LayoutKind adjoint_kind;
+  Winners winners;
 };
 
-/// Builds the candidate's kind for each product, or the rival that proves faster.
+/// Builds the candidate's kind for each product, or the rival that proves faster. Given the `earlier`
+/// winners for this candidate, it holds no trial.
 template <class T>
-TwoPassLayout<T> make_two_pass(const Blueprint<T>& blueprint, const Candidate& candidate);
+TwoPassLayout<T> make_two_pass(const Blueprint<T>& blueprint, const Candidate& candidate,
+                               std::optional<Winners> earlier);
 
 /// The user's own products. They are called each time, so they must not be captured in a graph.
 template <class T>

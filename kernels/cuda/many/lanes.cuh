@@ -1,0 +1,127 @@
+// How a warp holds a slice of 32 elements of interleaved vectors. A thread has 16 bytes of an element, which
+// is a pack of lanes, and Team threads have all of it; so the warp takes the slice in Team turns. In one turn
+// each lane's elements fill a 32-byte sector of its own vector, and no transpose is needed.
+#pragma once
+
+#include <type_traits>
+
+#include "kernels/cuda/launch.cuh"
+#include "kernels/cuda/many/lanes.hpp"
+
+namespace warpsolve::detail::cuda {
+
+template <class T>
+struct alignas(16) Pack {
+  static constexpr int size = 16 / sizeof(T);
+  T lanes[size];
+};
+
+template <class T>
+__device__ Pack<T> load_pack(const Pack<T>* from) {
+  return __builtin_bit_cast(Pack<T>, __ldg(reinterpret_cast<const uint4*>(from)));
+}
+
+template <int Team>
+__device__ int place_in_team() {
+  return lane_index() % Team;
+}
+template <int Team>
+__device__ int element_in_slice(int turn) {
+  return turn * (warp_size / Team) + lane_index() / Team;
+}
+
+/// Calls use(std::integral_constant) with the size of a team for that width.
+template <class T, int Team = 2, class Use>
+void with_team(int width, Use use) {
+  if constexpr (Team * Pack<T>::size < most_lanes) {
+    if (Team * Pack<T>::size < width) return with_team<T, 2 * Team>(width, use);
+  }
+  use(std::integral_constant<int, Team>());
+}
+
+/// Applies an Epilogue to slices. The whole block makes it, and calls store_squares().
+template <class T, int Team>
+class Finisher {
+ public:
+  __device__ explicit Finisher(const Epilogue<T>& epilogue) : epilogue_(epilogue) {
+    bool live = false;
+    if (const int k = thread_index(); k < most_lanes) {
+      const RowOperation<T>& operation = epilogue.lanes.operations[k];
+      live = k < epilogue.lanes.count && !operation.scalars->done;
+      lanes()[k] = live ? Lane{operation.y, operation.t, *operation.scalars} : Lane{};
+    }
+    all_done_ = __syncthreads_or(live ? 1 : 0) == 0;
+  }
+
+  [[nodiscard]] __device__ bool all_done() const { return all_done_; }
+
+  __device__ void finish(std::int64_t first_row, int rows, Pack<T> (&sums)[Team]) {
+    if (epilogue_.combines) combine_with_y(first_row, rows, sums);
+    const RowOperation<T>& shared = epilogue_.lanes.operations[0];
+#pragma unroll
+    for (int turn = 0; turn < Team; ++turn) {
+      const std::int64_t row = first_row + element_in_slice<Team>(turn);
+      if (row >= rows) break;
+      const RealOf<T> weight = shared.w_at(row);
+#pragma unroll
+      for (int k = 0; k < Pack<T>::size; ++k) {
+        T& t = sums[turn].lanes[k];
+        if (T* const to = my_lane(k).t; to != nullptr) to[row] = t;
+        if (epilogue_.squares != nullptr) squares_[k] += weight * squared_magnitude(t);
+        t = weight * t;
+      }
+      if (epilogue_.interleaved != nullptr)
+        reinterpret_cast<Pack<T>*>(epilogue_.interleaved)[row * Team + place_in_team<Team>()] = sums[turn];
+    }
+  }
+
+  __device__ void store_squares() const {
+    if (epilogue_.squares == nullptr) return;
+    __shared__ double of_warps[warp_size][most_lanes];
+#pragma unroll
+    for (int k = 0; k < Pack<T>::size; ++k) {
+      const double sum = periodic_sum<Team>(squares_[k]);
+      if (lane_index() < Team) of_warps[warp_index()][lane_index() * Pack<T>::size + k] = sum;
+    }
+    __syncthreads();
+    if (thread_index() >= epilogue_.lanes.count) return;
+    double sum = 0;
+    for (int warp = 0; warp < block_threads() / warp_size; ++warp) sum += of_warps[warp][thread_index()];
+    epilogue_.squares[thread_index() * most_blocks + block_index()] = sum;
+  }
+
+ private:
+  /// With null vectors if it is unused or done.
+  struct Lane {
+    const T* y;
+    T* t;
+    SweepScalars<T> scalars;
+  };
+
+  /// In shared memory, which leaves the registers to the products.
+  static __device__ Lane* lanes() {
+    __shared__ alignas(Lane) char bytes[most_lanes * sizeof(Lane)];
+    return reinterpret_cast<Lane*>(bytes);
+  }
+  static __device__ const Lane& my_lane(int k) { return lanes()[place_in_team<Team>() * Pack<T>::size + k]; }
+
+  /// Apart from the stores, which may be to y, so that these loads are in flight together.
+  __device__ void combine_with_y(std::int64_t first_row, int rows, Pack<T> (&sums)[Team]) const {
+#pragma unroll
+    for (int k = 0; k < Pack<T>::size; ++k) {
+      const Lane lane = my_lane(k);
+#pragma unroll
+      for (int turn = 0; turn < Team; ++turn) {
+        const std::int64_t row = first_row + element_in_slice<Team>(turn);
+        const T y = lane.y != nullptr && row < rows ? load_streaming(lane.y + row) : T{};
+        sums[turn].lanes[k] = combine(lane.scalars, sums[turn].lanes[k], y);
+      }
+    }
+  }
+
+  const Epilogue<T>& epilogue_;
+  bool all_done_;
+  double squares_[Pack<T>::size]{};
+};
+
+}  // namespace warpsolve::detail::cuda

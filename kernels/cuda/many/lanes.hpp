@@ -1,0 +1,73 @@
+// Products with several right-hand sides, each in a lane. They work on interleaved vectors, in which element
+// j of every lane lies together, so that an entry of the matrix gathers for all lanes at once.
+#pragma once
+
+#include <array>
+#include <memory>
+
+#include "kernels/cuda/layout.hpp"
+#include "kernels/plan/sharing.hpp"
+
+namespace warpsolve::detail::cuda {
+
+template <class T>
+struct Lanes {
+  std::array<RowOperation<T>, most_lanes> operations;
+  int count;
+
+  [[nodiscard]] int width() const { return interleaved_width(count, sizeof(T)); }
+};
+
+/// What becomes of a product's sums. Each lane that is not done gets its t.
+template <class T>
+struct Epilogue {
+  Lanes<T> lanes;
+  bool combines = false;      ///< Otherwise t is the product itself, whatever alpha and beta are.
+  T* interleaved = nullptr;   ///< Takes w t.
+  double* squares = nullptr;  ///< Takes the shares of |t|^2, with room for most_blocks in each lane.
+};
+
+/// Between lanes' vectors that lie one after another, so that each starts a cache line.
+inline std::int64_t lane_pitch(int length) { return round_up<std::int64_t>(length, warp_size); }
+
+/// Room for the lanes' vectors either way: interleaved, or one after another.
+template <class T>
+Buffer<T> allocate_lanes(int length, Allocator& memory) {
+  return memory.zeroed<T>(most_lanes * lane_pitch(length));
+}
+
+/// A matrix or its adjoint, ready to multiply interleaved vectors.
+template <class T>
+class LaneProduct {
+ public:
+  virtual ~LaneProduct() = default;
+  /// From allocate_lanes().
+  [[nodiscard]] virtual T* operand() const = 0;
+  /// Multiplies operand(), and returns how many shares of |t|^2 it writes for each lane.
+  virtual int times(const Epilogue<T>& epilogue, cudaStream_t stream) = 0;
+};
+
+template <class T>
+struct LaneProducts {
+  std::unique_ptr<LaneProduct<T>> forward;
+  std::unique_ptr<LaneProduct<T>> adjoint;
+};
+
+template <class T>
+std::unique_ptr<LaneProduct<T>> make_slices(SharedCsr<T> csr, const DeviceFacts& device, Allocator& memory);
+/// The matrix must have entries.
+template <class T>
+std::unique_ptr<LaneProduct<T>> make_cusparse_lanes(SharedCsr<T> csr, Allocator& memory);
+/// Null if cuBLAS cannot be loaded. The matrix must have entries.
+template <class T>
+LaneProducts<T> make_dense(const CsrPointers<T>& csr, Allocator& memory);
+
+/// Interleaves the lanes' x. Unused lanes and those that are done get zeros.
+template <class T>
+void interleave(const Lanes<T>& lanes, int length, T* to, cudaStream_t stream);
+
+/// Runs the epilogue on a library's interleaved product, and returns as LaneProduct::times does.
+template <class T>
+int finish_lanes(const T* product, int rows, const Epilogue<T>& epilogue, cudaStream_t stream);
+
+}  // namespace warpsolve::detail::cuda

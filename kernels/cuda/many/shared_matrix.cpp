@@ -1,0 +1,95 @@
+#include "kernels/cuda/many/shared_matrix.hpp"
+
+#include <algorithm>
+
+#include "kernels/cuda/trial.hpp"
+
+namespace warpsolve::detail::cuda {
+namespace {
+
+template <class T>
+LaneProducts<T> make_products(SharedCsr<T> csr, SharedKind kind, const DeviceFacts& device,
+                              Allocator& memory) {
+  if (csr->nnz == 0) kind = SharedKind::slices;
+  if (kind == SharedKind::dense) {
+    if (auto dense = make_dense(csr->pointers(), memory); dense.forward) return dense;
+  }
+  const auto make = [&](SharedCsr<T> matrix) {
+    return kind == SharedKind::cusparse ? make_cusparse_lanes(std::move(matrix), memory)
+                                        : make_slices(std::move(matrix), device, memory);
+  };
+  auto adjoint = make(adjoint_of(csr->pointers(), memory));
+  return {make(std::move(csr)), std::move(adjoint)};
+}
+
+}  // namespace
+
+template <class T>
+SharedMatrix<T>::SharedMatrix(SharedCsr<T> csr, SharedKind kind, const DeviceFacts& device, Allocator& memory)
+    : rows_(csr->rows),
+      cols_(csr->cols),
+      products_(make_products(std::move(csr), kind, device, memory)),
+      squares_(memory.zeroed<double>(most_lanes * most_blocks)) {}
+
+template <class T>
+void SharedMatrix<T>::sweep(std::span<const RowOperation<T>> operations, std::span<Gradient<T>> gradients,
+                            cudaStream_t stream) {
+  Lanes<T> lanes{{}, static_cast<int>(operations.size())};
+  std::copy(operations.begin(), operations.end(), lanes.operations.begin());
+  T* const x = products_.forward->operand();
+  interleave(lanes, cols_, x, stream);
+  const int square_count =
+      products_.forward->times({lanes, true, products_.adjoint->operand(), squares_.data()}, stream);
+  for (int k = 0; k < lanes.count; ++k) {
+    T* const g = x + k * lane_pitch(cols_);  // The interleaved x has served.
+    lanes.operations[k] = {operations[k].scalars, nullptr, nullptr, nullptr, g};
+    gradients[k] = {Partials<T>{.data = g, .length = cols_}, square_count, squares_.data() + k * most_blocks};
+  }
+  products_.adjoint->times({lanes}, stream);
+}
+
+template <class T>
+void SharedMatrix<T>::multiply(std::span<const Multiply<T>> products, cudaStream_t stream) {
+  Lanes<T> lanes{{}, static_cast<int>(products.size())};
+  for (int k = 0; k < lanes.count; ++k)
+    lanes.operations[k] = {products[k].scalars, products[k].in, nullptr, nullptr, products[k].out};
+  const bool adjoint = products[0].adjoint != 0;
+  LaneProduct<T>& product = adjoint ? *products_.adjoint : *products_.forward;
+  interleave(lanes, adjoint ? rows_ : cols_, product.operand(), stream);
+  product.times({lanes}, stream);
+}
+
+template <class T>
+int SharedMatrix<T>::race(Layout<T>& single, Allocator& memory) {
+  cudaStream_t stream = memory.stream();
+  const std::int64_t pitch = lane_pitch(std::max(rows_, cols_));
+  const auto vectors = trial_vector<T>(most_lanes * pitch, memory);
+  const auto g = memory.uninitialised<T>(cols_);
+  const auto scalars = memory.upload<SweepScalars<T>>({{1, 1, false}});
+  std::array<RowOperation<T>, most_lanes> operations{};
+  for (int k = 0; k < most_lanes; ++k)
+    operations[k] = {scalars.data(), vectors.data() + k * pitch, vectors.data() + k * pitch};
+
+  // Writing g out stands for the column pass, into which a single sweep fuses its last stage.
+  const double single_seconds =
+      trial_seconds(stream,
+                    [&] {
+                      for (const RowOperation<T>& operation : std::span(operations).first(2))
+                        write_out(single.sweep(operation, squares_.data(), stream).source, g.data(), false,
+                                  stream);
+                    }) /
+      2;
+  const auto shared_seconds = [&](int count) {
+    return trial_seconds(stream, [&] {
+      std::array<Gradient<T>, most_lanes> gradients{};
+      sweep(std::span(operations).first(count), gradients, stream);
+      for (int k = 0; k < count; ++k) write_out(gradients[k].source, g.data(), false, stream);
+    });
+  };
+  return fewest_winning_lanes(single_seconds, shared_seconds, sizeof(T));
+}
+
+#define WARPSOLVE_INSTANTIATE(T) template class SharedMatrix<T>;
+WARPSOLVE_FOR_EACH_NATIVE(WARPSOLVE_INSTANTIATE)
+
+}  // namespace warpsolve::detail::cuda
