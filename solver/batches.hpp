@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "solver/methods/landweber.hpp"
+#include "solver/methods/control.hpp"
 
 namespace warpsolve::detail {
 

@@ -2,6 +2,7 @@
 #include <warpsolve/options.hpp>
 
 #include "kernels/core/errors.hpp"
+#include "solver/method_choice.hpp"
 
 namespace warpsolve {
 
@@ -11,6 +12,30 @@ namespace {
 
 /// False for a NaN.
 bool is_fraction(double value) { return value >= 0 && value < 1; }
+
+void require_size(double value, const char* name) {
+  if (value < 0 || !std::isfinite(value)) refuse("{} is {}; it must be finite and not negative", name, value);
+}
+
+void check_combination(const SolveOptions& options) {
+  const std::string_view method = to_string(options.method);
+  if (options.method != Method::automatic && options.method != Method::landweber) {
+    if (options.step || options.momentum)
+      refuse("{} takes no step or momentum: leave it out, or use landweber", method);
+    if (detail::is_proximal(options)) refuse("{} takes no l1 term, bounds or cones: use landweber", method);
+  }
+  if (detail::is_square_method(options.method) && (options.damp > 0 || options.weights)) {
+    refuse("{} solves A x = b, and takes no damping or weights: use lsmr", method);
+  }
+  if (!options.cones.empty() && (options.l1 > 0 || options.lower || options.upper)) {
+    refuse(
+        "cones go with neither l1 nor bounds, though those two go together. A cone of size 1 keeps its "
+        "element from being negative");
+  }
+  if (options.noise && options.iterations) {
+    refuse("a fixed number of iterations cannot stop at the noise level: set the iteration limit instead");
+  }
+}
 
 }  // namespace
 
@@ -79,6 +104,14 @@ void SolveOptions::validate() const {
   if (momentum && !is_fraction(*momentum)) {
     refuse("the momentum is {}; it must be at least 0 and below 1", *momentum);
   }
+  require_size(damp, "the damping");
+  require_size(l1, "the l1 factor");
+  require_size(noise.value_or(0), "the noise level");
+  const double least = lower.value().value_or(-detail::infinity);
+  const double most = upper.value().value_or(detail::infinity);
+  if (!detail::leave_room(least, most))
+    refuse("the bounds are {} and {}, which no number lies within", least, most);
+  check_combination(*this);
 }
 
 }  // namespace warpsolve

@@ -1,13 +1,16 @@
 #pragma once
 
+#include <span>
 #include <warpsolve/options.hpp>
 #include <warpsolve/summary.hpp>
 
-#include "solver/engines/engine.hpp"
+#include "solver/operand_checks.hpp"
+#include "solver/prepared_matrix.hpp"
 
 namespace warpsolve::detail {
 
-/// Drives one solve from the host: queues batches of iterations, and decides the status between them.
-Summary solve(Engine& engine, const Setup& setup, const void* b, void* x, const SolveOptions& options);
+/// Chooses the method, takes the systems a group at a time, and writes a summary for each.
+void solve(PreparedMatrix& matrix, const Setup& setup, const Systems& systems, const SolveOptions& options,
+           std::span<Summary> summaries);
 
 }  // namespace warpsolve::detail

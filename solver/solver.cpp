@@ -1,70 +1,87 @@
+#include <cmath>
 #include <utility>
 #include <warpsolve/solver.hpp>
 
 #include "kernels/core/errors.hpp"
 #include "solver/engines/factory.hpp"
-#include "solver/matrix_norm.hpp"
 #include "solver/solve.hpp"
 
 namespace warpsolve::detail {
 namespace {
 
-template <class Data>
-void check_operand(const Engine& engine, Operand<Data> operand, const char* name, bool spans_rows) {
-  const std::int64_t length = spans_rows ? engine.facts().rows : engine.facts().cols;
-  if (std::cmp_not_equal(operand.size, length)) {
-    refuse("{} has {} elements, but the matrix has {} {}", name, operand.size, length,
-           spans_rows ? "rows" : "columns");
-  }
-  if (length == 0) return;
-  if (operand.data == nullptr) refuse("{} is a null pointer", name);
-  engine.check_memory(operand.data, operand.memory, name);
+/// Runs work that may call the user's code, and keeps that code from entering the same Solver.
+template <class Work>
+auto exclusively(PreparedMatrix& matrix, const char* activity, Work work) {
+  const auto release = [](PreparedMatrix* held) { held->busy = false; };
+  matrix.busy = true;
+  const std::unique_ptr<PreparedMatrix, decltype(release)> scope(&matrix, release);
+  return reporting_memory_errors(activity, work);
 }
-
-class BusyScope {
- public:
-  explicit BusyScope(Engine& engine) : engine_(engine) { engine_.busy = true; }
-  ~BusyScope() { engine_.busy = false; }
-  BusyScope(const BusyScope&) = delete;
-  BusyScope& operator=(const BusyScope&) = delete;
-
- private:
-  Engine& engine_;
-};
 
 }  // namespace
 
 UntypedSolver::UntypedSolver(ScalarType scalar, const CsrArrays& matrix, const SolverOptions& options)
     : UntypedSolver(make_untyped_solver(scalar, matrix, options, {})) {}
-UntypedSolver::UntypedSolver(std::unique_ptr<Engine> engine, Setup setup)
-    : engine_(std::move(engine)), setup_(std::move(setup)) {}
+UntypedSolver::UntypedSolver(ScalarType scalar, const Callbacks& callbacks, const SolverOptions& options)
+    : UntypedSolver(make_untyped_solver(scalar, callbacks, options, {})) {}
+UntypedSolver::UntypedSolver(std::unique_ptr<PreparedMatrix> matrix, Setup setup)
+    : matrix_(std::move(matrix)), setup_(std::move(setup)) {}
 UntypedSolver::UntypedSolver(UntypedSolver&&) noexcept = default;
 UntypedSolver& UntypedSolver::operator=(UntypedSolver&&) noexcept = default;
 UntypedSolver::~UntypedSolver() = default;
 
-Engine& UntypedSolver::engine() const {
-  if (!engine_) refuse("this Solver has been moved from");
-  if (engine_->busy) refuse("this Solver is in the middle of a solve");
-  return *engine_;
+PreparedMatrix& UntypedSolver::matrix() const {
+  if (!matrix_) refuse("this Solver has been moved from");
+  if (matrix_->busy) refuse("this Solver is in the middle of a solve");
+  return *matrix_;
 }
 
 Summary UntypedSolver::solve(Operand<const void> b, Operand<void> x, const SolveOptions& options) {
-  Engine& ready = engine();
+  PreparedMatrix& ready = matrix();
   options.validate();
-  check_operand(ready, b, "b", true);
-  check_operand(ready, x, "x", false);
-  const BusyScope busy(ready);
-  return reporting_memory_errors("solving",
-                                 [&] { return detail::solve(ready, setup_, b.data, x.data, options); });
+  check_vector(ready.engine(), b, "b", true);
+  check_vector(ready.engine(), {x.data, x.size, x.memory}, "x", false);
+  const Systems system{static_cast<const std::byte*>(b.data), static_cast<std::byte*>(x.data)};
+  Summary summary;
+  exclusively(ready, "solving", [&] { detail::solve(ready, setup_, system, options, {&summary, 1}); });
+  return summary;
+}
+
+std::vector<Summary> UntypedSolver::solve_many(const UntypedColumns<const void>& b,
+                                               const UntypedColumns<void>& x, const SolveOptions& options) {
+  PreparedMatrix& ready = matrix();
+  options.validate();
+  const Systems systems = check_systems(ready.engine(), b, x, ready.precision().bytes());
+  return exclusively(ready, "solving", [&] {
+    std::vector<Summary> summaries(systems.count);
+    if (systems.count > 0) detail::solve(ready, setup_, systems, options, summaries);
+    return summaries;
+  });
+}
+
+void UntypedSolver::replace_values(const CsrArrays& arrays) {
+  PreparedMatrix& ready = matrix();
+  exclusively(ready, "replacing the values", [&] { ready.replace_values(arrays); });
+  setup_.matrix_bytes = ready.engine().facts().matrix_bytes;
 }
 
 void UntypedSolver::multiply(Operand<const void> in, Operand<void> out, bool adjoint) {
-  Engine& ready = engine();
-  check_operand(ready, in, "the input vector", adjoint);
-  check_operand(ready, out, "the output vector", !adjoint);
-  ready.multiply(in, out, adjoint);
+  PreparedMatrix& ready = matrix();
+  check_vector(ready.engine(), in, "the input vector", adjoint);
+  check_vector(ready.engine(), {out.data, out.size, out.memory}, "the output vector", !adjoint);
+  exclusively(ready, "multiplying", [&] { ready.engine().multiply(in, out, adjoint); });
 }
 
-double UntypedSolver::matrix_norm() { return detail::matrix_norm(engine(), setup_.scalar); }
+double UntypedSolver::matrix_norm() {
+  PreparedMatrix& ready = matrix();
+  const double squared =
+      exclusively(ready, "estimating the norm", [&] { return ready.terms().squared_norm({}); });
+  return std::ldexp(std::sqrt(squared), ready.exponent());
+}
+
+double UntypedSolver::adjoint_error() {
+  PreparedMatrix& ready = matrix();
+  return exclusively(ready, "checking the adjoint", [&] { return ready.adjoint_error(); });
+}
 
 }  // namespace warpsolve::detail

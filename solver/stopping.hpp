@@ -17,15 +17,15 @@ struct StoppingRules {
   double matrix_norm = 0;
   double rhs_norm = 0;
   std::int64_t rows = 0;
+  bool residual_counts = true;  ///< With an l1 term, a small residual proves nothing.
 
   /// A computed norm can be smaller than the true one, even zero, so a test must hold with room for rounding.
   [[nodiscard]] std::optional<StoppingTest> converged(const Measurement& norms) const {
-    constexpr double typical_rounding = 0.25;
     // Over many rows, the rounding errors are nearly orthogonal to the residual.
     const double cosine = std::min(1.0, 3 / std::sqrt(static_cast<double>(rows + 1)));
     const double error = typical_rounding * residual_noise(norms);
-    if (std::hypot(norms.residual + cosine * error, std::sqrt(1 - cosine * cosine) * error) <=
-        tolerance * rhs_norm) {
+    if (residual_counts && std::hypot(norms.residual + cosine * error,
+                                      std::sqrt(1 - cosine * cosine) * error) <= tolerance * rhs_norm) {
       return StoppingTest::residual;
     }
     if (norms.normal_residual + typical_rounding * normal_noise(norms) <=
@@ -35,10 +35,16 @@ struct StoppingRules {
     return std::nullopt;
   }
 
+  /// Whether rounding leaves room for either test, near this x.
+  [[nodiscard]] bool can_confirm(const Measurement& norms) const {
+    return typical_rounding * residual_noise(norms) < tolerance * rhs_norm ||
+           typical_rounding * normal_noise(norms) < tolerance * matrix_norm * norms.residual;
+  }
+
   /// The bound on A^H r also holds on the slow plateaus of an ill-conditioned system, where |r| still falls.
   [[nodiscard]] std::optional<StoppingTest> at_rounding_level(const Measurement& norms,
                                                               double earlier_residual) const {
-    if (norms.residual <= 10 * residual_noise(norms)) return StoppingTest::residual;
+    if (residual_counts && norms.residual <= 10 * residual_noise(norms)) return StoppingTest::residual;
     const bool still_falls = norms.residual < (1 - 1e-5) * earlier_residual;
     if (!still_falls && norms.normal_residual <= 10 * normal_noise(norms))
       return StoppingTest::normal_residual;
@@ -46,6 +52,8 @@ struct StoppingRules {
   }
 
  private:
+  static constexpr double typical_rounding = 0.25;
+
   [[nodiscard]] double residual_noise(const Measurement& norms) const {
     return epsilon * (matrix_norm * norms.solution + rhs_norm);
   }

@@ -5,7 +5,15 @@
 
 namespace warpsolve::detail {
 
-/// Puts into words what a finished summary's numbers say. `residual_grew` compares the end with the start.
-void add_warnings(Summary& summary, const SolveOptions& options, bool residual_grew);
+/// What the warnings need that a Summary does not hold.
+struct Ending {
+  bool residual_grew = false;
+  bool out_of_range = false;
+  double safe_step = 0;
+  double adjoint_error = 0;
+};
+
+/// Puts into words every reason to doubt the summary's x.
+void add_warnings(Summary& summary, const SolveOptions& options, const Ending& ending);
 
 }  // namespace warpsolve::detail

@@ -57,6 +57,7 @@ template <class T>
 using PublicOf = std::conditional_t<is_complex<T>, std::complex<RealOf<T>>, T>;
 template <class T>
 inline constexpr double epsilon = std::numeric_limits<RealOf<T>>::epsilon();
+inline constexpr double infinity = std::numeric_limits<double>::infinity();
 template <class T>
 inline constexpr RealOf<T> largest_real = std::numeric_limits<RealOf<T>>::max();
 
@@ -101,6 +102,20 @@ WARPSOLVE_HD T multiply_add(T a, T b, T sum) {
   } else {
     return sum + a * b;
   }
+}
+
+template <class T>
+WARPSOLVE_HD T times(T a, T b) {
+  return multiply_add(a, b, T{});
+}
+
+/// T in double precision.
+template <class T>
+using WideOf = std::conditional_t<is_complex<T>, Complex<double>, double>;
+
+template <class To, class From>
+WARPSOLVE_HD To convert(From a) {
+  return make_scalar<To>(static_cast<RealOf<To>>(real_part(a)), static_cast<RealOf<To>>(imaginary_part(a)));
 }
 
 /// Re(conj(a) b), in double.

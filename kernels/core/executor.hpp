@@ -2,7 +2,8 @@
 //
 //     Buffer<U> allocate<U>(count)       zeroed memory where the executor works; data()
 //     copy(to, from, bytes), clear(to, bytes), wait()      queued in order with the verbs
-//     iterate(lanes, count, together)    `count` iterations of each lane's stages; see sweep.hpp
+//     iterate(lanes, count, together)    `count` iterations for each lane; see sweep.hpp
+//     run(lanes, together)               one, for work that is not repeated
 //     each(count, pass)
 //     forward(x, y), adjoint(y, x)       the single products, overwriting their second argument
 //     facts(), check_memory(data, memory, name), on_callers_stream()

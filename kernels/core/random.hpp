@@ -15,4 +15,11 @@ WARPSOLVE_HD float uniform_at(std::uint64_t i, std::uint64_t j, std::uint64_t st
   return static_cast<float>((bits ^ (bits >> 31U)) >> 40U) * 0x1p-24F;
 }
 
+/// Each part uniform on (-1/2, 1/2), and never zero.
+template <class T>
+WARPSOLVE_HD T centred_at(std::uint64_t i, std::uint64_t stream) {
+  return make_scalar<T>(uniform_at(i, 0, stream) - 0.5F + 0x1p-25F,
+                        uniform_at(i, 1, stream) - 0.5F + 0x1p-25F);
+}
+
 }  // namespace warpsolve::detail

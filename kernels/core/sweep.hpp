@@ -1,18 +1,23 @@
-// The contract between methods and executors.
+// The contract between methods and executors. An iteration is a tuple of Steps, Stages and Multiplies, which
+// share one State.
 //
-// A Step is one sweep of a method:
+// A Step is one sweep:
 //
-//     t = alpha A x + beta y       x is vectors[0]; alpha and beta come from the State
-//     g = A^H t
-//     between(state, |t|^2)        optional; leaving it out lets an executor overlap the two products
-//     column(state, g[j], elements, sums)     for each j, with elements[k] = vectors[k][j], stored again
-//     after then(state, |t|^2, sums) record(state)                optional; the only place where a step may
-//     write other memory
+//     t = alpha A x + beta y         operation() names these; x is vectors[0]
+//     g = A^H (w t)                  |t|^2 means the sum of w |t_i|^2
+//     between(state, |t|^2)          optional; leaving it out lets an executor overlap the two products
+//     column(state, j, g[j], elements, sums)     for each j; elements[k] is vectors[k][j], and is stored
+//     again then(state, |t|^2, sums)
 //
-// Executors may evaluate between, column and then redundantly, on copies. Once state.done is set, sweeps
-// change nothing, so the host can queue many and look rarely.
+// A Step that changes alpha or beta, or stores t, must have a `between`. Executors may evaluate between,
+// column and then redundantly, on copies: so those write nothing else, and state.record(), if there is one,
+// follows each `then` once.
 //
-// A Pass is a loop with no product: element(i, sums) for each i, then then(sums) once.
+// A Stage has no product: element(state, i, sums) for each i below its count and, if it has sums,
+// then(state, sums). Once state.done is set, none of these changes anything, so the host can queue many
+// iterations and look rarely.
+//
+// A Pass stands alone and has no State: element(i, sums) for each i, and then(sums) if it has sums.
 #pragma once
 
 #include <array>
@@ -26,6 +31,14 @@ namespace warpsolve::detail {
 /// Reductions are sums of doubles alone, so that they combine across threads, blocks and ranks alike.
 template <std::size_t Count>
 using Sums = std::array<double, Count>;
+
+/// Adds conj(a) b to the first two.
+template <class T, std::size_t Count>
+WARPSOLVE_HD void add_dot(T a, T b, Sums<Count>& sums) {
+  const auto term = times(conjugate(convert<WideOf<T>>(a)), convert<WideOf<T>>(b));
+  sums[0] += real_part(term);
+  sums[1] += imaginary_part(term);
+}
 
 /// What the product kernels read of a step's State, which derives from this.
 template <class T>
@@ -81,15 +94,40 @@ template <class Step>
 concept HasBetween = requires(const Step& step, Step::State& state) { step.between(state, 0.0); };
 
 template <class Step>
-concept HasRecord = requires(const Step& step, const Step::State& state) { step.record(state); };
+concept IsStep = requires(const Step& step) { step.operation(); };
+
+template <class Work>
+concept HasSums = std::tuple_size_v<typename Work::Totals> > 0;
+
+/// Names one of a method's Stages, and says how many sums it has.
+template <std::size_t Count>
+struct Summing {
+  using Totals = Sums<Count>;
+};
+
+/// The method's overloads of `element` and `then` that take Name.
+template <class Method, class Name>
+struct Stage {
+  using State = Method::State;
+  using Totals = Name::Totals;
+
+  Method method;
+  std::int64_t count;
+
+  [[nodiscard]] WARPSOLVE_HD State* state() const { return method.state; }
+  WARPSOLVE_HD void element(const State& s, std::int64_t i, Totals& sums) const {
+    method.element(Name{}, s, i, sums);
+  }
+  WARPSOLVE_HD void then(State& s, const Totals& sums) const { method.then(Name{}, s, sums); }
+};
+
+template <class Name, class Method>
+Stage<Method, Name> stage(const Method& method, std::int64_t count) {
+  return {method, count};
+}
 
 template <class Step>
 using ElementsOf = std::array<typename Step::Value, std::tuple_size_v<decltype(Step::vectors)>>;
-
-template <class Step>
-WARPSOLVE_HD RowOperation<typename Step::Value> row_operation(const Step& step) {
-  return {step.state, step.vectors[0], step.y};
-}
 
 template <class Step>
 WARPSOLVE_HD ElementsOf<Step> load_elements(const Step& step, std::int64_t j) {
@@ -109,10 +147,9 @@ WARPSOLVE_HD void run_between([[maybe_unused]] const Step& step, [[maybe_unused]
   if constexpr (HasBetween<Step>) step.between(state, t_squared);
 }
 
-template <class Step>
-WARPSOLVE_HD void run_record([[maybe_unused]] const Step& step,
-                             [[maybe_unused]] const typename Step::State& state) {
-  if constexpr (HasRecord<Step>) step.record(state);
+template <class State>
+WARPSOLVE_HD void run_record([[maybe_unused]] const State& state) {
+  if constexpr (requires { state.record(); }) state.record();
 }
 
 }  // namespace warpsolve::detail

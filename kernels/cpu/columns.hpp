@@ -20,39 +20,43 @@ WARPSOLVE_INLINE inline void assign(T& to, const T& from) {
   }
 }
 
-/// Runs step.column over the columns from `first` up to `last`, and returns their sums. Each lane keeps sums
-/// of its own, so that the compiler can vectorise the method's scalar code without reordering an addition.
-template <class Step>
-Step::Totals update_columns(const Step& shared, const typename Step::Value* g, std::int64_t first,
-                            std::int64_t last, Simd simd) {
-  using Totals = Step::Totals;
-  constexpr std::int64_t lanes = 64;
-  constexpr std::size_t sum_count = std::tuple_size_v<Totals>;
+/// Calls visit(i, sums) from `first` up to `last`, and returns the sums. Each slot keeps sums of its own, so
+/// that the compiler can vectorise the method's scalar code without reordering an addition. The copy of
+/// `shared` tells it that stores to the vectors leave the captured scalars alone.
+template <class Totals, class Visit>
+Totals sum_over(std::int64_t first, std::int64_t last, Simd simd, const Visit& shared) {
+  constexpr std::int64_t slots = 64;
+  constexpr int sum_count = std::tuple_size_v<Totals>;
   return run_with(simd, [=, &shared]<int>() WARPSOLVE_INLINE {
-    // The copies tell the compiler that stores to the vectors leave the scalars alone.
-    const Step step = shared;
-    const typename Step::State state = *step.state;
-    std::array<std::array<double, lanes>, sum_count> sums{};
-    for (std::int64_t start = first; start < last; start += lanes) {
-      const std::int64_t count = std::min(lanes, last - start);
+    const Visit visit = shared;
+    std::array<std::array<double, slots>, sum_count> sums{};
+    for (std::int64_t start = first; start < last; start += slots) {
+      const std::int64_t count = std::min(slots, last - start);
       WARPSOLVE_INDEPENDENT_ITERATIONS
-      for (std::int64_t lane = 0; lane < count; ++lane) {
-        const std::int64_t j = start + lane;
-        ElementsOf<Step> elements;
+      for (std::int64_t slot = 0; slot < count; ++slot) {
         Totals totals;
-        for (std::size_t k = 0; k < elements.size(); ++k) assign(elements[k], step.vectors[k][j]);
-        for (std::size_t k = 0; k < sum_count; ++k) totals[k] = sums[k][lane];
-        step.column(state, g[j], elements, totals);
-        for (std::size_t k = 0; k < elements.size(); ++k) assign(step.vectors[k][j], elements[k]);
-        for (std::size_t k = 0; k < sum_count; ++k) sums[k][lane] = totals[k];
+        for (int k = 0; k < sum_count; ++k) totals[k] = sums[k][slot];
+        visit(start + slot, totals);
+        for (int k = 0; k < sum_count; ++k) sums[k][slot] = totals[k];
       }
     }
     Totals totals{};
-    for (std::int64_t lane = 0; lane < std::min(lanes, last - first); ++lane) {
-      for (std::size_t k = 0; k < sum_count; ++k) totals[k] += sums[k][lane];
+    for (std::int64_t slot = 0; slot < std::min(slots, last - first); ++slot) {
+      for (int k = 0; k < sum_count; ++k) totals[k] += sums[k][slot];
     }
     return totals;
   });
+}
+
+/// A Step's column pass, as sum_over() visits it.
+template <class Step>
+auto column_visitor(const Step& step, const typename Step::Value* g) {
+  return [step, state = *step.state, g](std::int64_t j, Step::Totals& totals) WARPSOLVE_INLINE {
+    ElementsOf<Step> elements;
+    for (std::size_t k = 0; k < elements.size(); ++k) assign(elements[k], step.vectors[k][j]);
+    step.column(state, j, g[j], elements, totals);
+    for (std::size_t k = 0; k < elements.size(); ++k) assign(step.vectors[k][j], elements[k]);
+  };
 }
 
 }  // namespace warpsolve::detail::cpu

@@ -3,34 +3,23 @@
 
 #include <algorithm>
 #include <cstring>
-#include <memory>
-#include <vector>
 
 #include "kernels/core/errors.hpp"
-#include "kernels/core/executor.hpp"
-#include "kernels/core/sweep.hpp"
-#include "kernels/core/thread_pool.hpp"
-#include "kernels/cpu/buffer.hpp"
+#include "kernels/core/lanes.hpp"
 #include "kernels/cpu/columns.hpp"
-#include "kernels/cpu/layout.hpp"
+#include "kernels/cpu/matrix.hpp"
 
 namespace warpsolve::detail::cpu {
 
 template <class T>
-class Executor {
+class Executor : public Matrix<T> {
  public:
   using Value = T;
   template <class U>
   using Buffer = Array<U>;
   static constexpr Memory memory = Memory::host;
 
-  Executor(const CsrArrays& matrix, const Settings& settings)
-      : simd_(settings.simd),
-        pool_(settings.threads),
-        layout_(make_layout<T>(matrix, settings, pool_, facts_)),
-        g_(facts_.cols) {}
-
-  [[nodiscard]] const ExecutorFacts& facts() const { return facts_; }
+  using Matrix<T>::Matrix;
 
   template <class U>
   Buffer<U> allocate(std::int64_t count) {
@@ -50,58 +39,81 @@ class Executor {
     }
   }
 
-  template <class Step>
-  void sweep(const Step& step, std::int64_t count) {
-    typename Step::State& state = *step.state;
-    for (; count > 0 && !state.done; --count) {
-      const double t_squared = layout_->sweep(row_operation(step), g_.data(), pool_);
-      run_between(step, state, t_squared);
-      const auto sums =
-          reduce<typename Step::Totals>(facts_.cols, [&](std::int64_t first, std::int64_t last) {
-            return update_columns(step, g_.data(), first, last, simd_);
-          });
-      step.then(state, t_squared, sums);
-      run_record(step, state);
+  template <class Iteration>
+  void iterate(std::span<const Iteration> lanes, std::int64_t count, bool together) {
+    const auto running = [](const Iteration& lane) { return !state_of(lane)->done; };
+    const std::size_t width = together ? lanes.size() : 1;
+    for (std::size_t first = 0; first < lanes.size(); first += width) {
+      const auto group = lanes.subspan(first, width);
+      for (std::int64_t k = 0; k < count && std::any_of(group.begin(), group.end(), running); ++k)
+        for_each_place(group, running, [&](auto works) { this->perform(works); });
     }
+  }
+
+  template <class Iteration>
+  void run(std::span<const Iteration> lanes, bool together) {
+    iterate(lanes, 1, together);
   }
 
   template <class Pass>
   void each(std::int64_t count, const Pass& pass) {
-    pass.then(reduce<typename Pass::Totals>(count, [&](std::int64_t first, std::int64_t last) {
-      const Pass local = pass;  // The copy tells the compiler that stores to the vectors leave it alone.
-      typename Pass::Totals totals{};
-      for (std::int64_t i = first; i < last; ++i) local.element(i, totals);
-      return totals;
-    }));
+    using Totals = Pass::Totals;
+    [[maybe_unused]] const auto sums = reduce<Totals>(
+        count, [pass](std::int64_t i, Totals& totals) WARPSOLVE_INLINE { pass.element(i, totals); });
+    if constexpr (HasSums<Pass>) pass.then(sums);
   }
-
-  void forward(const T* x, T* y) { layout_->forward(x, y, pool_); }
-  void adjoint(const T* y, T* x) { layout_->adjoint(y, x, pool_); }
 
  private:
   static constexpr std::int64_t most_tasks = 64;
   // A smaller task costs less than handing it to another thread.
   static constexpr std::int64_t elements_per_task = 1 << 12;
 
-  /// Adds up visit(first, last) over runs of [0, count), in an order that depends on `count` alone.
+  void perform(std::span<const Multiply<T>> lanes) { this->multiply(lanes); }
+
+  template <IsStep Step>
+  void perform(std::span<const Step> lanes) {
+    PerLane<RowOperation<T>> operations;
+    for (const Step& step : lanes) operations.push_back(step.operation());
+    std::array<Gradient<T>, most_lanes> gradients;
+    this->products(operations.span(), std::span(gradients).first(lanes.size()));
+    for (std::size_t k = 0; k < lanes.size(); ++k) {
+      const Step& step = lanes[k];
+      const auto [g, t_squared] = gradients[k];
+      run_between(step, *step.state, t_squared);
+      step.then(*step.state, t_squared,
+                reduce<typename Step::Totals>(this->facts().cols, column_visitor(step, g)));
+      run_record(*step.state);
+    }
+  }
+
+  template <class Method, class Name>
+  void perform(std::span<const Stage<Method, Name>> lanes) {
+    using Totals = Name::Totals;
+    for (const auto& stage : lanes) {
+      [[maybe_unused]] const auto sums =
+          reduce<Totals>(stage.count, [stage, state = *stage.state()](std::int64_t i, Totals& totals)
+                                          WARPSOLVE_INLINE { stage.element(state, i, totals); });
+      if constexpr (HasSums<Name>) {
+        stage.then(*stage.state(), sums);
+        run_record(*stage.state());
+      }
+    }
+  }
+
+  /// Adds up what visit(i, sums) does over [0, count), in an order that depends on `count` alone.
   template <class Totals, class Visit>
   Totals reduce(std::int64_t count, const Visit& visit) {
     const auto tasks = static_cast<int>(std::clamp<std::int64_t>(count / elements_per_task, 1, most_tasks));
     std::array<Totals, most_tasks> parts;
-    pool_.run(tasks,
-              [&](int task) { parts[task] = visit(count * task / tasks, count * (task + 1) / tasks); });
+    this->pool().run(tasks, [&](int task) {
+      parts[task] = sum_over<Totals>(count * task / tasks, count * (task + 1) / tasks, this->simd(), visit);
+    });
     Totals totals{};
     for (int task = 0; task < tasks; ++task) {
-      for (std::size_t k = 0; k < totals.size(); ++k) totals[k] += parts[task][k];
+      for (int k = 0; k < std::ssize(totals); ++k) totals[k] += parts[task][k];
     }
     return totals;
   }
-
-  Simd simd_;
-  ThreadPool pool_;
-  ExecutorFacts facts_;
-  std::unique_ptr<Layout<T>> layout_;
-  Array<T> g_;
 };
 
 }  // namespace warpsolve::detail::cpu

@@ -8,7 +8,7 @@
 
 namespace warpsolve::detail::cuda {
 
-inline constexpr std::size_t most_pass_sums = 4;
+inline constexpr std::size_t most_pass_sums = 6;
 
 struct Reduction {
   double* of_blocks;   ///< most_pass_sums for each of most_blocks.
@@ -65,7 +65,7 @@ __device__ void finish_sweep(const Step& step, double square, const typename Ste
   run_between(step, state, sums[count]);
   step.then(state, sums[count], all);
   *step.state = state;
-  run_record(step, state);
+  run_record(state);
 }
 
 template <class Step, class Product>
@@ -84,7 +84,7 @@ __global__ void __launch_bounds__(default_threads)
   typename Step::Totals totals{};
   consume(product, [&](int j, Step::Value g) {
     auto elements = load_elements(step, j);
-    step.column(before, g, elements, totals);
+    step.column(before, j, g, elements, totals);
     store_elements(step, j, elements);
   });
   finish_sweep(step, square, totals, reduction);
@@ -95,7 +95,24 @@ __global__ void __launch_bounds__(default_threads)
     each_kernel(std::int64_t count, Pass pass, Reduction reduction) {
   typename Pass::Totals totals{};
   for (std::int64_t i = grid_thread(); i < count; i += grid_threads()) pass.element(i, totals);
-  if (reduce_over_grid(totals, reduction) && thread_index() == 0) pass.then(totals);
+  if constexpr (HasSums<Pass>) {
+    if (reduce_over_grid(totals, reduction) && thread_index() == 0) pass.then(totals);
+  }
+}
+
+template <class Work>
+__global__ void __launch_bounds__(default_threads) stage_kernel(Work stage, Reduction reduction) {
+  const typename Work::State before = *stage.state();
+  if (before.done) return;
+  typename Work::Totals totals{};
+  for (std::int64_t i = grid_thread(); i < stage.count; i += grid_threads()) stage.element(before, i, totals);
+  if constexpr (HasSums<Work>) {
+    if (!reduce_over_grid(totals, reduction) || thread_index() != 0) return;
+    typename Work::State state = *stage.state();
+    stage.then(state, totals);
+    *stage.state() = state;
+    run_record(state);
+  }
 }
 
 }  // namespace warpsolve::detail::cuda

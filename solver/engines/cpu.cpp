@@ -1,3 +1,4 @@
+// Compiled once for each scalar type, which WARPSOLVE_SCALAR names.
 #include "kernels/cpu/executor.hpp"
 #include "solver/engines/engine_on.hpp"
 #include "solver/engines/factory.hpp"
@@ -5,15 +6,16 @@
 namespace warpsolve::detail {
 
 template <class T>
-std::unique_ptr<Engine> make_cpu_engine(const CsrArrays& matrix, const SolverOptions& options,
+std::unique_ptr<Engine> make_cpu_engine(const GivenMatrix& matrix, const SolverOptions& options,
                                         const Overrides& overrides) {
-  return std::make_unique<EngineOn<cpu::Executor<T>>>(
-      matrix, cpu::Settings{.threads = options.threads, .forced_layout = overrides.layout});
+  const cpu::Settings settings{
+      .threads = options.threads, .forced_layout = overrides.layout, .always_share = overrides.always_share};
+  return std::visit(
+      [&](const auto& given) { return std::make_unique<EngineOn<cpu::Executor<T>>>(given, settings); },
+      matrix);
 }
 
-#define WARPSOLVE_INSTANTIATE(T)                                                              \
-  template std::unique_ptr<Engine> make_cpu_engine<T>(const CsrArrays&, const SolverOptions&, \
-                                                      const Overrides&);
-WARPSOLVE_FOR_EACH_NATIVE(WARPSOLVE_INSTANTIATE)
+template std::unique_ptr<Engine> make_cpu_engine<NativeFor<ScalarType::WARPSOLVE_SCALAR>>(
+    const GivenMatrix&, const SolverOptions&, const Overrides&);
 
 }  // namespace warpsolve::detail

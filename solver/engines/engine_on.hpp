@@ -4,7 +4,9 @@
 #include <cstdint>
 #include <utility>
 
-#include "solver/engines/engine.hpp"
+#include "kernels/core/lanes.hpp"
+#include "solver/engines/methods.hpp"
+#include "solver/engines/workspace.hpp"
 
 namespace warpsolve::detail {
 
@@ -12,18 +14,13 @@ template <class Executor>
 class EngineOn final : public Engine {
   using T = Executor::Value;
   using Real = RealOf<T>;
-  template <class U>
-  using Buffer = Executor::template Buffer<U>;
 
  public:
   template <class... Arguments>
   explicit EngineOn(Arguments&&... arguments)
       : executor_(std::forward<Arguments>(arguments)...),
-        b_(executor_.template allocate<T>(rows())),
-        v_(executor_.template allocate<T>(cols())),
-        x_(executor_.template allocate<T>(cols())),
-        trace_(executor_.template allocate<SquaredNorms>(trace_capacity)),
-        scalars_(executor_.template allocate<Scalars>(1)) {
+        workspace_(executor_),
+        findings_(executor_.template allocate<Findings>(1)) {
     executor_.wait();
   }
 
@@ -32,12 +29,28 @@ class EngineOn final : public Engine {
   void check_memory(const void* data, Memory memory, const char* name) const override {
     executor_.check_memory(data, memory, name);
   }
+  void copy_to_host(void* to, const void* from, std::size_t bytes) override {
+    executor_.copy(to, from, bytes);
+    executor_.wait();
+  }
+
+  void replace_values(const CsrArrays& arrays) override { executor_.replace_values(arrays); }
+  std::vector<double> row_sums(double scale) override { return executor_.row_sums(scale); }
+  std::vector<double> column_squares(bool weighted, double scale) override {
+    return executor_.column_squares(workspace_.array(Term::weights, weighted), scale);
+  }
+  std::vector<std::complex<double>> diagonal() override {
+    std::vector<std::complex<double>> wide;
+    for (const T entry : executor_.diagonal()) wide.emplace_back(real_part(entry), imaginary_part(entry));
+    return wide;
+  }
+  int fewest_shared_lanes() override { return executor_.fewest_shared_lanes(); }
 
   void multiply(Operand<const void> in, Operand<void> out, bool adjoint) override {
     const bool read_in_place = usable_in_place(in) && !overlap(in, out);
     const bool write_in_place = usable_in_place(out);
-    T* const staged_in = adjoint ? b_.data() : v_.data();
-    T* const staged_out = adjoint ? v_.data() : b_.data();
+    T* const staged_in = adjoint ? b(0) : x(0);
+    T* const staged_out = adjoint ? x(0) : b(0);
     if (!read_in_place) executor_.copy(staged_in, in.data, in.size * sizeof(T));
     const T* const from = read_in_place ? static_cast<const T*>(in.data) : staged_in;
     T* const to = write_in_place ? static_cast<T*>(out.data) : staged_out;
@@ -52,88 +65,211 @@ class EngineOn final : public Engine {
     if (!only_queued) executor_.wait();
   }
 
-  Tridiagonal tridiagonalise(Exponents exponents) override {
-    const Lanczos<T> process{&scalars().lanczos, nullptr, {v_.data(), x_.data()}, &scalars().tridiagonal};
+  Tridiagonal tridiagonalise(Exponents exponents, bool weighted, bool scaled) override {
+    const std::tuple sweep(
+        Lanczos<T>{&findings().lanczos,
+                   {spare(0), x(0)},
+                   {workspace_.array(Term::weights, weighted), workspace_.array(Term::scaling, scaled)}});
+    const Lanczos<T>& process = std::get<0>(sweep);
     const double unit = std::ldexp(1.0, exponents.unit());
-    put(process.state, {{matrix_scale(exponents), 0, false}, unit});
+    const typename Lanczos<T>::State state{
+        {std::ldexp(Real{1}, -exponents.matrix), 0, false}, unit, 0, 0, 0, &findings().tridiagonal};
+    executor_.copy(process.state, &state, sizeof state);
     executor_.each(cols(), LanczosStart<T>{process, static_cast<Real>(unit / std::sqrt(cols() + 1))});
-    executor_.sweep(process, Tridiagonal::capacity);
-    return get(process.result);
+    executor_.iterate(std::span(&sweep, 1), Tridiagonal::capacity, false);
+    return get(state.result);
   }
 
-  InputNorms load(const void* b, const void* start) override {
-    InputNorms* const norms = &scalars().input_norms;
-    has_start_ = start != nullptr;
-    executor_.copy(b_.data(), b, rows() * sizeof(T));
-    executor_.each(rows(), SafeNorm<T>{b_.data(), &norms->rhs});
-    if (has_start_) {
-      executor_.copy(x_.data(), start, cols() * sizeof(T));
-      executor_.each(cols(), SafeNorm<T>{x_.data(), &norms->start});
+  ProbeResult probe(Exponents exponents) override {
+    workspace_.reserve({.row_vectors = 1}, 1);
+    T* const y = workspace_.lane(0).row_vectors[0].data();
+    const auto unit = std::ldexp(Real{1}, exponents.unit());
+    const double inverse_unit = 1 / static_cast<double>(unit);
+    const double scale = std::ldexp(inverse_unit, -exponents.matrix);
+    ProbeResult* const result = &findings().probe;
+    executor_.each(cols(), Randomise<T>{x(0), 21, unit});
+    executor_.each(rows(), Randomise<T>{y, 22, unit});
+    executor_.forward(x(0), b(0));
+    executor_.each(rows(), Compare<T>{y, inverse_unit, b(0), scale, &result->forward});
+    executor_.adjoint(y, spare(0));
+    executor_.each(cols(), Compare<T>{spare(0), scale, x(0), inverse_unit, &result->adjoint});
+    if (rows() == cols()) {
+      executor_.adjoint(x(0), spare(0));
+      executor_.each(cols(), Compare<T>{b(0), scale, spare(0), scale, &result->symmetry});
     }
+    return get(result);
+  }
+
+  double typical_gain() override {
+    InputNorms* const norms = &workspace_.scalars(0)->input_norms;
+    executor_.each(cols(), Randomise<T>{x(0), 23, 1});
+    executor_.forward(x(0), b(0));
+    executor_.each(cols(), SafeNorm<T>{x(0), &norms->start});
+    executor_.each(rows(), SafeNorm<T>{b(0), &norms->rhs});
     const InputNorms found = get(norms);
-    return {found.rhs, has_start_ ? found.start : 0};
+    return found.start > 0 ? found.rhs / found.start : 0;
   }
 
-  void scale_inputs(Exponents exponents) override {
-    exponents_ = exponents;
-    executor_.each(rows(), Rescale<T>::by(-exponents.rhs, b_.data(), &scalars().loss));
-    if (has_start_) {
-      executor_.each(cols(), Rescale<T>::by(-exponents.solution(), x_.data(), &scalars().loss));
-      executor_.copy(v_.data(), x_.data(), cols() * sizeof(T));
+  void upload(Term term, const void* data, std::size_t bytes) override {
+    workspace_.upload(term, data, bytes);
+  }
+
+  int prepare(const Recipe& recipe, int lanes) override {
+    recipe_ = recipe;
+    Needs needs;
+    with_method<T>(recipe, [&]<class M>(std::type_identity<M>) {
+      needs = {M::row_vectors, M::column_vectors, recipe.long_piece_count, recipe.traced};
+    });
+    return workspace_.reserve(needs, lanes);
+  }
+
+  void load(int lane, const void* rhs, const void* start) override {
+    InputNorms* const norms = &workspace_.scalars(lane)->input_norms;
+    if (rhs != nullptr) {
+      executor_.copy(b(lane), rhs, rows() * sizeof(T));
     } else {
-      executor_.clear(x_.data(), cols() * sizeof(T));
-      executor_.clear(v_.data(), cols() * sizeof(T));
+      executor_.each(rows(), Randomise<T>{b(lane), 24, 1});
+    }
+    executor_.each(rows(), SafeNorm<T>{b(lane), &norms->rhs, weights()});
+    if (start != nullptr) {
+      executor_.copy(x(lane), start, cols() * sizeof(T));
+    } else {
+      executor_.clear(x(lane), cols() * sizeof(T));
+    }
+    has_start_[lane] = start != nullptr || recipe_.bounded;
+    clamp(lane);
+    if (has_start_[lane]) executor_.each(cols(), SafeNorm<T>{x(lane), &norms->start});
+  }
+
+  void look() override { workspace_.fetch_scalars(); }
+
+  [[nodiscard]] InputNorms input_norms(int lane) const override {
+    const InputNorms norms = workspace_.on_host(lane).input_norms;
+    return {norms.rhs, has_start_[lane] ? norms.start : 0};
+  }
+
+  void scale_inputs(int lane, Exponents exponents) override {
+    double* const loss = &workspace_.scalars(lane)->loss;
+    executor_.each(rows(), Rescale<T>::by(-exponents.rhs, b(lane), loss, weights()));
+    if (!has_start_[lane]) return;
+    executor_.each(cols(), Rescale<T>::by(-exponents.solution(), x(lane), loss));
+    if constexpr (!is_complex<T>) {
+      if (!recipe_.has(Term::pieces)) return;
+      const Operands<T> o = operands(lane);
+      const IntoCones<T> into{
+          &workspace_.scalars(lane)->measure, {spare(lane), o.arrays.pieces, o.piece_squares}, o.x};
+      executor_.copy(spare(lane), o.x, cols() * sizeof(T));
+      const std::tuple stages(stage<SumLongCones>(into, recipe_.long_piece_count),
+                              stage<typename IntoCones<T>::Project>(into, recipe_.piece_count));
+      executor_.run(std::span(&stages, 1), false);
     }
   }
 
-  void iterate(LandweberControl& control, std::int64_t count, std::span<SquaredNorms> trace) override {
-    const Landweber<T> step{&scalars().landweber, b_.data(), {v_.data(), x_.data()}, trace_.data()};
-    put(step.state, {residual_scalars(), control});
-    executor_.sweep(step, count);
-    executor_.copy(trace.data(), trace_.data(), trace.size_bytes());
-    control = get(&step.state->control);
+  Control& control(int lane) override { return workspace_.on_host(lane).method; }
+
+  void iterate(Lanes lanes, std::int64_t count, bool together) override {
+    PerLane<int> starting;
+    for (const int lane : lanes) {
+      LaneScalars<T>& scalars = workspace_.on_host(lane);
+      scalars.method.done = scalars.method.monitor.outcome != Outcome::running;
+      if (!scalars.method.monitor.starting) continue;
+      scalars.method.alpha = scalars.method.beta = 1;
+      scalars.rest_of_method = {};
+      starting.push_back(lane);
+    }
+    // Which lanes restart at one look depends on the clock, and results must not.
+    const bool start_together =
+        together && starting.size() == lanes.size() && control(lanes[0]).monitor.restarts == 0;
+    workspace_.send_scalars();
+    with_method<T>(recipe_, [&]<class M>(std::type_identity<M>) {
+      executor_.run(for_lanes(starting.span(), M::start).span(), start_together);
+      executor_.iterate(for_lanes(lanes, M::iteration).span(), count, together);
+    });
+    look();
   }
 
-  Measurement measure() override {
-    const Measure<T> step{&scalars().measure, b_.data(), {x_.data()}};
-    put(step.state, {residual_scalars(), {}});
-    executor_.sweep(step, 1);
-    return get(&step.state->norms);
+  void measure(Lanes lanes, double omega, bool together) override {
+    for (const int lane : lanes) {
+      const Terms& terms = control(lane).terms;
+      workspace_.on_host(lane).measure = {{static_cast<Real>(-terms.scale), 1, false}, terms, omega, {}};
+    }
+    workspace_.send_scalars();
+    PerLane<std::tuple<Measure<T>>> sweeps;
+    for (const int lane : lanes) {
+      const Operands<T> o = operands(lane);
+      with_method<T>(recipe_, [&]<class M>(std::type_identity<M>) {
+        if constexpr (requires { M::settle(o); }) {
+          if (!control(lane).monitor.starting) executor_.each(cols(), M::settle(o));
+        }
+      });
+      T* const z = recipe_.has(Term::pieces) ? o.column_vectors[1] : nullptr;
+      sweeps.push_back(
+          {Measure<T>{&workspace_.scalars(lane)->measure, o.b, {o.x}, o.arrays, z, o.piece_squares}});
+    }
+    executor_.run(sweeps.span(), together);
+    if constexpr (!is_complex<T>) {
+      for (const auto& [sweep] : sweeps) {
+        const std::tuple stages(stage<SumLongCones>(sweep, recipe_.long_piece_count),
+                                stage<typename Measure<T>::ConeStep>(sweep, recipe_.piece_count));
+        if (recipe_.has(Term::pieces)) executor_.run(std::span(&stages, 1), false);
+      }
+    }
+    look();
   }
 
-  double store(void* x) override {
-    executor_.each(cols(), Rescale<T>::by(exponents_.solution(), x_.data(), &scalars().loss));
-    executor_.copy(x, x_.data(), cols() * sizeof(T));
-    return get(&scalars().loss);
+  [[nodiscard]] Measurement measurement(int lane) const override {
+    return workspace_.on_host(lane).measure.norms;
   }
+  [[nodiscard]] SquaredNorms* trace(int lane) override {
+    return recipe_.traced ? workspace_.lane(lane).trace.data() : nullptr;
+  }
+
+  void store(int lane, Exponents exponents, void* to) override {
+    executor_.each(cols(), Rescale<T>::by(exponents.solution(), x(lane), &workspace_.scalars(lane)->loss));
+    clamp(lane);  // A bound far smaller than x may have been lost in scaling.
+    executor_.copy(to, x(lane), cols() * sizeof(T));
+  }
+  [[nodiscard]] double loss(int lane) const override { return workspace_.on_host(lane).loss; }
 
  private:
   /// Lives with the vectors: the host takes its members' addresses and never reads through them.
-  struct Scalars {
-    Landweber<T>::State landweber;
+  struct Findings {
     Lanczos<T>::State lanczos;
-    Measure<T>::State measure;
     Tridiagonal tridiagonal;
-    InputNorms input_norms;
-    double loss = 0;
+    ProbeResult probe;
   };
 
   [[nodiscard]] std::int64_t rows() const { return executor_.facts().rows; }
   [[nodiscard]] std::int64_t cols() const { return executor_.facts().cols; }
-  Scalars& scalars() { return *scalars_.data(); }
-
-  static Real matrix_scale(Exponents exponents) { return std::ldexp(Real{1}, -exponents.matrix); }
-  [[nodiscard]] SweepScalars<T> residual_scalars() const { return {-matrix_scale(exponents_), 1, false}; }
-
-  template <class U>
-  void put(U* place, const U& value) {
-    executor_.copy(place, &value, sizeof value);
+  Findings& findings() { return *findings_.data(); }
+  T* b(int lane) { return workspace_.lane(lane).b.data(); }
+  T* x(int lane) { return workspace_.lane(lane).x.data(); }
+  T* spare(int lane) { return workspace_.lane(lane).column_vectors[0].data(); }
+  [[nodiscard]] const Real* weights() const {
+    return workspace_.array(Term::weights, recipe_.has(Term::weights));
   }
+  Operands<T> operands(int lane) { return workspace_.operands(lane, recipe_); }
+
+  template <class Make>
+  auto for_lanes(Lanes lanes, Make make) {
+    PerLane<decltype(make(operands(0)))> made;
+    for (const int lane : lanes) made.push_back(make(operands(lane)));
+    return made;
+  }
+
+  void clamp([[maybe_unused]] int lane) {
+    if constexpr (!is_complex<T>) {
+      if (recipe_.bounded)
+        executor_.each(
+            cols(),
+            Clamp<T>{x(lane), {.lower = recipe_.lower, .upper = recipe_.upper}, operands(lane).arrays});
+    }
+  }
+
   template <class U>
   U get(const U* place) {
     U value;
-    executor_.copy(&value, place, sizeof value);
-    executor_.wait();
+    copy_to_host(&value, place, sizeof value);
     return value;
   }
 
@@ -148,13 +284,10 @@ class EngineOn final : public Engine {
   }
 
   Executor executor_;
-  Buffer<T> b_;
-  Buffer<T> v_;
-  Buffer<T> x_;
-  Buffer<SquaredNorms> trace_;
-  Buffer<Scalars> scalars_;
-  Exponents exponents_;
-  bool has_start_ = false;
+  Workspace<Executor> workspace_;
+  Executor::template Buffer<Findings> findings_;
+  Recipe recipe_;
+  std::bitset<most_lanes> has_start_;
 };
 
 }  // namespace warpsolve::detail

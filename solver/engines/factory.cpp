@@ -1,9 +1,11 @@
 #include "solver/engines/factory.hpp"
 
+#include <algorithm>
 #include <warpsolve/devices.hpp>
 
 #include "kernels/core/canonical.hpp"
 #include "kernels/core/errors.hpp"
+#include "solver/prepared_matrix.hpp"
 #include "solver/stopwatch.hpp"
 
 namespace warpsolve::detail {
@@ -17,18 +19,36 @@ struct Choice {
   std::string reason{};  ///< Given where `automatic` passed over the GPU.
 };
 
-bool requires_gpu(const CsrArrays& matrix, const SolverOptions& options) {
-  return options.backend != Backend::automatic || matrix.memory == Memory::device || options.device ||
-         options.stream;
+bool is_on_device(const GivenMatrix& matrix) {
+  return std::visit([](const auto& given) { return given.memory == Memory::device; }, matrix);
 }
 
-Choice choose_processor(const CsrArrays& matrix, const SolverOptions& options) {
+bool requires_gpu(const GivenMatrix& matrix, const SolverOptions& options) {
+  return options.backend != Backend::automatic || is_on_device(matrix) || options.device || options.stream;
+}
+
+void check_shape(const Callbacks& callbacks) {
+  if (std::min(callbacks.rows, callbacks.cols) < 0 ||
+      std::max(callbacks.rows, callbacks.cols) > max_dimension) {
+    refuse("the operator is {} x {}; each side must be from 0 to {}", callbacks.rows, callbacks.cols,
+           max_dimension);
+  }
+  if (!callbacks.forward || !callbacks.adjoint)
+    refuse("an operator needs both callbacks; for a Hermitian one they are the same");
+}
+
+Choice choose_processor(const GivenMatrix& matrix, const SolverOptions& options) {
   if (options.backend == Backend::cpu) {
-    if (matrix.memory == Memory::device) refuse("the matrix is in device memory, but the back end is cpu");
+    if (is_on_device(matrix)) refuse("the matrix is in device memory, but the back end is cpu");
     return {};
   }
   const bool gpu_required = requires_gpu(matrix, options);
-  if (!gpu_required && matrix.nnz < smallest_gpu_matrix) return {false, "too small to repay starting a GPU"};
+  if (std::holds_alternative<Callbacks>(matrix) && !is_on_device(matrix)) {
+    if (gpu_required) refuse("a HostOperator runs on the CPU: give a DeviceOperator for the GPU");
+    return {};
+  }
+  if (!gpu_required && std::get<CsrArrays>(matrix).nnz < smallest_gpu_matrix)
+    return {false, "too small to repay starting a GPU"};
   const Devices devices = find_devices();
   if (!devices.gpus.empty()) return {true};
   if (gpu_required) {
@@ -39,7 +59,7 @@ Choice choose_processor(const CsrArrays& matrix, const SolverOptions& options) {
 }
 
 template <class T>
-std::unique_ptr<Engine> make_engine([[maybe_unused]] bool gpu, const CsrArrays& matrix,
+std::unique_ptr<Engine> make_engine([[maybe_unused]] bool gpu, const GivenMatrix& matrix,
                                     const SolverOptions& options, const Overrides& overrides) {
 #if WARPSOLVE_HAS_CUDA
   if (gpu) return make_gpu_engine<T>(matrix, options, overrides);
@@ -63,11 +83,11 @@ auto engine_maker(ScalarType scalar) {
 
 }  // namespace
 
-UntypedSolver make_untyped_solver(ScalarType scalar, const CsrArrays& matrix, const SolverOptions& options,
+UntypedSolver make_untyped_solver(ScalarType scalar, const GivenMatrix& matrix, const SolverOptions& options,
                                   const Overrides& overrides) {
   const Stopwatch clock;
   options.validate();
-  check_shape(matrix);
+  std::visit([](const auto& given) { check_shape(given); }, matrix);
   Choice choice = choose_processor(matrix, options);
   const auto make = [&] {
     return reporting_memory_errors(
@@ -82,7 +102,9 @@ UntypedSolver make_untyped_solver(ScalarType scalar, const CsrArrays& matrix, co
     choice = {false, error.what()};
     engine = make();
   }
-  const ExecutorFacts& facts = engine->facts();
+  auto prepared = std::make_unique<PreparedMatrix>(std::move(engine), scalar);
+  prepared->deterministic = options.deterministic;
+  const ExecutorFacts& facts = prepared->engine().facts();
   const Backend gpu_backend = facts.uses_cusparse ? Backend::cusparse : Backend::cuda;
   Setup setup{.backend = choice.gpu ? gpu_backend : Backend::cpu,
               .device = facts.device,
@@ -94,7 +116,7 @@ UntypedSolver make_untyped_solver(ScalarType scalar, const CsrArrays& matrix, co
               .matrix_bytes = facts.matrix_bytes,
               .peak_device_bytes = facts.peak_bytes,
               .seconds = clock.seconds()};
-  return {std::move(engine), std::move(setup)};
+  return {std::move(prepared), std::move(setup)};
 }
 
 }  // namespace warpsolve::detail

@@ -3,6 +3,8 @@
 
 #include <memory>
 #include <string>
+#include <tuple>
+#include <variant>
 #include <warpsolve/solver.hpp>
 
 #include "solver/engines/engine.hpp"
@@ -16,17 +18,25 @@ struct Overrides {
   std::int64_t block_entries = 0;
   /// Plans as if the GPU had this older compute capability; 0 keeps its own.
   int compute_capability = 0;
+  /// Right-hand sides share reads of the matrix even where that is slower.
+  bool always_share = false;
 };
 
+template <ScalarType Type>
+using NativeFor = std::tuple_element_t<static_cast<std::size_t>(Type),
+                                       std::tuple<float, double, Complex<float>, Complex<double>>>;
+
+using GivenMatrix = std::variant<CsrArrays, Callbacks>;
+
 template <class T>
-std::unique_ptr<Engine> make_cpu_engine(const CsrArrays& matrix, const SolverOptions& options,
+std::unique_ptr<Engine> make_cpu_engine(const GivenMatrix& matrix, const SolverOptions& options,
                                         const Overrides& overrides);
 template <class T>
-std::unique_ptr<Engine> make_gpu_engine(const CsrArrays& matrix, const SolverOptions& options,
+std::unique_ptr<Engine> make_gpu_engine(const GivenMatrix& matrix, const SolverOptions& options,
                                         const Overrides& overrides);
 
 /// Chooses the back end, and sets it up.
-UntypedSolver make_untyped_solver(ScalarType scalar, const CsrArrays& matrix, const SolverOptions& options,
+UntypedSolver make_untyped_solver(ScalarType scalar, const GivenMatrix& matrix, const SolverOptions& options,
                                   const Overrides& overrides);
 
 struct SolverAccess {

@@ -1,3 +1,4 @@
+// Compiled once for each scalar type, which WARPSOLVE_SCALAR names.
 #include "kernels/cuda/executor.cuh"
 #include "solver/engines/engine_on.hpp"
 #include "solver/engines/factory.hpp"
@@ -24,20 +25,22 @@ cuda::Settings settings_from(const SolverOptions& options, const Overrides& over
   if (overrides.block_entries > 0) settings.blocks.block_entries = overrides.block_entries;
   settings.blocks.threads = options.threads;
   settings.compute_capability = overrides.compute_capability;
+  settings.always_share = overrides.always_share;
   return settings;
 }
 
 }  // namespace
 
 template <class T>
-std::unique_ptr<Engine> make_gpu_engine(const CsrArrays& matrix, const SolverOptions& options,
+std::unique_ptr<Engine> make_gpu_engine(const GivenMatrix& matrix, const SolverOptions& options,
                                         const Overrides& overrides) {
-  return std::make_unique<EngineOn<cuda::Executor<T>>>(matrix, settings_from(options, overrides));
+  const cuda::Settings settings = settings_from(options, overrides);
+  return std::visit(
+      [&](const auto& given) { return std::make_unique<EngineOn<cuda::Executor<T>>>(given, settings); },
+      matrix);
 }
 
-#define WARPSOLVE_INSTANTIATE(T)                                                              \
-  template std::unique_ptr<Engine> make_gpu_engine<T>(const CsrArrays&, const SolverOptions&, \
-                                                      const Overrides&);
-WARPSOLVE_FOR_EACH_NATIVE(WARPSOLVE_INSTANTIATE)
+template std::unique_ptr<Engine> make_gpu_engine<NativeFor<ScalarType::WARPSOLVE_SCALAR>>(
+    const GivenMatrix&, const SolverOptions&, const Overrides&);
 
 }  // namespace warpsolve::detail

@@ -1,4 +1,4 @@
-// The Lanczos process on A^H A, whose tridiagonal matrix gives |A|^2 from below:
+// The Lanczos process on A^H A, whose tridiagonal matrix gives |A|^2 from below. A stands for W^(1/2) A D:
 //
 //     a = |A q|^2        b+ q+ = A^H A q - a q - b q-
 //
@@ -7,7 +7,7 @@
 #pragma once
 
 #include "kernels/core/random.hpp"
-#include "kernels/core/sweep.hpp"
+#include "solver/methods/operands.hpp"
 
 namespace warpsolve::detail {
 
@@ -29,38 +29,44 @@ struct Lanczos {
     double a = 0;
     double b = 0;
     int steps = 0;
+    Tridiagonal* result = nullptr;
+
+    WARPSOLVE_HD void record() const {
+      result->size = steps;
+      result->diagonal[steps - 1] = a;
+      result->below[steps - 1] = b;
+    }
   };
   using Totals = Sums<1>;
 
   State* state;
-  const T* y;                 ///< Null.
-  std::array<T*, 2> vectors;  ///< b q, q-
-  Tridiagonal* result;
+  std::array<T*, 2> vectors;  ///< D b q, q-
+  TermArrays<T> arrays;
+
+  [[nodiscard]] WARPSOLVE_HD RowOperation<T> operation() const {
+    return {state, vectors[0], nullptr, arrays.weights};
+  }
 
   WARPSOLVE_HD void between(State& s, double t_squared) const {
     s.a = t_squared / (s.b * s.unit * s.b * s.unit);
   }
 
-  WARPSOLVE_HD void column(const State& s, T adjoint_product, std::array<T, 2>& elements,
+  WARPSOLVE_HD void column(const State& s, std::int64_t j, T adjoint_product, std::array<T, 2>& elements,
                            Totals& sums) const {
     auto& [w, previous] = elements;
     const auto b = static_cast<Real>(s.b);
-    const T q = (1 / b) * w;
-    w = (1 / b) * (s.alpha * adjoint_product) - static_cast<Real>(s.a) * q - b * previous;
+    const Real d = arrays.factor(j);
+    const T q = (1 / (b * d)) * w;
+    const T next = (d / b) * (s.alpha * adjoint_product) - static_cast<Real>(s.a) * q - b * previous;
+    w = d * next;
     previous = q;
-    sums[0] += squared_magnitude(w);
+    sums[0] += squared_magnitude(next);
   }
 
   WARPSOLVE_HD void then(State& s, double /*t_squared*/, const Totals& sums) const {
     s.b = std::sqrt(sums[0]) / s.unit;
     const bool exhausted = !(s.b > 10 * epsilon<T> * s.a);
     s.done = ++s.steps == Tridiagonal::capacity || exhausted;
-  }
-
-  WARPSOLVE_HD void record(const State& s) const {
-    result->size = s.steps;
-    result->diagonal[s.steps - 1] = s.a;
-    result->below[s.steps - 1] = s.b;
   }
 };
 
@@ -72,10 +78,8 @@ struct LanczosStart {
   RealOf<T> amplitude;
 
   WARPSOLVE_HD void element(std::int64_t j, Totals& sums) const {
-    // The odd offset keeps every element away from zero.
-    const auto draw = [&](int part) { return uniform_at(j, part, 11) - 0.5F + 0x1p-25F; };
-    const T w = amplitude * make_scalar<T>(draw(0), draw(1));
-    store_elements(process, j, {w, T{}});
+    const T w = amplitude * centred_at<T>(j, 11);
+    store_elements(process, j, {process.arrays.factor(j) * w, T{}});
     sums[0] += squared_magnitude(w);
   }
   WARPSOLVE_HD void then(const Totals& sums) const {

@@ -1,141 +1,184 @@
-// Accelerated Landweber iteration for min |A x - b|:
+// Accelerated Landweber iteration, with g = A^H W (b - A v) - damp^2 v:
 //
-//     x+ = v + omega A^H (b - A v)        v = x+ + beta (x+ - x)
+//     x+ = prox(v + omega D^2 g)        v = x+ + beta (x+ - x)
 //
 // beta is a constant, or Nesterov's k / (k + 3) with the gradient restart of O'Donoghue and Candes, "Adaptive
 // restart for accelerated gradient schemes". The restart test is a sum over all columns, so it takes effect
-// one iteration late rather than costing a second pass. With Nesterov's beta, omega |A|^2 must stay under
+// one iteration late rather than costing a second pass. With Nesterov's beta, omega |A D|^2 must stay under
 // 4/3.
 //
 // The norms seen here are those at v. A stable step from v can only shrink them, but the caller confirms
 // every outcome on x.
 #pragma once
 
-#include "kernels/core/sweep.hpp"
+#include "solver/methods/proximal.hpp"
 
 namespace warpsolve::detail {
 
-struct SquaredNorms {
-  double residual = 0;
-  double normal_residual = 0;
-};
-
-/// How many iterations' norms are kept between two looks by the host.
-inline constexpr std::int64_t trace_capacity = 4096;
-
-/// Covers the error of the estimate of |A|^2, which is from below.
-inline constexpr double step_margin = 1.05;
-
-enum class Outcome : std::uint8_t { running, goal_met, stalled, diverged };
-
-struct LandweberControl {
-  double omega = 1;
-  double momentum = 0;
-  bool nesterov = true;
-  bool adapts_step = false;
-  bool stops = true;  ///< False for a fixed count, which only divergence ends.
-
-  double matrix_squared = 0;  ///< A lower bound on |A|^2.
-  double rhs_squared = 0;
-  double tolerance_squared = 0;  ///< Negative turns the goals off.
-
-  Outcome outcome = Outcome::running;
-  bool step_was_reduced = false;
-  std::int64_t iteration = 0;
-  std::int64_t last_restart = 0;
-  std::int64_t last_gain = 0;
-  double first_residual_squared = 0;
-  SquaredNorms latest{};
-  SquaredNorms best{largest_real<double>, largest_real<double>};
-
-  /// A stable iteration never grows the residual a millionfold.
-  [[nodiscard]] WARPSOLVE_HD bool blew_up(double residual_squared) const {
-    return !(residual_squared <= 1e12 * (first_residual_squared + rhs_squared));
-  }
+struct LandweberSums {
+  double misfit;
+  double v_squared;
+  double scaled_g_squared;  ///< |D g|^2
+  double step_squared;      ///< Of the proximal step over its length, which stands for g.
+  double descent;           ///< That step's inner product with x+ - x.
 };
 
 template <class T>
+WARPSOLVE_HD void finish_landweber_iteration(MethodState<T>& s, const LandweberSums& sums) {
+  const double r2 = sums.misfit + s.terms.damp * s.terms.damp * sums.v_squared;
+  s.observe({r2, sums.step_squared}, sums.misfit, 0);
+  if (!is_finite(sums.step_squared + sums.descent)) s.stop(Outcome::diverged);
+
+  // |D g| / |r| is a lower bound on |A D|, and an unstable mode soon makes it a sharp one.
+  Stepping& c = s.stepping;
+  const double g2 = sums.scaled_g_squared;
+  const bool step_too_long = c.adapts && c.omega * g2 > r2 && r2 > 0 && is_finite(g2);
+  if (step_too_long) {
+    c.omega = r2 / (step_margin * g2);
+    c.was_reduced = true;
+  }
+  if (c.nesterov) {
+    if (sums.descent < 0 || step_too_long) c.last_restart = s.monitor.iteration;
+    const auto k = static_cast<RealOf<T>>(s.monitor.iteration - c.last_restart);
+    c.momentum = k / (k + 3);
+  }
+}
+
+/// Takes the step to `next`, and returns x+ - x.
+template <class T>
+WARPSOLVE_HD T accelerate(const Stepping& stepping, T next, T& v, T& x) {
+  const T change = next - x;
+  v = next + static_cast<RealOf<T>>(stepping.momentum) * change;
+  if (is_finite(next)) x = next;  // A diverging run keeps a finite x, and shows in the sums.
+  return change;
+}
+
+/// Unless it is General, there are no weights, damping, scaling, l1 or bounds.
+template <class T, bool General>
 struct Landweber {
   using Value = T;
   using Real = RealOf<T>;
-  /// alpha is minus the matrix's scale, and beta is 1.
-  struct State : SweepScalars<T> {
-    LandweberControl control;
-  };
-  using Totals = Sums<2>;  ///< |g|^2, and Re<g, x+ - x>
+  using State = MethodState<T>;
+  using Totals = Sums<General ? 4 : 2>;
+  static constexpr int row_vectors = 0;
+  static constexpr int column_vectors = 1;
 
   State* state;
-  const T* y;                 ///< b
+  const T* b;
   std::array<T*, 2> vectors;  ///< v, x
-  SquaredNorms* trace;
+  TermArrays<T> arrays;
 
-  WARPSOLVE_HD void column(const State& s, T adjoint_product, std::array<T, 2>& elements,
-                           Totals& sums) const {
+  [[nodiscard]] WARPSOLVE_HD RowOperation<T> operation() const {
+    return {state, vectors[0], b, General ? arrays.weights : nullptr};
+  }
+
+  WARPSOLVE_HD void column(const State& s, [[maybe_unused]] std::int64_t j, T adjoint_product,
+                           std::array<T, 2>& elements, Totals& sums) const {
     auto& [v, x] = elements;
-    const T g = -s.alpha * adjoint_product;
-    const T next = v + static_cast<Real>(s.control.omega) * g;
-    const T change = next - x;
-    v = next + static_cast<Real>(s.control.momentum) * change;
-    // A diverging run keeps a finite x, and shows in the sums.
-    if (is_finite(next)) x = next;
-    sums[0] += squared_magnitude(g);
-    sums[1] += real_dot(g, change);
+    const auto omega = static_cast<Real>(s.stepping.omega);
+    T g = -s.alpha * adjoint_product;
+    ProximalStep<T> step{v + omega * g, g};
+    if constexpr (General) {
+      const Real d = arrays.factor(j);
+      g = g - s.damp() * (s.damp() * v);
+      step = proximal_step(v, g, omega * d * d, j, s.terms, arrays);
+      sums[2] += squared_magnitude(v);
+      sums[3] += squared_magnitude(d * g);
+    }
+    sums[0] += squared_magnitude(step.gradient);
+    sums[1] += real_dot(step.gradient, accelerate(s.stepping, step.next, v, x));
   }
 
-  WARPSOLVE_HD void then(State& s, double r2, const Totals& sums) const {
-    LandweberControl& c = s.control;
-    const double g2 = sums[0];
-    const double descent = sums[1];
-    if (++c.iteration == 1) c.first_residual_squared = r2;
-    c.latest = {r2, g2};
-
-    // |A^H r| / |r| is a lower bound on |A|, and an unstable mode soon makes it a sharp one.
-    const bool step_too_long = c.adapts_step && c.omega * g2 > r2 && r2 > 0 && is_finite(g2);
-    if (step_too_long) {
-      c.matrix_squared = g2 / r2;
-      c.omega = 1 / (step_margin * c.matrix_squared);
-      c.step_was_reduced = true;
+  WARPSOLVE_HD void then(State& s, double misfit, const Totals& sums) const {
+    if constexpr (General) {
+      finish_landweber_iteration(s, {misfit, sums[2], sums[3], sums[0], sums[1]});
+    } else {
+      finish_landweber_iteration(s, {misfit, 0, sums[0], sums[0], sums[1]});
     }
-    if (c.nesterov) {
-      if (descent < 0 || step_too_long) c.last_restart = c.iteration;
-      const auto k = static_cast<Real>(c.iteration - c.last_restart);
-      c.momentum = k / (k + 3);
-    }
-
-    if (c.blew_up(r2) || !is_finite(g2 + descent)) {
-      c.outcome = Outcome::diverged;
-    } else if (meets_goal(c) && c.stops) {
-      c.outcome = Outcome::goal_met;
-    } else if (has_stalled(c) && c.stops) {
-      c.outcome = Outcome::stalled;
-    }
-    s.done = c.outcome != Outcome::running;
   }
 
-  WARPSOLVE_HD void record(const State& s) const {
-    trace[(s.control.iteration - 1) % trace_capacity] = s.control.latest;
+  struct Begin : Summing<1> {};
+  WARPSOLVE_HD void element(Begin, const State&, std::int64_t j, Sums<1>&) const {
+    vectors[0][j] = vectors[1][j];
+  }
+  WARPSOLVE_HD void then(Begin, State& s, const Sums<1>&) const {
+    s.alpha = -s.scale();
+    s.monitor.starting = false;
   }
 
- private:
-  static WARPSOLVE_HD bool meets_goal(const LandweberControl& c) {
-    return c.tolerance_squared >= 0 &&
-           (c.latest.residual <= c.tolerance_squared * c.rhs_squared ||
-            c.latest.normal_residual <= c.tolerance_squared * c.matrix_squared * c.latest.residual);
+  static Landweber on(const Operands<T>& o) {
+    return {o.template state<State>(), o.b, {o.column_vectors[0], o.x}, o.arrays};
+  }
+  static auto start(const Operands<T>& o) { return std::tuple(stage<Begin>(on(o), o.cols)); }
+  static auto iteration(const Operands<T>& o) { return std::tuple(on(o)); }
+};
+
+/// Within cones, for real T. Projection needs each cone's norm, so the sweep leaves z = v + omega D^2 g, and
+/// a stage over the cones projects it and makes the update.
+template <class T>
+struct ConeLandweber {
+  using Value = T;
+  struct State : MethodState<T> {
+    LandweberSums sums;
+  };
+  using Totals = Sums<2>;
+  static constexpr int row_vectors = 0;
+  static constexpr int column_vectors = 2;
+
+  State* state;
+  const T* b;
+  std::array<T*, 2> vectors;  ///< v, z
+  T* x;
+  TermArrays<T> arrays;
+  ConeProjection<T> cones;
+
+  [[nodiscard]] WARPSOLVE_HD RowOperation<T> operation() const {
+    return {state, vectors[0], b, arrays.weights};
   }
 
-  /// Momentum makes the norms ripple with a period that grows with the condition number, as the iteration
-  /// count does: so the wait for a gain of 1% grows with the count.
-  static WARPSOLVE_HD bool has_stalled(LandweberControl& c) {
-    constexpr double gain = 0.98;
-    if (c.latest.residual < gain * c.best.residual) {
-      c.best.residual = c.latest.residual;
-      c.last_gain = c.iteration;
-    }
-    if (c.latest.normal_residual < gain * c.best.normal_residual) {
-      c.best.normal_residual = c.latest.normal_residual;
-      c.last_gain = c.iteration;
-    }
-    return c.iteration - c.last_gain > 50 + c.iteration / 4;
+  WARPSOLVE_HD void column(const State& s, std::int64_t j, T adjoint_product, std::array<T, 2>& elements,
+                           Totals& sums) const {
+    auto& [v, z] = elements;
+    const T g = -s.alpha * adjoint_product - s.damp() * (s.damp() * v);
+    z = v + length(s, j) * g;
+    sums[0] += squared_magnitude(v);
+    sums[1] += squared_magnitude(arrays.factor(j) * g);
+  }
+  WARPSOLVE_HD void then(State& s, double misfit, const Totals& sums) const {
+    s.sums = {misfit, sums[0], sums[1], 0, 0};
+  }
+
+  WARPSOLVE_HD void element(SumLongCones, const State&, std::int64_t k, Sums<0>&) const { cones.sum(k); }
+
+  struct Update : Summing<2> {};
+  WARPSOLVE_HD void element(Update, const State& s, std::int64_t k, Sums<2>& sums) const {
+    cones.project(k, [&](int j, T next) {
+      const T gradient = (next - vectors[0][j]) / length(s, j);
+      sums[0] += squared_magnitude(gradient);
+      sums[1] += real_dot(gradient, accelerate(s.stepping, next, vectors[0][j], x[j]));
+    });
+  }
+  WARPSOLVE_HD void then(Update, State& s, const Sums<2>& sums) const {
+    s.sums.step_squared = sums[0];
+    s.sums.descent = sums[1];
+    finish_landweber_iteration(s, s.sums);
+  }
+
+  [[nodiscard]] WARPSOLVE_HD T length(const State& s, std::int64_t j) const {
+    return static_cast<T>(s.stepping.omega) * arrays.factor(j) * arrays.factor(j);
+  }
+
+  static auto start(const Operands<T>& o) { return Landweber<T, true>::start(o); }
+  static auto iteration(const Operands<T>& o) {
+    T* const z = o.column_vectors[1];
+    const ConeLandweber method{o.template state<State>(),
+                               o.b,
+                               {o.column_vectors[0], z},
+                               o.x,
+                               o.arrays,
+                               {z, o.arrays.pieces, o.piece_squares}};
+    return std::tuple(method, stage<SumLongCones>(method, o.arrays.long_piece_count),
+                      stage<Update>(method, o.arrays.piece_count));
   }
 };
 

@@ -7,11 +7,16 @@
 
 namespace warpsolve::detail {
 
-/// The working problem is (A / 2^matrix) (x / 2^solution()) = b / 2^rhs.
+/// The working problem is (A / 2^matrix) (x / 2^solution()) = b / 2^rhs, with the weights over 4^weights.
 struct Exponents {
   int matrix = 0;
   int rhs = 0;
+  int weights = 0;
 
+  /// Of weighted norms.
+  [[nodiscard]] int matrix_norm() const { return matrix + weights; }
+  [[nodiscard]] int residual() const { return rhs + weights; }
+  [[nodiscard]] int normal_residual() const { return residual() + matrix_norm(); }
   [[nodiscard]] int solution() const { return rhs - matrix; }
   /// The stored matrix is not scaled, so working vectors have about this length to meet it part of the way.
   [[nodiscard]] int unit() const { return -matrix / 4; }
@@ -26,9 +31,11 @@ struct SafeNorm {
 
   const T* vector;
   double* norm;  ///< Not finite if an element is not.
+  const RealOf<T>* weights = nullptr;
 
   WARPSOLVE_HD void element(std::int64_t i, Totals& sums) const {
-    const Complex<double> value{real_part(vector[i]), imaginary_part(vector[i])};
+    auto value = convert<Complex<double>>(vector[i]);
+    if (weights != nullptr) value = std::sqrt(static_cast<double>(weights[i])) * value;
     const double size = largest_part(value);
     if (size > large) {
       sums[0] += squared_magnitude((1 / shift) * value);
@@ -52,14 +59,16 @@ struct Rescale {
   T* vector;
   std::array<double, 2> factors;  ///< Two, because their product may be beyond double's range.
   std::array<double, 2> inverses;
-  double* loss;  ///< The norm of the error, before scaling.
+  double* loss;              ///< The norm of the error, before scaling.
+  const RealOf<T>* weights;  ///< An element of weight zero becomes zero, since it may be of any size.
 
-  static Rescale by(int exponent, T* vector, double* loss) {
+  static Rescale by(int exponent, T* vector, double* loss, const RealOf<T>* weights = nullptr) {
     const int half = exponent / 2;
     return {vector,
             {std::ldexp(1.0, half), std::ldexp(1.0, exponent - half)},
             {std::ldexp(1.0, -half), std::ldexp(1.0, half - exponent)},
-            loss};
+            loss,
+            weights};
   }
 
   WARPSOLVE_HD void element(std::int64_t i, Totals& sums) const {
@@ -70,7 +79,8 @@ struct Rescale {
       sums[0] += squared_magnitude(stored * inverses[0] * inverses[1] - part);
       return stored;
     };
-    vector[i] = make_scalar<T>(scaled(real_part(vector[i])), scaled(imaginary_part(vector[i])));
+    const T given = weights != nullptr && weights[i] == 0 ? T{} : vector[i];
+    vector[i] = make_scalar<T>(scaled(real_part(given)), scaled(imaginary_part(given)));
   }
   WARPSOLVE_HD void then(const Totals& sums) const { *loss = std::sqrt(sums[0]); }
 };

@@ -14,7 +14,7 @@ class BitmapBlock {
  public:
   static constexpr int reports_per_lane = 1;
 
-  __device__ BitmapBlock(const BitmapChip<T>& chip, const T* y)
+  __device__ BitmapBlock(const BitmapChip<T>& chip, const RowOperation<T>& operation)
       : chip_(chip),
         shape_(chip.shape),
         group_(block_index() / shape_.strips),
@@ -31,8 +31,7 @@ class BitmapBlock {
       for (int bit = 0; bit < Tile<T>::cell_count; ++bit)
         shared_cells(level)[bit * resident_threads] = first_tile_.cells[bit];
     }
-    const int row = group_ * shape_.height + thread_index();
-    if (has_row()) own_y() = y != nullptr && row < chip.matrix.rows ? y[row] : T{};
+    if (has_row()) own_y() = row() < chip.matrix.rows ? operation.y_at(row()) : T{};
   }
 
   /// The first group reports the columns' sums, and the first strip the rows'.
@@ -73,19 +72,25 @@ class BitmapBlock {
     return total(own, row_mail(tag), shape_.strips, has_row(), tag);
   }
 
-  [[nodiscard]] __device__ double finish_row(const SweepScalars<T>& scalars, T product,
-                                             unsigned /*tag*/) const {
+  [[nodiscard]] __device__ double finish_row(const RowOperation<T>& operation, const SweepScalars<T>& scalars,
+                                             T product, bool becomes_y, unsigned /*tag*/) const {
     if (!has_row()) return 0;
+    const RealOf<T> weight = operation.w_at(min(row(), chip_.matrix.rows - 1));
     const T t = combine(scalars, product, own_y());
-    shared(t_start)[thread_index()] = t;
-    return strip_ == 0 ? squared_magnitude(t) : 0;
+    shared(t_start)[thread_index()] = weight * t;
+    if (becomes_y) own_y() = t;
+    return strip_ == 0 ? weight * squared_magnitude(t) : 0;
+  }
+
+  __device__ void store_y(T* to) const {
+    if (strip_ == 0 && has_row() && row() < chip_.matrix.rows) to[row()] = own_y();
   }
 
   [[nodiscard]] __device__ T start_columns(unsigned tag) const {
     T g[lane_columns]{};
     for_each_tile([&](const auto& cells, int first_row) {
       const auto* const t = static_cast<const T*>(__builtin_assume_aligned(shared(t_start) + first_row, 16));
-      Tile<T>::add_to(cells, g, [&](int row) { return t[row]; });
+      Tile<T>::add_to(cells, g, [&](int k) { return t[k]; });
     });
 #pragma unroll
     for (int k = 0; k < lane_columns; ++k)
@@ -128,6 +133,7 @@ class BitmapBlock {
 
   [[nodiscard]] __device__ T& own_y() const { return *shared_cells(shape_.depth); }
 
+  [[nodiscard]] __device__ int row() const { return group_ * shape_.height + thread_index(); }
   [[nodiscard]] __device__ bool has_row() const { return thread_index() < shape_.height; }
   [[nodiscard]] __device__ bool has_column() const { return thread_index() < shape_.width(); }
 

@@ -4,32 +4,25 @@
 // step with no `between`, that runs half an iteration behind, and so costs nothing.
 #pragma once
 
-#include "kernels/cuda/launch.cuh"
 #include "kernels/cuda/resident/bitmap_block.cuh"
+#include "kernels/cuda/resident/reports.cuh"
 #include "kernels/cuda/resident/rows_block.cuh"
 
 namespace warpsolve::detail::cuda {
-
-/// A report holds |t|^2 and a step's sums.
-inline constexpr std::size_t most_reported_sums = 4;
-using ReportSpace = Letter<Sums<most_reported_sums>>;
-
-struct Reports {
-  ReportSpace* space;  ///< Two sets of slots, with a place for each block.
-  unsigned* rounds;    ///< How many each block has run, in all launches.
-};
 
 /// The last warp's work. Tags number the iterations.
 template <class Step, class Block>
 class Bookkeeper {
   static constexpr std::size_t sum_count = 1 + std::tuple_size_v<typename Step::Totals>;
-  static_assert(sum_count <= most_reported_sums);
 
  public:
+  /// Threads to a share of the step's sums: two, where there is no room for one each.
+  static constexpr int sharers = sum_count > 4 ? 2 : 1;
+
   /// A sum for each thread. The next |t|^2 may arrive before the last is reported, so they take turns.
   struct Shares {
     double t_squared[2][resident_threads];
-    double totals[sum_count - 1][resident_threads];
+    double totals[sum_count - 1][resident_threads / sharers];
   };
 
   __device__ Bookkeeper(const Step& step, const Block& block, Step::State& state, Shares& shares,
@@ -64,7 +57,7 @@ class Bookkeeper {
       typename Step::Totals totals;
       for (std::size_t k = 0; k < totals.size(); ++k) totals[k] = all[k + 1];
       step_.then(state_, all[0], totals);
-      if (block_index() == 0) run_record(step_, state_);
+      if (block_index() == 0) run_record(state_);
     }
     __syncwarp();
   }
@@ -77,27 +70,22 @@ class Bookkeeper {
   }
 
   template <std::size_t Count>
-  __device__ Letter<Sums<Count>>* slot(ReportSpace* space, unsigned tag) const {
-    return reinterpret_cast<Letter<Sums<Count>>*>(space + tag % ReportSpace::slots * grid_blocks());
-  }
-
-  template <std::size_t Count>
   __device__ void send(ReportSpace* space, unsigned tag) const {
     if (block_.report_index() < 0) return;
     Sums<Count> sums{};
 #pragma unroll
     for (int thread = 0; thread < resident_threads; thread += warp_size) {
-      for (std::size_t k = 0; k < Count; ++k)
-        sums[k] += (k == 0 ? shares_.t_squared[tag % 2] : shares_.totals[k - 1])[thread + lane_index()];
+      sums[0] += shares_.t_squared[tag % 2][thread + lane_index()];
+      for (std::size_t k = 1; k < Count && thread < resident_threads / sharers; ++k)
+        sums[k] += shares_.totals[k - 1][thread + lane_index()];
     }
     sums = warp_sums(sums);
-    if (lane_index() == 0) post(slot<Count>(space, tag) + block_.report_index(), sums, tag);
+    if (lane_index() == 0) post(report_slot<Count>(space, tag) + block_.report_index(), sums, tag);
   }
 
   template <std::size_t Count>
   __device__ Sums<Count> gather(ReportSpace* space, unsigned tag) const {
-    return warp_sums(receive_sum<Block::reports_per_lane>(slot<Count>(space, tag) + lane_index(),
-                                                          block_.reporters() - lane_index(), warp_size, tag));
+    return gather_reports<Count, Block::reports_per_lane>(space, block_.reporters(), tag);
   }
 
   const Step& step_;
@@ -120,12 +108,15 @@ __global__ void __launch_bounds__(resident_threads, 1)
   auto& state = reinterpret_cast<State&>(state_bytes);
   if (thread_index() == 0) state = *step.state;
 
-  const Block block(chip, step.y);
+  const auto operation = step.operation();
+  Block block(chip, operation);
   const Keeper keeper(step, block, state, shares, reports.space);
   const bool keeps = thread_index() >= resident_workers;
   const int column = block.column();
   ElementsOf<Step> elements = column >= 0 ? load_elements(step, column) : ElementsOf<Step>{};
-  for (auto& totals : shares.totals) totals[thread_index()] = 0;
+  for (auto& totals : shares.totals) {
+    if (thread_index() % Keeper::sharers == 0) totals[thread_index() / Keeper::sharers] = 0;
+  }
   const unsigned first = first_tag + reports.rounds[block_index()];
   unsigned tag = first;
 
@@ -137,7 +128,8 @@ __global__ void __launch_bounds__(resident_threads, 1)
     if (keeps && tag != first) keeper.during_rows(tag);
     product = block.await_rows(product, tag);
     if constexpr (HasBetween<Step>) __syncthreads();
-    shares.t_squared[tag % 2][thread_index()] = block.finish_row(state, product, tag);
+    shares.t_squared[tag % 2][thread_index()] = block.finish_row(
+        operation, state, product, HasBetween<Step> && operation.t != nullptr && !state.done, tag);
     __syncthreads();
 
     product = block.start_columns(tag);
@@ -145,11 +137,11 @@ __global__ void __launch_bounds__(resident_threads, 1)
     product = block.await_columns(product, tag);
     __syncthreads();
     done = state.done;
-    if (column >= 0 && !done) {
-      typename Step::Totals totals{};
-      step.column(state, product, elements, totals);
-      for (std::size_t k = 0; k < totals.size() && block.owns_columns(); ++k)
-        shares.totals[k][thread_index()] = totals[k];
+    typename Step::Totals totals{};
+    if (column >= 0 && !done) step.column(state, column, product, elements, totals);
+    for (std::size_t k = 0; k < totals.size() && block.owns_columns(); ++k) {
+      const double share = lanes_sum(totals[k], Keeper::sharers);
+      if (thread_index() % Keeper::sharers == 0) shares.totals[k][thread_index() / Keeper::sharers] = share;
     }
   }
 
@@ -158,6 +150,7 @@ __global__ void __launch_bounds__(resident_threads, 1)
   if (thread_index() == 0) reports.rounds[block_index()] = tag - first_tag;
   if (thread_index() == resident_workers && block_index() == 0) *step.state = state;
   if (column >= 0 && block.owns_columns()) store_elements(step, column, elements);
+  if (operation.t != nullptr) block.store_y(operation.t);
 }
 
 template <class Block, class Step, class Matrix>

@@ -119,10 +119,14 @@ class RowsBlock {
  public:
   static constexpr int reports_per_lane = 4;
 
-  __device__ RowsBlock(const RowsChip<T>& chip, const T* y)
-      : a_(chip.a, scalars(chip, 1), indices(chip)),
+  __device__ RowsBlock(const RowsChip<T>& chip, const RowOperation<T>& operation)
+      : a_(rows_of_a(chip)),
         adjoint_(chip.adjoint, scalars(chip, 2), indices(chip) + chip.entries),
-        y_(y != nullptr && a_.row() >= 0 ? y[a_.row()] : T{}) {}
+        y_(a_.row() >= 0 ? operation.y_at(a_.row()) : T{}) {}
+
+  static __device__ ResidentRows<T> rows_of_a(const RowsChip<T>& chip) {
+    return {chip.a, scalars(chip, 1), indices(chip)};
+  }
 
   [[nodiscard]] __device__ int reporters() const { return grid_blocks(); }
   [[nodiscard]] __device__ int report_index() const { return block_index(); }
@@ -135,11 +139,18 @@ class RowsBlock {
 
   [[nodiscard]] __device__ T start_rows(unsigned /*tag*/) const { return {}; }
   [[nodiscard]] __device__ T await_rows(T /*own*/, unsigned tag) const { return a_.await_product(tag); }
-  [[nodiscard]] __device__ double finish_row(const SweepScalars<T>& scalars, T product, unsigned tag) const {
+  [[nodiscard]] __device__ double finish_row(const RowOperation<T>& operation, const SweepScalars<T>& scalars,
+                                             T product, bool becomes_y, unsigned tag) {
     if (a_.row() < 0) return 0;
+    const RealOf<T> weight = operation.w_at(a_.row());
     const T t = combine(scalars, product, y_);
-    post(adjoint_.mail(tag) + a_.row(), t, tag);
-    return squared_magnitude(t);
+    post(adjoint_.mail(tag) + a_.row(), weight * t, tag);
+    if (becomes_y) y_ = t;
+    return weight * squared_magnitude(t);
+  }
+
+  __device__ void store_y(T* to) const {
+    if (a_.row() >= 0) to[a_.row()] = y_;
   }
 
   [[nodiscard]] __device__ T start_columns(unsigned /*tag*/) const { return {}; }

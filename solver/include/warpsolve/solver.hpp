@@ -14,7 +14,7 @@
 namespace warpsolve {
 
 namespace detail {
-class Engine;
+class PreparedMatrix;
 struct SolverAccess;
 
 /// Everything of Solver<T> that does not depend on T.
@@ -22,7 +22,7 @@ class UntypedSolver {
  public:
   UntypedSolver(ScalarType scalar, const CsrArrays& matrix, const SolverOptions& options);
   UntypedSolver(ScalarType scalar, const Callbacks& callbacks, const SolverOptions& options);
-  UntypedSolver(std::unique_ptr<Engine> engine, Setup setup);
+  UntypedSolver(std::unique_ptr<PreparedMatrix> matrix, Setup setup);
   UntypedSolver(UntypedSolver&&) noexcept;
   UntypedSolver& operator=(UntypedSolver&&) noexcept;
   ~UntypedSolver();
@@ -37,9 +37,9 @@ class UntypedSolver {
   [[nodiscard]] const Setup& setup() const { return setup_; }
 
  private:
-  [[nodiscard]] Engine& engine() const;
+  [[nodiscard]] PreparedMatrix& matrix() const;
 
-  std::unique_ptr<Engine> engine_;
+  std::unique_ptr<PreparedMatrix> matrix_;
   Setup setup_;
 };
 }  // namespace detail
