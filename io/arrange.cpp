@@ -139,14 +139,14 @@ CsrMatrix<T> arrange_matrix(Entries<T> entries, const FileHeader& header, Thread
 }
 
 template <Scalar T>
-std::vector<T> arrange_vector(Entries<T> entries, const FileHeader& header, ThreadPool& pool) {
+std::vector<T> arrange_columns(Entries<T> entries, const FileHeader& header, ThreadPool& pool) {
   if (header.format == Format::array && header.symmetry == Symmetry::general)
     return std::move(entries.values);
   const CsrMatrix<T> matrix = arrange_matrix(std::move(entries), header, pool);
-  std::vector<T> values(header.vector_length());
+  std::vector<T> values(header.rows * header.cols);
   for (std::int64_t row = 0; row < matrix.rows; ++row) {
     for (std::int64_t k = matrix.offsets[row]; k < matrix.offsets[row + 1]; ++k) {
-      values[row + matrix.columns[k]] = matrix.values[k];  // One of the two indices is 0.
+      values[matrix.columns[k] * matrix.rows + row] = matrix.values[k];
     }
   }
   return values;
@@ -154,7 +154,7 @@ std::vector<T> arrange_vector(Entries<T> entries, const FileHeader& header, Thre
 
 #define WARPSOLVE_INSTANTIATE(T)                                                    \
   template CsrMatrix<T> arrange_matrix(Entries<T>, const FileHeader&, ThreadPool&); \
-  template std::vector<T> arrange_vector(Entries<T>, const FileHeader&, ThreadPool&);
+  template std::vector<T> arrange_columns(Entries<T>, const FileHeader&, ThreadPool&);
 WARPSOLVE_FOR_EACH_SCALAR(WARPSOLVE_INSTANTIATE)
 
 }  // namespace warpsolve::detail

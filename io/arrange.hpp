@@ -11,8 +11,8 @@ namespace warpsolve::detail {
 template <Scalar T>
 CsrMatrix<T> arrange_matrix(Entries<T> entries, const FileHeader& header, ThreadPool& pool);
 
-/// The same for a file of one row or one column.
+/// The same as a dense array, column after column.
 template <Scalar T>
-std::vector<T> arrange_vector(Entries<T> entries, const FileHeader& header, ThreadPool& pool);
+std::vector<T> arrange_columns(Entries<T> entries, const FileHeader& header, ThreadPool& pool);
 
 }  // namespace warpsolve::detail

@@ -1,14 +1,11 @@
 #include "io/entries.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <limits>
 #include <optional>
 #include <span>
 #include <utility>
-#include <warpsolve/error.hpp>
 
 #include "io/entry_parser.hpp"
 #include "io/large_arrays.hpp"
@@ -33,16 +30,6 @@ void append(std::vector<Item>& all, const std::vector<Item>& more, std::int64_t 
     reserve_large(all, capacity);
   }
   all.insert(all.end(), more.begin(), more.end());
-}
-
-/// Linux grants more than it has and then kills the process, so failed allocations are no guard.
-void check_memory(const LineSource& source, const FileHeader& header, std::size_t value_bytes) {
-  const double needed = static_cast<double>(header.entries) * static_cast<double>(value_bytes);
-  const double present = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(getpagesize());
-  if (needed <= present) return;
-  throw Error(ErrorKind::memory,
-              fmt::format("{}, line {}: {} entries need at least {:.0f} GB, and this machine has {:.0f} GB",
-                          source.name(), header.size_line, header.entries, needed / 1e9, present / 1e9));
 }
 
 /// The numbers of two entries, the earlier first, that are each other's mirror image.
@@ -121,7 +108,8 @@ class Collector {
                                       free_text_bytes >> 20, text_bytes_per_entry));
     }
     if (found_ > entries_before_memory_check) {
-      check_memory(source_, header_, sizeof(T) + (header_.format == Format::coordinate ? 8 : 0));
+      check_memory(fmt::format("{}, line {}: {} entries", source_.name(), header_.size_line, header_.entries),
+                   header_.entries, sizeof(T) + (header_.format == Format::coordinate ? 8 : 0));
     }
   }
 
@@ -171,12 +159,13 @@ class Collector {
 }  // namespace
 
 template <Scalar T>
-Entries<T> read_entries(LineSource& source, const FileHeader& header, ThreadPool& pool) {
+Entries<T> read_entries(LineSource& source, const FileHeader& header, Infinities infinities,
+                        ThreadPool& pool) {
   Collector<T> collector(source, header);
   try {
     run_pipeline<ParsedBlock<T>>(
-        pool, [&](ParsedBlock<T>& next) { return source.take(next.block); }, EntryParser<T>(header),
-        [&](const ParsedBlock<T>& parsed) { collector.add(parsed); });
+        pool, [&](ParsedBlock<T>& next) { return source.take(next.block); },
+        EntryParser<T>(header, infinities), [&](const ParsedBlock<T>& parsed) { collector.add(parsed); });
   } catch (const BadLine& fault) {
     source.refuse_line(collector.lines() + fault.lines_before + 1, fault.what());
   }
@@ -184,7 +173,7 @@ Entries<T> read_entries(LineSource& source, const FileHeader& header, ThreadPool
 }
 
 #define WARPSOLVE_INSTANTIATE(T) \
-  template Entries<T> read_entries(LineSource&, const FileHeader&, ThreadPool&);
+  template Entries<T> read_entries(LineSource&, const FileHeader&, Infinities, ThreadPool&);
 WARPSOLVE_FOR_EACH_SCALAR(WARPSOLVE_INSTANTIATE)
 
 }  // namespace warpsolve::detail

@@ -18,9 +18,10 @@ struct Entries {
   std::vector<T> values;
 };
 
-/// Reads exactly the declared entries: in range, finite and, under a symmetry, never on both sides of the
+/// Reads exactly the declared entries: in range and, under a symmetry, never on both sides of the
 /// diagonal at once. Memory follows the entries seen, not the number declared.
 template <Scalar T>
-Entries<T> read_entries(LineSource& source, const FileHeader& header, ThreadPool& pool);
+Entries<T> read_entries(LineSource& source, const FileHeader& header, Infinities infinities,
+                        ThreadPool& pool);
 
 }  // namespace warpsolve::detail

@@ -29,7 +29,7 @@ struct ParsedBlock {
 template <Scalar T>
 class EntryParser {
  public:
-  explicit EntryParser(const FileHeader& header) : header_(header) {}
+  EntryParser(const FileHeader& header, Infinities infinities) : header_(header), infinities_(infinities) {}
 
   /// Throws BadLine.
   void operator()(ParsedBlock<T>& parsed) const {
@@ -38,7 +38,7 @@ class EntryParser {
     entries.columns.clear();
     entries.values.clear();
     parsed.marks.clear();
-    TextCursor cursor(parsed.block.text);
+    TextCursor cursor(parsed.block.text, infinities_);
     for (std::int64_t unmarked_line = -1; cursor.seek_field(); cursor.next_line()) {
       const TextCursor start = cursor;
       if (start.lines_passed() != unmarked_line) {
@@ -101,6 +101,7 @@ class EntryParser {
   }
 
   FileHeader header_;
+  Infinities infinities_;
 };
 
 }  // namespace warpsolve::detail

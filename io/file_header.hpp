@@ -10,6 +10,9 @@ enum class Format : std::uint8_t { coordinate, array };
 enum class Field : std::uint8_t { real, complex, integer, pattern };
 enum class Symmetry : std::uint8_t { general, symmetric, skew_symmetric, hermitian };
 
+/// The caller's choice: `inf` and `-inf` make sense in bounds. A NaN is always refused.
+enum class Infinities : bool { refused, read };
+
 /// The banner's words.
 std::string_view to_string(Format format);
 std::string_view to_string(Field field);

@@ -95,10 +95,10 @@ void print_coordinates(const CsrMatrix<T>& matrix, Piece& piece, const std::file
 void check_matrix_output(const std::filesystem::path& path) { check_output(path, ".mtx"); }
 
 template <Scalar T>
-void write_column(const std::filesystem::path& path, std::span<const T> values, int threads,
-                  NonFinite non_finite) {
+void write_columns(const std::filesystem::path& path, std::span<const T> values, std::size_t count,
+                   int threads, NonFinite non_finite) {
   reporting_memory_errors("writing a vector", [&] {
-    const std::string header = banner<T>("array") + fmt::format("{} 1\n", values.size());
+    const std::string header = banner<T>("array") + fmt::format("{} {}\n", values.size() / count, count);
     write_file(path, header, std::ssize(values), threads, [&](Piece& piece) {
       for (std::int64_t k = piece.first; k < piece.last; ++k) {
         append_value(piece.text, values[k], k, path, non_finite);
@@ -122,9 +122,9 @@ void write_matrix(const std::filesystem::path& path, const CsrMatrix<T>& matrix,
   });
 }
 
-#define WARPSOLVE_INSTANTIATE(T)                                                            \
-  template void detail::write_column(const std::filesystem::path&, std::span<const T>, int, \
-                                     detail::NonFinite);                                    \
+#define WARPSOLVE_INSTANTIATE(T)                                                                          \
+  template void detail::write_columns(const std::filesystem::path&, std::span<const T>, std::size_t, int, \
+                                      detail::NonFinite);                                                 \
   template void write_matrix(const std::filesystem::path&, const CsrMatrix<T>&, int);
 WARPSOLVE_FOR_EACH_SCALAR(WARPSOLVE_INSTANTIATE)
 

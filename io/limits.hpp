@@ -17,6 +17,10 @@ inline constexpr std::int64_t text_bytes_per_entry = 1024;
 inline constexpr std::int64_t free_dimension = 1 << 24;
 inline constexpr std::int64_t dimension_per_entry = 64;
 
+/// Vectors are held dense, and each costs a solve: a file with more of them than this, or with more than
+/// free_dimension elements, needs an entry for each.
+inline constexpr std::int64_t free_vectors = 1 << 16;
+
 /// Entries past the declared number are counted for the message, but no further than this.
 inline constexpr std::int64_t surplus_entries_counted = 1 << 22;
 

@@ -101,6 +101,7 @@ Real TextCursor::unusual_real() {
     fail(fmt::format("the value {} is not a number{}", excerpt(text),
                      has_comma ? ": use a decimal point, and no commas" : ""));
   }
+  if (std::isinf(value) && infinities_ == Infinities::read) return value;
   if (!std::isfinite(value)) fail(fmt::format("the value {} is not finite", excerpt(text)));
   return value;
 }

@@ -8,6 +8,8 @@
 #include <string>
 #include <string_view>
 
+#include "io/file_header.hpp"
+
 namespace warpsolve::detail {
 
 /// A fault within a block of text, whose place in the file only the block's consumer knows.
@@ -25,7 +27,8 @@ std::string counted(std::int64_t count, const char* one, const char* many);
 /// Lines end in LF, CRLF or CR. A field that starts with % opens a comment.
 class TextCursor {
  public:
-  explicit TextCursor(std::string_view text) : at_(text.data()), end_(text.data() + text.size()) {}
+  explicit TextCursor(std::string_view text, Infinities infinities = Infinities::refused)
+      : at_(text.data()), end_(text.data() + text.size()), infinities_(infinities) {}
 
   [[nodiscard]] std::int64_t lines_passed() const { return lines_passed_; }
   /// Whether a number that double precision holds has been read as a zero in single.
@@ -96,6 +99,7 @@ class TextCursor {
 
   const char* at_;
   const char* end_;
+  Infinities infinities_;
   std::int64_t lines_passed_ = 0;
   bool lost_a_value_ = false;
 };

@@ -57,7 +57,8 @@ Cones<T> make_cones(const Request& request, const std::string& vector_name, std:
       .backend = request.settings.solver.backend,
       .convention = request.convention == "log" ? BarrierConvention::log : BarrierConvention::half_log,
       .threads = request.settings.solver.threads};
-  if (!request.common_size) return Cones<T>(read_cone_sizes(request.sizes, vector_name, length), options);
+  if (!request.common_size)
+    return Cones<T>(read_cone_sizes(detail::FileReader(request.sizes), vector_name, length), options);
   if (length % *request.common_size != 0) {
     refuse("{} has {} elements, which is not a multiple of the cone size, {}", vector_name, length,
            *request.common_size);
@@ -95,9 +96,10 @@ report::BarrierReport evaluate(const Request& request) {
   if (!request.values.empty()) outputs.values = values = std::vector<T>(cones.count());
   if (!request.gradient.empty()) outputs.gradient = gradient = std::vector<T>(cones.length());
   result.barrier = cones.barrier(x, outputs);
-  if (outputs.values) detail::write_column<T>(request.values, values, threads, detail::NonFinite::written);
+  if (outputs.values)
+    detail::write_columns<T>(request.values, values, 1, threads, detail::NonFinite::written);
   if (outputs.gradient)
-    detail::write_column<T>(request.gradient, gradient, threads, detail::NonFinite::written);
+    detail::write_columns<T>(request.gradient, gradient, 1, threads, detail::NonFinite::written);
   if (std::ranges::any_of(gradient, [](T element) { return std::isinf(element); })) {
     print_message("warning", fmt::format("the gradient overflows {}, and is written with inf",
                                          to_string(result.scalar)));

@@ -5,6 +5,7 @@
 #include <random>
 #include <thread>
 
+#include "io/file_reader.hpp"
 #include "tests/io/scratch.hpp"
 
 namespace warpsolve::testing {
@@ -116,6 +117,31 @@ TEST_F(Reading, GzipThatIsCutOffOrAllPadding) {
   EXPECT_TRUE(fails_with("pass the limit of 64 MiB", [&] { read_matrix<float>(path); }));
   std::filesystem::resize_file(path, 20000);
   EXPECT_TRUE(fails_with("cut off", [&] { read_matrix<float>(path); }));
+}
+
+TEST_F(Reading, ColumnsComeEndToEnd) {
+  const auto columns_of = [&](const std::string& text) {
+    return detail::FileReader(save(text)).read_columns<Z>();
+  };
+  EXPECT_EQ(columns_of(banner + "array real general\n3 2\n1\n2\n3\n4\n5\n6"), (Values{1, 2, 3, 4, 5, 6}));
+  EXPECT_EQ(columns_of(general + "3 2 3\n1 2 4\n3 1 3\n1 2 1"), (Values{0, 0, 3, 5, 0, 0}));
+  EXPECT_EQ(columns_of(banner + "array real skew-symmetric\n2 2\n7"), (Values{0, 7, -7, 0}));
+  EXPECT_TRUE(fails_with("line 2: 100000 x 1000 with 1 entry is too empty",
+                         [&] { columns_of(general + "100000 1000 1\n1 1 1"); }));
+  EXPECT_TRUE(fails_with("too empty", [&] { columns_of(general + "0 1000000 0\n"); }));
+}
+
+TEST_F(Reading, InfinitiesOnlyOnRequest) {
+  const auto bounds_of = [&](const std::string& text) {
+    return detail::FileReader(save(text), detail::Infinities::read).read_vector<float>();
+  };
+  const std::string array = banner + "array real general\n";
+  EXPECT_EQ(bounds_of(array + "3 1\n-inf\n2\n+Infinity"), (std::vector<float>{-INFINITY, 2, INFINITY}));
+  EXPECT_TRUE(fails_with("not finite", [&] { read_vector<float>(folder / "a.mtx"); }));
+  EXPECT_EQ(bounds_of(general + "2 1 1\n2 1 -Inf"), (std::vector<float>{0, -INFINITY}));
+  EXPECT_TRUE(fails_with("not finite", [&] { bounds_of(array + "1 1\nnan"); }));
+  EXPECT_TRUE(fails_with("too large", [&] { bounds_of(array + "1 1\n1e40"); }));
+  EXPECT_TRUE(fails_with("summed", [&] { bounds_of(general + "1 1 2\n1 1 inf\n1 1 -inf"); }));
 }
 
 TEST_F(Reading, AFifoCarriesAWrittenVector) {

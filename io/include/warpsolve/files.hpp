@@ -24,12 +24,13 @@ template <Scalar T>
 void write_matrix(const std::filesystem::path& path, const CsrMatrix<T>& matrix, int threads = 0);
 
 namespace detail {
-/// `inf` and `nan` can be results, though no reader here takes them.
+/// `inf` and `nan` can be results, though the readers above refuse them.
 enum class NonFinite : bool { refused, written };
 
+/// `values` holds `count` columns end to end.
 template <Scalar T>
-void write_column(const std::filesystem::path& path, std::span<const T> values, int threads,
-                  NonFinite non_finite = NonFinite::refused);
+void write_columns(const std::filesystem::path& path, std::span<const T> values, std::size_t count,
+                   int threads, NonFinite non_finite = NonFinite::refused);
 }  // namespace detail
 
 /// Writes a host array as one column, as write_matrix() does.
@@ -39,7 +40,7 @@ void write_vector(const std::filesystem::path& path, const Array& values, int th
   static_assert(Scalar<T>, "warpsolve: values must be float, double or std::complex of either.");
   static_assert(detail::memory_of<Array> == Memory::host, "warpsolve: copy the vector to the host first.");
   const auto operand = detail::as_operand<const T>(values);
-  detail::write_column<T>(path, {operand.data, operand.size}, threads);
+  detail::write_columns<T>(path, {operand.data, operand.size}, 1, threads);
 }
 
 }  // namespace warpsolve
