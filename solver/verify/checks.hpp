@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cmath>
+#include <memory>
 #include <string>
 #include <utility>
+#include <vector>
 #include <warpsolve/verify.hpp>
 
 #include "solver/verify/problem.hpp"
@@ -16,6 +18,8 @@ struct Evidence {
   const SolveOptions& options;
   Residuals residuals;  ///< Of x.
 };
+
+Evidence gather_evidence(const Problem& problem, const Summary& summary, const SolveOptions& options);
 
 inline Check skipped(std::string name, std::string reason) {
   return {.name = std::move(name), .note = std::move(reason)};
@@ -41,10 +45,22 @@ inline Check compared_with_reference(std::string name, const Problem& problem, c
   return check;
 }
 
-/// Runs a fixed count of iterations again, and compares the iterates.
+/// The summary's three norms against the recomputed ones.
+std::vector<Check> check_norms(const Evidence& evidence);
+
+/// The inequality, or the count, that the status claims.
+Check check_status(const Evidence& evidence);
+
+/// For a problem with bounds or cones.
+Check check_feasibility(const Evidence& evidence);
+
+/// Runs a fixed count of Landweber's iterations again, and compares the iterates.
 Check check_replay(const Evidence& evidence);
 
-/// Compares x with the least-squares solution nearest the start vector, from a dense factorisation.
-Check check_direct(const Evidence& evidence);
+/// Made at first need, and kept for the system's other right-hand sides.
+struct DenseFactors;
+
+/// Compares x with a least-squares solution from a dense factorisation.
+Check check_direct(const Evidence& evidence, std::shared_ptr<const DenseFactors>& kept);
 
 }  // namespace warpsolve::detail::verification

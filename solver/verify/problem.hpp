@@ -1,17 +1,10 @@
-// The verifier's own copy of a problem: complex double whatever the solver's type, which compiles Eigen once,
-// and scaled by powers of two so that the largest entries of A and b are near 1.
+// One right-hand side with its x, in the units of a System, and scaled so that b's largest entry is near 1.
 #pragma once
 
-#include <Eigen/SparseCore>
-#include <complex>
-#include <cstdint>
-#include <warpsolve/verify.hpp>
+#include "solver/verify/proximal.hpp"
+#include "solver/verify/system.hpp"
 
 namespace warpsolve::detail::verification {
-
-using Number = std::complex<double>;
-using Vector = Eigen::VectorXcd;
-using Matrix = Eigen::SparseMatrix<Number, Eigen::RowMajor, std::int64_t>;
 
 /// How far the working precision may move a computed norm.
 struct Rounding {
@@ -21,39 +14,31 @@ struct Rounding {
 
 /// The residuals of one vector.
 struct Residuals {
-  double norm = 0;         ///< |r|, where r = b - A x
-  double normal_norm = 0;  ///< |A^H r|
+  double norm = 0;         ///< |r|, where r = b - A x, with the rows of the damping
+  double misfit = 0;       ///< The same without them.
+  double normal_norm = 0;  ///< |A^H r|, or the proximal step over its length
   Rounding rounding;
   Rounding normal_rounding;
 };
 
 struct Problem {
-  template <Scalar T>
-  Problem(const CsrView<T>& matrix, const VerifyOperands<T>& vectors);
+  /// The vectors and the terms are in the caller's units.
+  Problem(const System& of, Proximal terms, Vector rhs, Vector solution, const Vector& given_start);
 
   [[nodiscard]] Vector residual(const Vector& v) const;
-  [[nodiscard]] Vector adjoint_times(const Vector& r) const;
-  [[nodiscard]] Residuals residuals(const Vector& v) const;
+  /// `step` is the length of the proximal step, if there is one.
+  [[nodiscard]] Residuals residuals(const Vector& v, double step) const;
+  /// The same problem in the unknowns x_j / factors[j], for a system whose columns were scaled to match.
+  [[nodiscard]] Problem with_scaled_columns(const System& scaled, const RealVector& factors) const;
 
-  Matrix a;  ///< The caller's entries in their order, repeats included: products sum them.
+  const System* system;
+  Proximal proximal;
   Vector b;
   Vector x;
-  Vector start;  ///< Zero if there was none.
+  Vector start;  ///< The given one or zero, projected on the constraints.
 
-  int matrix_exponent = 0;  ///< The caller's A is a * 2^matrix_exponent.
-  int rhs_exponent = 0;
-  double epsilon = 0;      ///< The working precision's.
-  double matrix_norm = 0;  ///< An estimate from below.
-  double underflow = 0;    ///< The norm of what x may have lost below the working precision's range.
+  int rhs_exponent = 0;  ///< In the caller's units, W^1/2 b is b * 2^rhs_exponent.
+  double underflow = 0;  ///< The norm of what x may have lost below the working precision's range.
 };
-
-/// The true |A| is within this factor of Problem::matrix_norm.
-inline constexpr double matrix_norm_margin = 1.5;
-
-/// Safe from overflow and underflow.
-double norm(const Vector& v);
-
-/// A seeded vector that favours no direction.
-Vector random_vector(std::int64_t size);
 
 }  // namespace warpsolve::detail::verification

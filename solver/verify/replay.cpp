@@ -25,11 +25,11 @@ struct Step {
 class Drift {
  public:
   Drift(const Evidence& evidence, double omega)
-      : epsilon_(evidence.problem.epsilon),
+      : epsilon_((evidence.problem.proximal.has_any() ? 3 : 1) * evidence.problem.system->epsilon),
         omega_(omega),
-        overshoot_(std::max(omega * std::pow(evidence.problem.matrix_norm, 2) - 1, 0.0)),
+        overshoot_(std::max(omega * std::pow(evidence.problem.system->norm, 2) - 1, 0.0)),
         restarts_(!evidence.options.momentum) {
-    const Rounding first = evidence.problem.residuals(evidence.problem.start).normal_rounding;
+    const Rounding first = evidence.problem.residuals(evidence.problem.start, omega).normal_rounding;
     const Rounding last = evidence.residuals.normal_rounding;
     gradient_error_ = std::max(first.typical, last.typical);
     offset_ = 2 * omega * std::max(first.worst, last.worst) + evidence.problem.underflow;
@@ -82,8 +82,9 @@ Vector replay(const Evidence& evidence, double omega, Drift& drift) {
   double momentum = evidence.options.momentum.value_or(0);
   std::int64_t since_restart = 0;
   for (std::int64_t done = 1; done <= count; ++done) {
-    const Vector gradient = problem.adjoint_times(problem.residual(v));
-    const Vector next = v + omega * gradient;
+    Vector gradient = problem.system->adjoint_times(problem.residual(v));
+    const Vector next = problem.proximal.minimise(v + omega * gradient, omega);
+    if (problem.proximal.has_any()) gradient = (next - v) / omega;
     const Vector change = next - x;
     x = next;
     v = next + momentum * change;
@@ -100,8 +101,9 @@ Vector replay(const Evidence& evidence, double omega, Drift& drift) {
 
 const char* why_no_replay(const Evidence& evidence) {
   const Summary& summary = evidence.summary;
-  const Matrix& a = evidence.problem.a;
+  const Matrix& a = evidence.problem.system->a;
   if (!evidence.options.iterations) return "the number of iterations was not fixed";
+  if (summary.method != Method::landweber) return "rounding soon parts any two runs of a Krylov method";
   if (summary.status == Status::diverged) return "the run diverged";
   if (summary.step_was_reduced)
     return "the automatic step was shortened on the way, at unrecorded iterations";
@@ -112,12 +114,7 @@ const char* why_no_replay(const Evidence& evidence) {
   return size * static_cast<double>(summary.iterations) > most_work ? "it would take minutes" : nullptr;
 }
 
-}  // namespace
-
-Check check_replay(const Evidence& evidence) {
-  if (const char* reason = why_no_replay(evidence)) return skipped("replay", reason);
-  const double step = evidence.options.step ? *evidence.options.step : *evidence.summary.step;
-  const double omega = std::ldexp(step, 2 * evidence.problem.matrix_exponent);
+Check compare_with_replay(const Evidence& evidence, double omega) {
   Drift drift(evidence, omega);
   const Vector reference = replay(evidence, omega, drift);
   if (!std::isfinite(drift.bound())) return skipped("replay", "the replay or its allowance overflows");
@@ -125,6 +122,35 @@ Check check_replay(const Evidence& evidence) {
                                  drift.parted() ? "distance from the replayed iterate, after a restart "
                                                   "test within rounding of zero"
                                                 : "distance from the replayed iterate");
+}
+
+/// One over each column's norm, or over the largest in its cone.
+RealVector preconditioner(const Problem& problem) {
+  RealVector factors = problem.system->column_norms();
+  std::int64_t first = 0;
+  for (const std::int64_t size : problem.proximal.cones) {
+    auto cone = factors.segment(first, size);
+    cone.setConstant(cone.maxCoeff());
+    first += size;
+  }
+  for (double& factor : factors) factor = factor > 0 ? 1 / factor : 1;
+  return factors;
+}
+
+}  // namespace
+
+Check check_replay(const Evidence& evidence) {
+  if (const char* reason = why_no_replay(evidence)) return skipped("replay", reason);
+  const auto& [problem, summary, options, found] = evidence;
+  const double step = options.step ? *options.step : *summary.step;
+  if (options.precondition == Preconditioner::none) {
+    return compare_with_replay(evidence, std::ldexp(step, 2 * problem.system->exponent));
+  }
+  // The preconditioned iteration is the plain one on scaled columns, whose step has no unit.
+  const RealVector factors = preconditioner(problem);
+  const System system = problem.system->with_scaled_columns(factors);
+  const Problem scaled = problem.with_scaled_columns(system, factors);
+  return compare_with_replay({scaled, summary, options, scaled.residuals(scaled.x, step)}, step);
 }
 
 }  // namespace warpsolve::detail::verification

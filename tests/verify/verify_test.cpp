@@ -1,137 +1,10 @@
-#include <fmt/core.h>
-#include <gtest/gtest.h>
-
 #include <cmath>
-#include <complex>
 #include <limits>
-#include <random>
-#include <string>
-#include <vector>
-#include <warpsolve/solver.hpp>
-#include <warpsolve/verify.hpp>
 
-namespace warpsolve {
+#include "tests/verify/solved.hpp"
+
+namespace warpsolve::testing {
 namespace {
-
-using ComplexFloat = std::complex<float>;
-using ComplexDouble = std::complex<double>;
-
-/// A finished solve, whose parts a test may then spoil.
-template <class T>
-struct Solved {
-  CsrMatrix<T> a;
-  std::vector<T> b;
-  SolveOptions options{};
-  std::vector<T> start{};
-  std::vector<T> x{};
-  Summary summary{};
-
-  Solved& solve() {
-    options.start_from_x = !start.empty();
-    x = start;
-    x.resize(a.cols);
-    summary = Solver(a, {.backend = Backend::cpu, .threads = 1}).solve(b, x, options);
-    return *this;
-  }
-  [[nodiscard]] Verification check() const {
-    return options.start_from_x ? verify(a, b, x, summary, options, start)
-                                : verify(a, b, x, summary, options);
-  }
-};
-
-std::string describe(const Verification& verification) {
-  std::string text;
-  for (const Check& check : verification.checks) {
-    text += fmt::format("\n{} {} {} of {}: {}", check.name, to_string(check.verdict),
-                        check.figure.value_or(0), check.allowance.value_or(0), check.note);
-  }
-  return text;
-}
-
-Check named(const Verification& verification, const std::string& name) {
-  for (const Check& check : verification.checks) {
-    if (check.name == name) return check;
-  }
-  ADD_FAILURE() << "no check is named " << name;
-  return {};
-}
-
-void expect_verdict(const Verification& verification, const std::string& name, Verdict verdict) {
-  EXPECT_EQ(to_string(named(verification, name).verdict), to_string(verdict))
-      << name << describe(verification);
-}
-
-void expect_pass(const Verification& verification) {
-  EXPECT_TRUE(verification.passed()) << describe(verification);
-}
-
-template <class T>
-std::vector<T> random_values(std::mt19937& random, std::size_t size, double scale = 1) {
-  using Real = decltype(std::real(T{}));
-  std::normal_distribution<double> normal;
-  std::vector<T> values(size);
-  for (T& value : values) {
-    value = static_cast<Real>(scale * normal(random));
-    if constexpr (ComplexScalar<T>) value.imag(static_cast<Real>(scale * normal(random)));
-  }
-  return values;
-}
-
-/// Rows hold `per_row` entries, unsorted and sometimes repeated.
-template <class T>
-Solved<T> random_problem(std::mt19937& random, int rows, int cols, int per_row, double a_scale = 1,
-                         double b_scale = 1) {
-  CsrMatrix<T> a{rows, cols};
-  for (int i = 0; i < rows; ++i) {
-    for (int k = 0; k < per_row; ++k) a.columns.push_back(static_cast<std::int32_t>(random() % cols));
-    a.offsets.push_back(std::ssize(a.columns));
-  }
-  a.values = random_values<T>(random, a.columns.size(), a_scale);
-  return {a, random_values<T>(random, rows, b_scale)};
-}
-
-Solved<double> wide_problem(const SolveOptions& options = {}) {
-  std::mt19937 random(1);
-  Solved<double> problem = random_problem<double>(random, 20, 50, 10);
-  problem.options = options;
-  return problem.solve();
-}
-
-SolveOptions random_options(std::mt19937& random) {
-  SolveOptions options;
-  options.max_iterations = random() % 3 == 0 ? 10 : 2000;
-  if (random() % 2 == 0) options.iterations = std::int64_t{1} << (random() % 11);
-  if (random() % 3 == 0) options.momentum = 0.3 * static_cast<double>(random() % 4);
-  if (random() % 4 == 0) options.tolerance = 0;
-  return options;
-}
-
-template <class T>
-void expect_random_solves_pass(double extreme) {
-  std::mt19937 random(7);
-  const auto scale = [&] { return random() % 4 != 0 ? 1 : random() % 2 == 0 ? extreme : 1 / extreme; };
-  for (int trial = 0; trial < 150; ++trial) {
-    SCOPED_TRACE(fmt::format("{}, trial {}", to_string(scalar_type_of<T>), trial));
-    const int rows = 1 + static_cast<int>(random() % 24);
-    const int cols = 1 + static_cast<int>(random() % 24);
-    const int per_row = 1 + static_cast<int>(random() % 6);
-    const double a_scale = scale();
-    const double b_scale = a_scale == 1 ? scale() : random() % 2 == 0 ? a_scale : 1;
-    const bool zero_rhs = random() % 10 == 0;
-    Solved<T> problem = random_problem<T>(random, rows, cols, per_row, a_scale, zero_rhs ? 0 : b_scale);
-    problem.options = random_options(random);
-    if (random() % 3 == 0 && a_scale == b_scale) problem.start = random_values<T>(random, cols);
-    if (random() % 4 == 0 && a_scale == 1) problem.options.step = std::pow(0.5, random() % 8);
-    expect_pass(problem.solve().check());
-  }
-}
-
-TEST(Verify, NeverFailsATrueSummary) {
-  expect_random_solves_pass<float>(3e20);
-  expect_random_solves_pass<ComplexFloat>(3e20);
-  expect_random_solves_pass<double>(1e200);
-  expect_random_solves_pass<ComplexDouble>(1e200);
-}
 
 TEST(Verify, RunsEveryCheckThatApplies) {
   const Verification converged = wide_problem().check();
@@ -230,10 +103,45 @@ TEST(Verify, AllowsForLongSumsOfEqualTerms) {
   expect_pass(problem.solve().check());
 }
 
-TEST(Verify, HasNothingToCheckAfterABreakdown) {
+TEST(Verify, HasNothingToCheckOfASolutionOutOfRange) {
   Solved<float> problem{{1, 1, {0, 1}, {0}, {1e-30F}}, {1e30F}};
   ASSERT_EQ(problem.solve().summary.status, Status::breakdown);
   for (const Check& check : problem.check().checks) EXPECT_EQ(check.verdict, Verdict::skipped) << check.name;
+}
+
+TEST(Verify, ChecksTheNormsAfterAMethodBreaksDown) {
+  Solved<double> indefinite{{2, 2, {0, 1, 2}, {0, 1}, {1, -2}}, {3, 1}, {.method = Method::cg}};
+  ASSERT_EQ(indefinite.solve().summary.status, Status::breakdown);
+  expect_verdict(indefinite.check(), "residual_norm", Verdict::passed);
+  indefinite.summary.residual_norm /= 2;
+  expect_verdict(indefinite.check(), "residual_norm", Verdict::failed);
+}
+
+TEST(Verify, KrylovMethodsOweTheLeastNormUnlessPreconditioned) {
+  for (const Method method : {Method::lsqr, Method::lsmr, Method::cgls}) {
+    Solved<double> problem{
+        {1, 2, {0, 2}, {0, 1}, {1, 2}}, {5}, {.method = method, .precondition = Preconditioner::diagonal}};
+    expect_verdict(problem.solve().check(), "direct", Verdict::passed);
+    EXPECT_NEAR(problem.x[0], 2.5, 1e-9);
+    problem.options.precondition = Preconditioner::none;
+    expect_verdict(problem.check(), "direct", Verdict::failed);
+    expect_verdict(problem.solve().check(), "direct", Verdict::passed);
+  }
+}
+
+TEST(Verify, JudgesEachOfManyColumns) {
+  const CsrMatrix<double> a{2, 2, {0, 1, 2}, {0, 1}, {1, 2}};
+  const std::vector<double> b{3, 4, std::nan(""), 1e-30, 0, std::nan(""), 5, -6};
+  std::vector<double> x(6);
+  const std::vector<Summary> summaries = Solver(a).solve_many(columns(b, 3, 3), columns(x, 3));
+  x[2] *= 1.001;
+  const std::vector<Verification> found = verify_many(a, columns(b, 3, 3), columns(x, 3), summaries);
+  ASSERT_EQ(found.size(), 3U);
+  expect_verdict(found[0], "direct", Verdict::passed);
+  expect_verdict(found[1], "direct", Verdict::failed);
+  expect_verdict(found[2], "direct", Verdict::passed);
+  EXPECT_THROW((void)verify_many(a, columns(b, 3, 4), columns(x, 3), summaries), Error);
+  EXPECT_THROW((void)verify_many(a, columns(b, 2, 3), columns(x, 3), summaries), Error);
 }
 
 TEST(Verify, HandlesEmptyShapes) {
@@ -273,4 +181,4 @@ TEST(Verify, RefusesOperandsThatDoNotFit) {
 }
 
 }  // namespace
-}  // namespace warpsolve
+}  // namespace warpsolve::testing

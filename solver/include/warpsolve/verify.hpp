@@ -4,9 +4,11 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
+#include <warpsolve/columns.hpp>
 #include <warpsolve/csr.hpp>
 #include <warpsolve/options.hpp>
 #include <warpsolve/span.hpp>
@@ -19,7 +21,7 @@ enum class Verdict : std::uint8_t { passed, failed, skipped };
 std::string_view to_string(Verdict verdict);
 
 struct Check {
-  /// solution_norm, residual_norm, normal_residual_norm, status, replay or direct.
+  /// solution_norm, residual_norm, normal_residual_norm, status, feasibility, replay or direct.
   std::string name{};
   Verdict verdict = Verdict::skipped;
   /// A check passes if figure <= allowance. Both are relative, and absent if nothing was measured.
@@ -31,7 +33,7 @@ struct Check {
 
 struct Verification {
   std::vector<Check> checks{};
-  /// |b - A x| and |A^H (b - A x)|, recomputed.
+  /// The summary's two norms of these names, recomputed.
   double residual_norm = 0;
   double normal_residual_norm = 0;
 
@@ -44,45 +46,49 @@ struct Verification {
 
 namespace detail {
 
-template <Scalar T>
 struct VerifyOperands {
-  Operand<const T> b;
-  Operand<const T> x;
-  std::optional<Operand<const T>> start;
+  UntypedColumns<const void> b;
+  UntypedColumns<const void> x;
+  std::optional<UntypedColumns<const void>> start{};
 };
 
 template <Scalar T>
-Verification verify_operands(const CsrView<T>& matrix, const VerifyOperands<T>& vectors,
-                             const Summary& summary, const SolveOptions& options);
+std::vector<Verification> verify_operands(const CsrView<T>& matrix, const VerifyOperands& vectors,
+                                          std::span<const Summary> summaries, const SolveOptions& options);
 
-template <class T, class Array>
-Operand<const T> host_operand(const Array& array) {
+template <class Array>
+auto host_column(const Array& array) {
   static_assert(memory_of<Array> == Memory::host, "warpsolve: verify() needs its operands in host memory.");
-  return as_operand<const T>(array);
+  return columns(array, 1);
 }
 
 }  // namespace detail
 
-/// Checks `summary` against the x that Solver::solve(b, x, options) returned with it. A wrong x is a failed
-/// check; operands that don't fit each other are an Error. Takes 24 bytes for each of the matrix's entries.
-template <detail::MatrixOperand Matrix, class Rhs, class Solution>
-[[nodiscard]] Verification verify(const Matrix& matrix, const Rhs& b, const Solution& x,
-                                  const Summary& summary, const SolveOptions& options = {}) {
+/// verify() for each column of a Solver::solve_many(), with one copy and one factorisation of the matrix.
+template <detail::MatrixOperand Matrix, class Rhs, class Solution, class... Start>
+  requires(sizeof...(Start) <= 1)
+[[nodiscard]] std::vector<Verification> verify_many(const Matrix& matrix, const Rhs& b, const Solution& x,
+                                                    std::span<const Summary> summaries,
+                                                    const SolveOptions& options = {}, const Start&... start) {
   return detail::MatrixAdapter<Matrix>::with_view(matrix, [&]<class T>(const CsrView<T>& view) {
-    return detail::verify_operands<T>(view, {detail::host_operand<T>(b), detail::host_operand<T>(x), {}},
-                                      summary, options);
+    const detail::VerifyOperands vectors{detail::as_columns<const T>(b), detail::as_columns<const T>(x),
+                                         detail::as_columns<const T>(start)...};
+    return detail::verify_operands<T>(view, vectors, summaries, options);
   });
 }
 
-/// The same after a solve with `start_from_x`: `start` is a copy of what x held before.
-template <detail::MatrixOperand Matrix, class Rhs, class Solution, class Start>
+/// Checks `summary` against the x that Solver::solve(b, x, options) returned with it. After a solve with
+/// `start_from_x`, a last argument is a copy of what x held before. A wrong x is a failed check; operands
+/// that don't fit each other, and weights or bounds on a device, are an Error. Takes 24 bytes for each of the
+/// matrix's entries.
+template <detail::MatrixOperand Matrix, class Rhs, class Solution, class... Start>
+  requires(sizeof...(Start) <= 1)
 [[nodiscard]] Verification verify(const Matrix& matrix, const Rhs& b, const Solution& x,
-                                  const Summary& summary, const SolveOptions& options, const Start& start) {
-  return detail::MatrixAdapter<Matrix>::with_view(matrix, [&]<class T>(const CsrView<T>& view) {
-    return detail::verify_operands<T>(
-        view, {detail::host_operand<T>(b), detail::host_operand<T>(x), detail::host_operand<T>(start)},
-        summary, options);
-  });
+                                  const Summary& summary, const SolveOptions& options = {},
+                                  const Start&... start) {
+  return verify_many(matrix, detail::host_column(b), detail::host_column(x), {&summary, 1}, options,
+                     detail::host_column(start)...)
+      .front();
 }
 
 }  // namespace warpsolve
