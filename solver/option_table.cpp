@@ -15,14 +15,24 @@ namespace {
 
 using Text = std::string_view;
 
-std::optional<double> as_number(Text text) {
+std::optional<double> as_number_or_infinity(Text text) {
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   double value = 0;
   const auto [end, error] =
       std::from_chars(std::to_address(text.begin()), std::to_address(text.end()), value);
-  if (error != std::errc{} || end != std::to_address(text.end()) || !std::isfinite(value))
-    return std::nullopt;
+  if (error != std::errc{} || end != std::to_address(text.end()) || std::isnan(value)) return std::nullopt;
   return value;
+}
+
+std::optional<double> as_number(Text text) {
+  const std::optional<double> value = as_number_or_infinity(text);
+  return value && std::isfinite(*value) ? value : std::nullopt;
+}
+
+Bound parse_bound(Text text) {
+  const std::optional<double> value = as_number_or_infinity(text);
+  if (!value) refuse("'{}' is not a number", text);
+  return *value;
 }
 
 /// Also takes 1e6. Below 2^53 a double holds every whole number.
@@ -75,15 +85,22 @@ constexpr std::array setup_table{
 };
 
 constexpr std::array solve_table{
-    Option{"method", "auto|landweber", "The iterative method (auto). The report names the choice",
-           [](Text text, Settings& s) {
-             s.solve.method = parse_choice({Method::automatic, Method::landweber}, text);
-           }},
+    Option{
+        "method", "auto|landweber|lsqr|lsmr|cgls|cg|bicgstab",
+        "auto, the default, is landweber with a step, momentum, fixed count, l1 or constraint, and otherwise "
+        "suits the matrix. The report names the choice",
+        [](Text text, Settings& s) {
+          s.solve.method = parse_choice({Method::automatic, Method::landweber, Method::lsqr, Method::lsmr,
+                                         Method::cgls, Method::cg, Method::bicgstab},
+                                        text);
+        }},
     Option{"tol", "T", "Stop when |r| <= T |b| or |A^H r| <= T |A| |r| (1e-10 in double, 1e-5 in single)",
            [](Text text, Settings& s) { s.solve.tolerance = parse_number(text); }},
     Option{"max-iterations", "N", "Give up after N iterations (100000)",
            [](Text text, Settings& s) { s.solve.max_iterations = parse_count<std::int64_t>(text); }},
-    Option{"iterations", "N", "Run exactly N iterations, whatever the tolerance and the iteration limit",
+    Option{"iterations", "N",
+           "Run N iterations, whatever the tolerance and the iteration limit. All methods but landweber "
+           "still stop at rounding level",
            [](Text text, Settings& s) { s.solve.iterations = parse_count<std::int64_t>(text); }},
     Option{"time-limit", "SECONDS", "Give up after this much solving time",
            [](Text text, Settings& s) { s.solve.time_limit = parse_number(text); }},
@@ -92,14 +109,49 @@ constexpr std::array solve_table{
     Option{"momentum", "nesterov|BETA",
            "Nesterov's with restarts, the default, or a constant in [0, 1); 0 is plain Landweber",
            [](Text text, Settings& s) { s.solve.momentum = parse_number_or("nesterov", text); }},
+    Option{"damp", "D", "Add D^2 |x|^2 / 2 to the objective",
+           [](Text text, Settings& s) { s.solve.damp = parse_number(text); }},
+    Option{"weights", "sirt",
+           "A weight for each row's squared residual. sirt is 1 / (the sum of the row's magnitudes)",
+           [](Text text, Settings& s) {
+             if (text != "sirt") refuse("'{}' is not 'sirt'", text);
+             s.solve.weights = sirt;
+           },
+           true},
+    Option{"l1", "L", "Add L times the sum of the magnitudes of x, which makes x sparse",
+           [](Text text, Settings& s) { s.solve.l1 = parse_number(text); }},
+    Option{"lower", "V", "Keep a real x at or above this; -inf is no bound",
+           [](Text text, Settings& s) { s.solve.lower = parse_bound(text); }, true},
+    Option{"upper", "V", "Keep a real x at or below this; inf is no bound",
+           [](Text text, Settings& s) { s.solve.upper = parse_bound(text); }, true},
+    Option{"noise", "NORM", "Stop once |r| is down to this norm of the noise in b, weighted as r is",
+           [](Text text, Settings& s) { s.solve.noise = parse_number(text); }},
+    Option{"precondition", "none|diagonal",
+           "diagonal scales the columns, or is Jacobi for cg and bicgstab. The objective stays the same",
+           [](Text text, Settings& s) {
+             s.solve.precondition = parse_choice({Preconditioner::none, Preconditioner::diagonal}, text);
+           }},
 };
 
 }  // namespace
 
+bool Option::recognises(std::string_view text) const {
+  try {
+    Settings scratch;
+    assign(text, scratch);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 void Option::set(std::string_view text, Settings& settings) const {
+  // Beside only some of the others, a sound combination could look senseless.
+  Settings alone;
+  assign(text, alone);
+  alone.solver.validate();
+  alone.solve.validate();
   assign(text, settings);
-  settings.solver.validate();
-  settings.solve.validate();
 }
 
 std::span<const Option> setup_options() { return setup_table; }

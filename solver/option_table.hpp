@@ -19,8 +19,14 @@ struct Option {
   std::string_view value_hint;  ///< Empty for a switch, whose values are "true" and "false".
   std::string_view help;
   void (*assign)(std::string_view text, Settings& settings);
+  /// A front end also takes an array for it, in its own way, and puts that in Settings::solve itself.
+  bool takes_array = false;
 
-  /// Throws Error unless the whole text is a value in range. The caller adds the name, in its own spelling.
+  /// Whether the text has the form of a value, in range or not.
+  [[nodiscard]] bool recognises(std::string_view text) const;
+  /// Throws Error unless the whole text is a value in range, whatever the other options are:
+  /// SolveOptions::validate() judges their combination, once all are set. The caller adds the name, in its
+  /// own spelling.
   void set(std::string_view text, Settings& settings) const;
 };
 

@@ -18,21 +18,28 @@ std::string how_to_resume(const std::string& output) {
   return fmt::format("--x0 {} continues from this iterate", output);
 }
 
+bool solves_square_systems(Method method) { return method == Method::cg || method == Method::bicgstab; }
+
 std::string how_to_hurry(const SolveOptions& options) {
+  const bool needs_landweber = options.l1 > 0 || options.lower || options.upper || !options.cones.empty();
   if (options.iterations) return "fewer --iterations";
   if (options.step || options.momentum) return "the faster --step auto --momentum nesterov";
-  return "a looser --tol";
+  if (options.method == Method::landweber && !needs_landweber) return "the faster --method auto";
+  if (options.noise) return "a larger --noise";
+  return options.precondition == Preconditioner::none ? "--precondition diagonal, or a looser --tol"
+                                                      : "a looser --tol";
 }
 
 }  // namespace
 
 std::string advice(const Summary& summary, const SolveOptions& options, const std::string& output) {
-  // Above 2 the plain method diverges, and above 1 momentum may.
-  const double norm = summary.matrix_norm.value_or(0);
+  // Above 2 the plain method diverges, and above 1 momentum may. Scaled columns have a norm of 1 or more.
+  const double norm = options.precondition == Preconditioner::none ? summary.matrix_norm.value_or(0) : 1;
   if (!summary.has_answer() && options.step && *options.step * norm * norm > 1 &&
       summary.residual_norm > summary.rhs_norm) {
     return "--step auto";
   }
+  constexpr const char* any_matrix = "--method lsmr, which suits any matrix";
   switch (summary.status) {
     case Status::iteration_limit:
       return fmt::format("a larger --max-iterations, or {}; {}", how_to_hurry(options),
@@ -42,8 +49,11 @@ std::string advice(const Summary& summary, const SolveOptions& options, const st
     case Status::cancelled:
       return how_to_resume(output);
     case Status::diverged:
+      if (summary.method != Method::landweber) return any_matrix;
       return options.step ? "--step auto" : "--momentum 0, or a smaller --step";
     case Status::breakdown:
+      if (solves_square_systems(options.method)) return any_matrix;
+      [[fallthrough]];
     case Status::precision_limit:
       return detail::is_single(summary.setup.scalar) ? "--precision double" : "";
     case Status::converged:

@@ -4,8 +4,10 @@
 #include <complex>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 #include <warpsolve/scalar.hpp>
 
@@ -38,7 +40,11 @@ Command barrier_command();
 
 Argument file_argument(std::string names, std::string help, std::string& path, bool required = false);
 Argument switch_argument(std::string names, std::string help, bool& on);
-void add_options(Command& command, std::span<const detail::Option> options, detail::Settings& settings);
+
+/// The files given to options that take an array, by the option's name.
+using ArrayFiles = std::map<std::string_view, std::string>;
+void add_options(Command& command, std::span<const detail::Option> options, detail::Settings& settings,
+                 ArrayFiles* files = nullptr);
 
 constexpr ScalarType scalar_type(bool complex, bool single) {
   if (complex) return single ? ScalarType::complex64 : ScalarType::complex128;

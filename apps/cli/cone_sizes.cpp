@@ -2,16 +2,14 @@
 
 #include <cmath>
 
-#include "io/file_reader.hpp"
 #include "kernels/core/errors.hpp"
 
 namespace warpsolve::cli {
 
 bool is_cone_size(double number) { return number >= 1 && number < 0x1p53 && number == std::floor(number); }
 
-std::vector<std::int64_t> read_cone_sizes(const std::string& path, const std::string& vector_name,
+std::vector<std::int64_t> read_cone_sizes(detail::FileReader file, const std::string& vector_name,
                                           std::int64_t length) {
-  detail::FileReader file(path);
   std::vector<std::int64_t> sizes;
   double sum = 0;
   for (const double size : file.read_vector<double>()) {

@@ -26,7 +26,7 @@ bool same_file(const std::string& output, const std::string& other) {
 
 }  // namespace
 
-void check_no_clobber(std::initializer_list<NamedPath> outputs, std::initializer_list<NamedPath> inputs) {
+void check_no_clobber(std::initializer_list<NamedPath> outputs, const std::vector<NamedPath>& inputs) {
   for (const NamedPath* output = outputs.begin(); output != outputs.end(); ++output) {
     for (const NamedPath& input : inputs) {
       if (same_file(output->path, input.path == "-" ? "/dev/stdin" : input.path)) {
@@ -45,7 +45,7 @@ void check_no_clobber(std::initializer_list<NamedPath> outputs, std::initializer
   }
 }
 
-void check_one_standard_input(std::initializer_list<NamedPath> inputs) {
+void check_one_standard_input(const std::vector<NamedPath>& inputs) {
   const NamedPath* first = nullptr;
   for (const NamedPath& input : inputs) {
     if (input.path != "-" && input.path != "/dev/stdin") continue;

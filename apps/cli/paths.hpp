@@ -3,6 +3,7 @@
 #include <initializer_list>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace warpsolve::cli {
 
@@ -13,10 +14,10 @@ struct NamedPath {
 };
 
 /// Refuses an output that would replace an input or another output, under whatever name.
-void check_no_clobber(std::initializer_list<NamedPath> outputs, std::initializer_list<NamedPath> inputs = {});
+void check_no_clobber(std::initializer_list<NamedPath> outputs, const std::vector<NamedPath>& inputs = {});
 
 /// Refuses to read standard input twice.
-void check_one_standard_input(std::initializer_list<NamedPath> inputs);
+void check_one_standard_input(const std::vector<NamedPath>& inputs);
 
 bool is_same_file(const std::string& one, const std::string& other);
 

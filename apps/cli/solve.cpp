@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <memory>
-#include <optional>
+#include <span>
 #include <warpsolve/files.hpp>
 #include <warpsolve/solver.hpp>
 #include <warpsolve/verify.hpp>
@@ -10,9 +10,9 @@
 #include "apps/cli/command.hpp"
 #include "apps/cli/console.hpp"
 #include "apps/cli/paths.hpp"
+#include "apps/cli/solve_inputs.hpp"
 #include "apps/cli/watcher.hpp"
 #include "apps/report/report.hpp"
-#include "io/file_reader.hpp"
 #include "io/output_file.hpp"
 #include "kernels/core/errors.hpp"
 #include "solver/stopwatch.hpp"
@@ -20,13 +20,11 @@
 namespace warpsolve::cli {
 namespace {
 
-using detail::FileReader;
 using detail::refuse;
 
 struct Request {
-  std::string matrix;
-  std::string rhs;
-  std::string start;
+  InputPaths inputs;
+  ArrayFiles arrays;
   std::string output;
   std::string history;
   detail::Settings settings;
@@ -35,61 +33,18 @@ struct Request {
   bool quiet = false;
 };
 
-/// The input files with only their headers read, which settle the scalar type and most mistakes.
-struct Inputs {
-  FileReader matrix;
-  std::optional<FileReader> rhs{};
-  std::optional<FileReader> start{};
-};
-
-bool is_complex(const FileReader& file) { return file.header().field == detail::Field::complex; }
-bool is_complex(const Inputs& in) { return is_complex(in.matrix) || (in.rhs && is_complex(*in.rhs)); }
-
 void check_paths(const Request& request) {
-  const NamedPath a{"A", request.matrix};
-  const NamedPath b{"B", request.rhs};
-  const NamedPath start{"--x0", request.start};
+  const InputPaths& in = request.inputs;
   const NamedPath history{"--history", request.history};
-  check_one_standard_input({a, b, start});
+  std::vector<NamedPath> inputs{{"A", in.matrix},      {"B", in.rhs},         {"--weights", in.weights},
+                                {"--lower", in.lower}, {"--upper", in.upper}, {"--cones", in.cones}};
+  check_no_clobber({{"-o", request.output}, history, {"--json", request.json ? "-" : ""}}, inputs);
   // -o may replace --x0: that is how a solve is continued in place.
-  check_no_clobber({{"-o", request.output}, history, {"--json", request.json ? "-" : ""}}, {a, b});
-  check_no_clobber({history}, {start});
+  inputs.push_back({"--x0", in.start});
+  check_no_clobber({history}, inputs);
+  check_one_standard_input(inputs);
   if (!request.output.empty()) detail::check_matrix_output(request.output);
   if (!request.history.empty()) detail::check_output(request.history, ".csv");
-}
-
-void check_length(const FileReader& vector, const FileReader& matrix, std::int64_t length,
-                  const char* sides) {
-  const detail::FileHeader& header = vector.header();
-  if (header.is_vector() && header.vector_length() == length) return;
-  if (header.rows == length && header.cols > 1) {
-    if (matrix.header().is_vector())
-      refuse("{} is a vector and {} a matrix: give the matrix first", matrix.name(), vector.name());
-    refuse("{} has {} columns; warpsolve solves one problem at a time, so give one column", vector.name(),
-           header.cols);
-  }
-  refuse("{} is {} x {}, but {} has {} {}, so it must be a vector of {}", vector.name(), header.rows,
-         header.cols, matrix.name(), length, sides, length);
-}
-
-Inputs open_inputs(const Request& request) {
-  Inputs in{FileReader(request.matrix)};
-  const detail::FileHeader& shape = in.matrix.header();
-  if (!request.rhs.empty()) check_length(in.rhs.emplace(request.rhs), in.matrix, shape.rows, "rows");
-  if (!request.start.empty()) check_length(in.start.emplace(request.start), in.matrix, shape.cols, "columns");
-  if (in.start && is_complex(*in.start) && !is_complex(in)) {
-    refuse("the start vector {} is complex, but the problem is real", in.start->name());
-  }
-  return in;
-}
-
-std::vector<std::string> promoted_operands(const Inputs& in) {
-  std::vector<std::string> names;
-  if (!is_complex(in)) return names;
-  if (!is_complex(in.matrix)) names.emplace_back("A");
-  if (in.rhs && !is_complex(*in.rhs)) names.emplace_back("b");
-  if (in.start && !is_complex(*in.start)) names.emplace_back("x0");
-  return names;
 }
 
 template <class T>
@@ -102,30 +57,51 @@ std::vector<T> row_sums(Solver<T>& solver) {
   return b;
 }
 
+/// Where x replaces its start vector, a column that diverged keeps that.
+template <class T>
+void save_in_place(std::vector<T> x, const std::vector<T>& start, report::SolveReport& result,
+                   const Request& request) {
+  const std::size_t count = result.columns.size();
+  const std::size_t length = x.size() / count;
+  std::size_t kept = 0;
+  for (std::size_t j = 0; j < count; ++j) {
+    Summary& summary = result.columns[j].summary;
+    if (summary.status != Status::diverged) continue;
+    ++kept;
+    std::copy_n(start.data() + j * length, length, x.data() + j * length);
+    summary.warnings.push_back(request.output +
+                               " still holds the start vector, which is better than this iterate");
+  }
+  if (kept < count) detail::write_columns<T>(request.output, x, count, request.settings.solver.threads);
+}
+
 /// No signal ends the program between the first iteration and the last write.
 template <class T>
-Summary solve_and_save(Solver<T>& solver, const std::vector<T>& b, std::vector<T>& x,
-                       const Request& request) {
+void solve_and_save(Solver<T>& solver, const Operands<T>& operands, std::vector<T>& x, std::size_t count,
+                    SolveOptions options, const Request& request, report::SolveReport& result) {
   Interruption interruption;
-  Summary summary;
   {
-    SolveOptions options = request.settings.solve;
-    ProgressBar bar(options, !request.quiet);
+    ProgressBar bar(options, count, !request.quiet);
     options.cancel = interruption.token();
     options.on_progress = [&](const Progress& progress) {
       interruption.poll();
       bar.update(progress);
     };
-    summary = solver.solve(b, x, options);
+    const detail::Stopwatch solving;
+    std::vector<Summary> summaries =
+        solver.solve_many(columns(operands.b, count), columns(x, count), options);
+    result.solve_seconds = solving.seconds();
+    for (std::size_t j = 0; j < count; ++j) {
+      result.columns.push_back(report::describe_column<T>(
+          std::move(summaries[j]), std::span(x).subspan(j * solver.cols(), solver.cols())));
+    }
   }
-  if (summary.status == Status::diverged && is_same_file(request.output, request.start)) {
-    summary.warnings.push_back(request.output +
-                               " still holds the start vector, which is better than this iterate");
+  if (is_same_file(request.output, request.inputs.start)) {
+    save_in_place(x, operands.start, result, request);
   } else if (!request.output.empty()) {
-    write_vector(request.output, x, request.settings.solver.threads);
+    detail::write_columns<T>(request.output, x, count, request.settings.solver.threads);
   }
-  if (!request.history.empty()) report::write_history(request.history, summary.history);
-  return summary;
+  if (!request.history.empty()) report::write_history(request.history, result.columns);
 }
 
 /// Verification passes an x that is far from the direct solution if the conditioning allows that, but it
@@ -142,31 +118,25 @@ void warn_if_far(const Verification& verification, Summary& summary) {
 }
 
 template <class T>
-report::SolveReport solve_as(Inputs& in, const Request& request) {
-  const auto& [solver_options, options, single] = request.settings;
-  const int threads = solver_options.threads;
-  report::SolveReport result{.rhs_was_given = in.rhs.has_value(), .promoted = promoted_operands(in)};
-
-  const detail::Stopwatch reading;
-  CsrMatrix<T> a = in.matrix.read_matrix<T>(threads);
-  std::vector<T> b = in.rhs ? in.rhs->read_vector<T>(threads, a.rows) : std::vector<T>{};
-  const std::vector<T> start = in.start ? in.start->read_vector<T>(threads, a.cols) : std::vector<T>{};
-  result.read_seconds = reading.seconds();
-
-  Solver<T> solver(a, solver_options);
-  if (!request.verify) a = {};
-  if (!in.rhs) b = row_sums(solver);
-  std::vector<T> x = in.start ? start : std::vector<T>(solver.cols());
-  result.summary = solve_and_save(solver, b, x, request);
-  if (request.verify) {
-    result.verification =
-        in.start ? verify(a, b, x, result.summary, options, start) : verify(a, b, x, result.summary, options);
-    warn_if_far(*result.verification, result.summary);
+void add_verification(const Operands<T>& operands, const std::vector<T>& x, const SolveOptions& options,
+                      report::SolveReport& result) {
+  const std::size_t count = result.columns.size();
+  std::vector<Summary> summaries;
+  summaries.reserve(count);
+  for (const report::ColumnReport& column : result.columns) summaries.push_back(column.summary);
+  const auto check = [&](auto... start) {
+    return verify_many(operands.a, columns(operands.b, count), columns(x, count), summaries, options,
+                       start...);
+  };
+  const std::vector<Verification> found =
+      options.start_from_x ? check(columns(operands.start, count)) : check();
+  for (std::size_t j = 0; j < count; ++j) {
+    result.columns[j].verification = found[j];
+    warn_if_far(found[j], result.columns[j].summary);
   }
-  return result;
 }
 
-Exit present(const report::SolveReport& result, const Request& request) {
+Exit present(const report::SolveReport& result, const SolveOptions& options, const Request& request) {
   if (request.json) {
     print_result(to_json(result));
   } else if (!request.quiet) {
@@ -174,29 +144,59 @@ Exit present(const report::SolveReport& result, const Request& request) {
         goes_to_standard_output(request.output) || goes_to_standard_output(request.history);
     (stdout_is_taken ? print_aside : print_result)(to_text(result));
   }
-  for (const std::string& warning : result.summary.warnings) print_message("warning", warning);
-  const std::string next = advice(result.summary, request.settings.solve, request.output);
+  const report::ColumnReport all = result.overall();
+  for (const std::string& warning : all.summary.warnings) print_message("warning", warning);
+  const std::string next = advice(result.worst_column().summary, options, request.output);
   if (!next.empty()) print_message("try", next);
 
-  if (result.failed_verification()) {
-    for (const Check& check : result.verification->checks) {
+  if (all.failed_verification()) {
+    for (const Check& check : all.verification->checks) {
       if (check.verdict == Verdict::failed)
         print_message("verification failed", check.name + ": " + check.note);
     }
     print_message("try", "--precision double, or another --backend; do not trust this x");
   }
-  return result.succeeded() ? Exit::answer : Exit::no_answer;
+  return all.succeeded() ? Exit::answer : Exit::no_answer;
+}
+
+template <class T>
+Exit solve_as(Inputs& in, const Request& request) {
+  SolveOptions options = request.settings.solve;
+  Operands<T> operands;
+  const detail::Stopwatch reading;
+  in.read(operands, options, request.settings.solver.threads);
+  report::SolveReport result{.terms = report::terms_of(options),
+                             .rhs_was_given = !request.inputs.rhs.empty(),
+                             .promoted = in.promoted(),
+                             .warnings = in.warnings(),
+                             .read_seconds = reading.seconds()};
+
+  Solver<T> solver(operands.a, request.settings.solver);
+  if (!request.verify) operands.a = {};
+  if (!result.rhs_was_given) operands.b = row_sums(solver);
+  std::vector<T> x = operands.start;
+  x.resize(solver.cols() * in.count());
+  solve_and_save(solver, operands, x, in.count(), options, request, result);
+  if (request.verify) add_verification(operands, x, options, result);
+  return present(result, options, request);
 }
 
 Exit run(Request& request) {
-  detail::Settings& settings = request.settings;
-  settings.solver.expected_iterations = settings.solve.iterations.value_or(settings.solve.max_iterations);
-  settings.solve.start_from_x = !request.start.empty();
-  settings.solve.record_history = !request.history.empty();
+  InputPaths& paths = request.inputs;
+  paths.weights = request.arrays["weights"];
+  paths.lower = request.arrays["lower"];
+  paths.upper = request.arrays["upper"];
+  auto& [solver_options, options, single] = request.settings;
+  options.start_from_x = !paths.start.empty();
+  options.record_history = !request.history.empty();
+  check_combination(paths, options);
   check_paths(request);
-  Inputs in = open_inputs(request);
-  const ScalarType scalar = scalar_type(is_complex(in), settings.single_precision);
-  return present(with_scalar(scalar, [&]<class T>(T) { return solve_as<T>(in, request); }), request);
+
+  Inputs in(paths, options);
+  const auto each = static_cast<double>(options.iterations.value_or(options.max_iterations));
+  solver_options.expected_iterations = static_cast<std::int64_t>(std::min(each * in.count(), 0x1p53));
+  const ScalarType scalar = scalar_type(in.is_complex(), single);
+  return with_scalar(scalar, [&]<class T>(T) { return solve_as<T>(in, request); });
 }
 
 }  // namespace
@@ -206,22 +206,29 @@ Command solve_command() {
   Command command{
       "solve",
       "Minimise |A x - b| for a sparse matrix of any shape",
-      "Files are Matrix Market, plain or gzipped; - is standard input or output. r is b - A x.\n"
+      "The objective is sum(weights |r|^2) / 2 + damp^2 |x|^2 / 2 + l1 sum(|x|), with r = b - A x.\n"
+      "Files are Matrix Market, plain or gzipped; - is standard input or output.\n"
       "Ctrl-C stops the iteration and keeps the current x.\n\n"
       "Exit codes: 0 an answer; 1 no answer yet, or a failed verification; 2 bad usage or input;\n"
       "3 the device, memory or disk failed.\n\n"
       "Examples:\n"
       "  warpsolve solve A.mtx b.mtx -o x.mtx --verify\n"
+      "  warpsolve solve A.mtx b.mtx --weights sirt --lower 0 --noise 0.05 -o x.mtx\n"
       "  warpsolve solve A.mtx b.mtx --precision single --momentum 0.5 --iterations 100 --json",
-      {file_argument("A", "The matrix", request->matrix, true),
-       file_argument("B", "The right-hand side, a vector (A*1 if left out)", request->rhs),
-       file_argument("-o,--output", "Write x to this .mtx or .mtx.gz file", request->output)},
+      {file_argument("A", "The matrix", request->inputs.matrix, true),
+       file_argument("B", "The right-hand side, or several as columns (A*1 if left out)",
+                     request->inputs.rhs),
+       file_argument("-o,--output", "Write x, a column for each of B's, to this .mtx or .mtx.gz file",
+                     request->output)},
       [request] { return run(*request); }};
   add_options(command, detail::setup_options(), request->settings);
-  add_options(command, detail::solve_options(), request->settings);
+  add_options(command, detail::solve_options(), request->settings, &request->arrays);
   command.arguments.insert(
       command.arguments.end(),
-      {file_argument("--x0", "Start from this vector rather than zero", request->start),
+      {file_argument("--cones", "Keep a real x in second-order cones of these sizes, end to end",
+                     request->inputs.cones),
+       file_argument("--x0", "Start from this vector, or from one for each column of B, rather than zero",
+                     request->inputs.start),
        switch_argument("--verify", "Check the result independently, with Eigen in double precision",
                        request->verify),
        file_argument("--history", "Write each iteration's residual norms to this .csv file",

@@ -42,35 +42,48 @@ void Interruption::poll() {
   if (signalled.exchange(false)) source_.request_stop();
 }
 
-ProgressBar::ProgressBar(const SolveOptions& options, bool wanted)
-    : options_(options), enabled_(wanted && isatty(STDERR_FILENO) == 1) {}
+ProgressBar::ProgressBar(const SolveOptions& options, std::size_t columns, bool wanted)
+    : options_(options), enabled_(wanted && isatty(STDERR_FILENO) == 1), columns_(columns) {}
 
 ProgressBar::~ProgressBar() {
   if (drawn_) print_aside(erase_line);
 }
 
-/// Of whichever end is nearest. Norms fall about geometrically, so the way to the tolerance is in digits.
-double ProgressBar::fraction(const Progress& progress) const {
+/// Of whichever end is nearest. Norms fall about geometrically, so the way to a goal is in digits.
+double ProgressBar::fraction(const Progress& first, const Progress& progress) const {
   const auto limit = static_cast<double>(options_.iterations.value_or(options_.max_iterations));
   double done = static_cast<double>(progress.iteration) / limit;
-  if (options_.time_limit) done = std::fmax(done, clock_.seconds() / *options_.time_limit);
-  if (!options_.iterations) {
-    constexpr double usual_tolerance = 1e-10;
-    const double fall = progress.normal_residual_norm / first_->normal_residual_norm;
-    done = std::fmax(done, std::log(fall) / std::log(options_.tolerance.value_or(usual_tolerance)));
-  }
+  if (options_.iterations) return std::fmin(done, 1.0);
+  constexpr double usual_tolerance = 1e-10;
+  const double digits = std::log(options_.tolerance.value_or(usual_tolerance));
+  const double fall = std::log(progress.residual_norm / first.residual_norm);
+  done = std::fmax(
+      done, std::fmin(fall, std::log(progress.normal_residual_norm / first.normal_residual_norm)) / digits);
+  if (options_.noise) done = std::fmax(done, fall / std::log(*options_.noise / first.residual_norm));
   return std::fmin(done, 1.0);
 }
 
 void ProgressBar::update(const Progress& progress) {
-  if (!first_) first_ = progress;
-  if (!enabled_ || clock_.seconds() < next_draw_) return;
+  if (!enabled_) return;
+  Column& column = columns_.at(progress.column);
+  if (!column.first) column.first = progress;
+  column.done = fraction(*column.first, progress);
+  if (clock_.seconds() < next_draw_) return;
   next_draw_ = clock_.seconds() + 0.1;
+
+  double done = 0;
+  for (const Column& each : columns_) done += each.done / static_cast<double>(columns_.size());
+  if (options_.time_limit) done = std::fmin(std::fmax(done, clock_.seconds() / *options_.time_limit), 1.0);
   constexpr int cells = 20;
-  const std::string filled(static_cast<std::size_t>(fraction(progress) * cells), '#');
-  const std::string line = fmt::format("[{:<{}}] iteration {}  |r| {:.2e}  |A^H r| {:.2e}  {:.0f} s", filled,
-                                       cells, progress.iteration, progress.residual_norm,
-                                       progress.normal_residual_norm, clock_.seconds());
+  const std::string filled(static_cast<std::size_t>(done * cells), '#');
+  const std::string which =
+      columns_.size() > 1 ? fmt::format("column {}/{}  ", progress.column + 1, columns_.size()) : "";
+  const std::string normal = std::isnan(progress.normal_residual_norm)
+                                 ? ""
+                                 : fmt::format("|A^H r| {:.2e}  ", progress.normal_residual_norm);
+  const std::string line =
+      fmt::format("[{:<{}}] {}iteration {}  |r| {:.2e}  {}{:.0f} s", filled, cells, which, progress.iteration,
+                  progress.residual_norm, normal, clock_.seconds());
   print_aside(erase_line + line.substr(0, terminal_width() - 1));
   drawn_ = true;
 }

@@ -3,6 +3,7 @@
 #include <csignal>
 #include <optional>
 #include <stop_token>
+#include <vector>
 #include <warpsolve/options.hpp>
 
 #include "solver/stopwatch.hpp"
@@ -30,7 +31,7 @@ class Interruption {
 /// One line on standard error, if that is a terminal; erased at the end.
 class ProgressBar {
  public:
-  ProgressBar(const SolveOptions& options, bool wanted);
+  ProgressBar(const SolveOptions& options, std::size_t columns, bool wanted);
   ~ProgressBar();
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
@@ -38,14 +39,19 @@ class ProgressBar {
   void update(const Progress& progress);
 
  private:
-  [[nodiscard]] double fraction(const Progress& progress) const;
+  struct Column {
+    std::optional<Progress> first;
+    double done = 0;
+  };
+
+  [[nodiscard]] double fraction(const Progress& first, const Progress& progress) const;
 
   const SolveOptions& options_;
   bool enabled_;
   bool drawn_ = false;
   detail::Stopwatch clock_;
   double next_draw_ = 0.2;  // A solve that is over in a blink shows nothing.
-  std::optional<Progress> first_;
+  std::vector<Column> columns_;
 };
 
 }  // namespace warpsolve::cli

@@ -1,6 +1,6 @@
 find_package(nlohmann_json REQUIRED)
 
-add_library(warpsolve_report STATIC history.cpp json.cpp matrix_report.cpp text.cpp)
+add_library(warpsolve_report STATIC history.cpp json.cpp matrix_report.cpp solve_report.cpp text.cpp)
 warpsolve_configure(warpsolve_report)
 target_link_libraries(warpsolve_report PUBLIC warpsolve PRIVATE nlohmann_json::nlohmann_json)
 # Runs once a solve, and compiles much faster so.

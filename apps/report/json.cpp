@@ -39,29 +39,71 @@ Json describe(const Verification& verification) {
           {"checks", checks}};
 }
 
+Json describe(const Terms::Source& source) {
+  if (const auto* name = std::get_if<std::string>(&source)) return *name;
+  if (const auto* value = std::get_if<double>(&source)) return *value;
+  return {};
+}
+
+Json describe(const Terms& terms) {
+  return {{"damp", terms.damp},
+          {"l1", terms.l1},
+          {"weights", describe(terms.weights)},
+          {"lower", describe(terms.lower)},
+          {"upper", describe(terms.upper)},
+          {"cones", terms.cones},
+          {"noise", or_null(terms.noise)}};
+}
+
+Json describe(const ColumnReport& column, const Terms& terms) {
+  const Summary& summary = column.summary;
+  const Objective objective(column, terms);
+  Json json{
+      {"status", to_string(summary.status)},
+      {"stopped_by", summary.stopped_by ? Json(to_string(*summary.stopped_by)) : Json()},
+      {"warnings", summary.warnings},
+      {"method", to_string(summary.method)},
+      {"abandoned_method", summary.abandoned_method ? Json(to_string(*summary.abandoned_method)) : Json()},
+      {"iterations", summary.iterations},
+      {"rhs_norm", summary.rhs_norm},
+      {"residual_norm", summary.residual_norm},
+      {"normal_residual_norm", summary.normal_residual_norm},
+      {"solution_norm", summary.solution_norm},
+      {"objective",
+       {{"total", objective.total()},
+        {"misfit", objective.misfit},
+        {"damping", objective.damping},
+        {"l1", objective.l1}}},
+      {"matrix_norm", or_null(summary.matrix_norm)},
+      {"condition_estimate", or_null(summary.condition_estimate)}};
+  if (summary.method == Method::landweber) json["step"] = summary.step > 0 ? Json(*summary.step) : Json();
+  if (column.verification) json["verification"] = describe(*column.verification);
+  return json;
+}
+
 }  // namespace
 
 std::string to_json(const SolveReport& report) {
-  const Summary& summary = report.summary;
-  Json json{{"status", to_string(summary.status)},
-            {"stopped_by", summary.stopped_by ? Json(to_string(*summary.stopped_by)) : Json()},
-            {"warnings", summary.warnings},
-            {"method", to_string(summary.method)}};
-  json.update(describe(summary.setup));
+  const ColumnReport all = report.overall();
+  const Setup& setup = all.summary.setup;
+  Json json = describe(all, report.terms);
+  json.update(describe(setup));
   json.update(
       Json{{"rhs", report.rhs_was_given ? "given" : "A*1"},
            {"promoted", report.promoted},
-           {"iterations", summary.iterations},
-           {"tolerance", summary.tolerance},
-           {"rhs_norm", summary.rhs_norm},
-           {"residual_norm", summary.residual_norm},
-           {"normal_residual_norm", summary.normal_residual_norm},
-           {"solution_norm", summary.solution_norm},
-           {"matrix_norm", or_null(summary.matrix_norm)},
+           {"problem", describe(report.terms)},
+           {"precondition", to_string(report.terms.precondition)},
+           {"tolerance", all.summary.tolerance},
            {"seconds",
-            {{"read", report.read_seconds}, {"setup", summary.setup.seconds}, {"solve", summary.seconds}}}});
-  if (summary.step) json["step"] = *summary.step > 0 ? Json(*summary.step) : Json();
-  if (report.verification) json["verification"] = describe(*report.verification);
+            {{"read", report.read_seconds}, {"setup", setup.seconds}, {"solve", report.solve_seconds}}}});
+  if (report.columns.size() == 1) return one_line(json);
+
+  Json& columns = json["columns"];
+  for (const ColumnReport& column : report.columns) {
+    Json entry{{"column", columns.size() + 1}};
+    entry.update(describe(column, report.terms));
+    columns.push_back(std::move(entry));
+  }
   return one_line(json);
 }
 

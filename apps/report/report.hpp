@@ -1,11 +1,14 @@
 // What the programs tell their users, as one line of JSON or as readable text. Each ends in a newline.
 #pragma once
 
+#include <complex>
 #include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
+#include <variant>
 #include <vector>
 #include <warpsolve/barrier_value.hpp>
 #include <warpsolve/devices.hpp>
@@ -16,15 +19,63 @@
 
 namespace warpsolve::report {
 
-struct SolveReport {
+/// What the options made of the problem, without their arrays.
+struct Terms {
+  /// Absent, one number, or the name of a source: "sirt", or "given" for an array.
+  using Source = std::variant<std::monostate, double, std::string>;
+
+  double damp = 0;
+  double l1 = 0;
+  Source weights{};
+  Source lower{};
+  Source upper{};
+  std::size_t cones = 0;
+  std::optional<double> noise{};
+  Preconditioner precondition = Preconditioner::none;
+};
+
+Terms terms_of(const SolveOptions& options);
+
+/// The result for one right-hand side.
+struct ColumnReport {
   Summary summary{};
-  bool rhs_was_given = true;            ///< Otherwise b = A * 1.
-  std::vector<std::string> promoted{};  ///< The real operands of a complex problem.
-  double read_seconds = 0;
+  double l1_norm = 0;  ///< The sum of x's magnitudes.
   std::optional<Verification> verification{};
 
   [[nodiscard]] bool failed_verification() const { return verification && !verification->passed(); }
   [[nodiscard]] bool succeeded() const { return summary.has_answer() && !failed_verification(); }
+};
+
+template <Scalar T>
+ColumnReport describe_column(Summary summary, std::span<const T> x) {
+  ColumnReport column{std::move(summary)};
+  for (const T& value : x) column.l1_norm += std::abs(std::complex<double>(value));
+  return column;
+}
+
+/// The parts of the objective's value.
+struct Objective {
+  Objective(const ColumnReport& column, const Terms& terms);
+  [[nodiscard]] double total() const { return misfit + damping + l1; }
+
+  double misfit;
+  double damping;
+  double l1;
+};
+
+struct SolveReport {
+  std::vector<ColumnReport> columns{};  ///< One or more. Reports count them from 1, as files do.
+  Terms terms{};
+  bool rhs_was_given = true;            ///< Otherwise b = A * 1.
+  std::vector<std::string> promoted{};  ///< The real operands of a complex problem.
+  std::vector<std::string> warnings{};  ///< About no column in particular.
+  double read_seconds = 0;
+  double solve_seconds = 0;
+
+  /// The first of those with the worst status.
+  [[nodiscard]] const ColumnReport& worst_column() const;
+  /// All columns as one result, with every warning: see docs/command-line.md. It has no history.
+  [[nodiscard]] ColumnReport overall() const;
 };
 
 struct RowLengths {
@@ -74,6 +125,6 @@ std::string to_text(const Devices& devices);
 std::vector<std::string> usable_backends(const Devices& devices);
 
 /// CSV with a header row, replaced whole or not at all.
-void write_history(const std::filesystem::path& path, std::span<const Progress> history);
+void write_history(const std::filesystem::path& path, std::span<const ColumnReport> columns);
 
 }  // namespace warpsolve::report

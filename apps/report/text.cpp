@@ -1,7 +1,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <cmath>
+#include <map>
+#include <numeric>
 #include <string_view>
 #include <utility>
 
@@ -32,12 +35,97 @@ std::string describe(const Verification& verification, bool has_answer) {
   return text;
 }
 
-std::string describe_status(const Summary& summary) {
-  const char* test = !summary.stopped_by                            ? ""
-                     : summary.stopped_by == StoppingTest::residual ? ", by the test on |r|"
-                                                                    : ", by the test on |A^H r|";
+/// With l1 or constraints, the proximal step over its length takes the gradient's place.
+const char* gradient_name(const Terms& terms) {
+  const bool proximal = terms.l1 > 0 || terms.cones > 0 || terms.lower.index() > 0 || terms.upper.index() > 0;
+  return proximal ? "|prox grad|" : terms.damp > 0 || terms.weights.index() > 0 ? "|gradient|" : "|A^H r|";
+}
+
+std::string describe_status(const Summary& summary, const Terms& terms) {
+  const std::string test =
+      !summary.stopped_by
+          ? ""
+          : fmt::format(", by the test on {}",
+                        summary.stopped_by == StoppingTest::residual ? "|r|" : gradient_name(terms));
   return row("status", "{} after {} iteration{}{}", to_string(summary.status), summary.iterations,
              summary.iterations == 1 ? "" : "s", test);
+}
+
+std::string describe_statuses(std::span<const ColumnReport> columns) {
+  std::map<Status, std::size_t> counts;
+  for (const ColumnReport& column : columns) ++counts[column.summary.status];
+  std::vector<std::string> parts;
+  parts.reserve(counts.size());
+  for (const auto& [status, count] : counts) parts.push_back(fmt::format("{} {}", count, to_string(status)));
+  return row("status", "{} columns: {}", columns.size(), fmt::join(parts, ", "));
+}
+
+/// As many as fit a screen, those without an answer first.
+std::string list_columns(std::span<const ColumnReport> columns) {
+  constexpr std::size_t most_listed = 10;
+  std::vector<std::size_t> order(columns.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](std::size_t j) { return std::pair(columns[j].succeeded(), j); });
+  order.resize(std::min(order.size(), most_listed));
+  std::ranges::sort(order);
+
+  constexpr std::string_view layout = "{:<17}{:<11}{:<12}{:<13}{}";
+  std::string text = row("column", layout, "status", "method", "iterations", "|r|", "|x|");
+  for (const std::size_t j : order) {
+    const Summary& summary = columns[j].summary;
+    text += row(fmt::format("  {}", j + 1), layout, to_string(summary.status), to_string(summary.method),
+                summary.iterations, fmt::format("{:.6g}", summary.residual_norm),
+                fmt::format("{:.6g}", summary.solution_norm));
+  }
+  if (order.size() < columns.size())
+    text += row("", "and {} more, which --json lists", columns.size() - order.size());
+  return text;
+}
+
+std::string describe(const Terms& terms) {
+  std::vector<std::string> parts;
+  const auto add = [&](std::string_view name, const Terms::Source& source) {
+    if (const auto* value = std::get_if<double>(&source))
+      parts.push_back(fmt::format("{} {:.6g}", name, *value));
+    if (const auto* origin = std::get_if<std::string>(&source))
+      parts.push_back(fmt::format("{} {}", name, *origin));
+  };
+  add("weights", terms.weights);
+  if (terms.damp > 0) add("damp", terms.damp);
+  if (terms.l1 > 0) add("l1", terms.l1);
+  add("lower bound", terms.lower);
+  add("upper bound", terms.upper);
+  if (terms.cones > 0) parts.push_back(fmt::format("{} cone{}", terms.cones, terms.cones == 1 ? "" : "s"));
+  if (terms.noise) add("noise", *terms.noise);
+  return parts.empty() ? "" : row("problem", "{}", fmt::join(parts, ", "));
+}
+
+std::string describe_method(const Summary& summary, const Terms& terms) {
+  std::string text(to_string(summary.method));
+  if (summary.abandoned_method)
+    text += fmt::format(", after giving up {}", to_string(*summary.abandoned_method));
+  if (terms.precondition != Preconditioner::none)
+    text += fmt::format(", {} preconditioner", to_string(terms.precondition));
+  if (summary.method == Method::landweber && summary.step)
+    text += fmt::format(", step {:.4g}", *summary.step);
+  if (summary.condition_estimate)
+    text += fmt::format(", condition estimate {:.3g}", *summary.condition_estimate);
+  return row("method", "{}", text);
+}
+
+std::string describe_norms(const ColumnReport& result, const Terms& terms) {
+  const Summary& summary = result.summary;
+  std::string text =
+      row("|r|", "{:.6g}{}{}", summary.residual_norm,
+          summary.rhs_norm > 0 ? fmt::format(" = {:.3g} |b|", summary.residual_norm / summary.rhs_norm) : "",
+          terms.weights.index() > 0 ? ", weighted" : "");
+  text += row(gradient_name(terms), "{:.6g}", summary.normal_residual_norm);
+  text += row("|x|", "{:.6g}", summary.solution_norm);
+  if (terms.damp == 0 && terms.l1 == 0) return text;
+  const Objective objective(result, terms);
+  return text + row("objective", "{:.6g} = misfit {:.6g}{}{}", objective.total(), objective.misfit,
+                    terms.damp > 0 ? fmt::format(" + damping {:.6g}", objective.damping) : "",
+                    terms.l1 > 0 ? fmt::format(" + l1 {:.6g}", objective.l1) : "");
 }
 
 }  // namespace
@@ -51,21 +139,19 @@ std::vector<std::string> usable_backends(const Devices& devices) {
 }
 
 std::string to_text(const SolveReport& report) {
-  const Summary& summary = report.summary;
-  std::string text = describe_status(summary) + describe(summary.setup);
+  const ColumnReport all = report.overall();
+  const Summary& summary = all.summary;
+  const bool many = report.columns.size() > 1;
+  std::string text = many ? describe_statuses(report.columns) : describe_status(summary, report.terms);
+  text += describe(summary.setup);
   if (!report.rhs_was_given) text += row("b", "A*1, as no right-hand side was given");
   if (!report.promoted.empty())
     text += row("promoted", "{}, from real to complex", fmt::join(report.promoted, " and "));
-  text += row("method", "{}{}", to_string(summary.method),
-              summary.step ? fmt::format(", step {:.4g}", *summary.step) : "");
-  text +=
-      row("|r|", "{:.6g}{}", summary.residual_norm,
-          summary.rhs_norm > 0 ? fmt::format(" = {:.3g} |b|", summary.residual_norm / summary.rhs_norm) : "");
-  text += row("|A^H r|", "{:.6g}", summary.normal_residual_norm);
-  text += row("|x|", "{:.6g}", summary.solution_norm);
+  text += describe(report.terms) + describe_method(summary, report.terms) + describe_norms(all, report.terms);
   text += row("seconds", "read {:.3g}, setup {:.3g}, solve {:.3g}", report.read_seconds,
-              summary.setup.seconds, summary.seconds);
-  return report.verification ? text + describe(*report.verification, summary.has_answer()) : text;
+              summary.setup.seconds, report.solve_seconds);
+  if (many) text += list_columns(report.columns);
+  return all.verification ? text + describe(*all.verification, summary.has_answer()) : text;
 }
 
 std::string to_text(const MatrixReport& report) {

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <fstream>
@@ -90,7 +91,23 @@ std::string Program::read(const std::string& name) const {
   return content.str();
 }
 
-std::vector<std::complex<double>> Program::read_column(const std::string& name) const {
+void Program::write_array(const std::string& name, const std::string& entries, int count) const {
+  std::string body = entries;
+  std::ranges::replace(body, ' ', '\n');
+  const auto rows = (std::ranges::count(entries, ' ') + 1) / count;
+  write_market(name, "array real general",
+               std::to_string(rows) + ' ' + std::to_string(count) + '\n' + body + '\n');
+}
+
+void Program::expect_column(const std::string& name, const Column& expected, double tolerance) const {
+  const Column found = read_column(name);
+  ASSERT_EQ(found.size(), expected.size());
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    EXPECT_LE(std::abs(found[i] - expected[i]), tolerance) << i << ": " << found[i];
+  }
+}
+
+Column Program::read_column(const std::string& name) const {
   std::vector<std::complex<double>> values;
   std::ifstream file(path(name));
   bool seen_size = false;

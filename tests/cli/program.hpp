@@ -12,6 +12,8 @@
 
 namespace warpsolve::testing {
 
+using Column = std::vector<std::complex<double>>;
+
 struct Outcome {
   int exit_code = -1;  ///< Minus the signal, if one ended the program.
   std::string out;
@@ -51,7 +53,11 @@ class Program : public ::testing::Test {
   /// `banner` follows "%%MatrixMarket matrix".
   void write_market(const std::string& name, const std::string& banner, const std::string& body) const;
   [[nodiscard]] std::string read(const std::string& name) const;
-  [[nodiscard]] std::vector<std::complex<double>> read_column(const std::string& name) const;
+  /// `entries` are separated by spaces, and fill `count` real columns one after another.
+  void write_array(const std::string& name, const std::string& entries, int count = 1) const;
+  /// Every entry of an array file.
+  [[nodiscard]] Column read_column(const std::string& name) const;
+  void expect_column(const std::string& name, const Column& expected, double tolerance = 1e-8) const;
   [[nodiscard]] std::filesystem::path path(const std::string& name) const { return folder_ / name; }
 
  private:

@@ -13,13 +13,15 @@ TEST(SolveReport, ACorruptedAnswerIsAFailure) {
   const CsrMatrix<double> a{2, 2, {0, 1, 2}, {0, 1}, {1, 2}};
   const std::vector<double> b{3, 4};
   std::vector<double> x(2);
-  report::SolveReport result{Solver(a).solve(b, x)};
-  result.verification = verify(a, b, x, result.summary);
-  EXPECT_TRUE(result.succeeded());
+  report::ColumnReport column{Solver(a).solve(b, x)};
+  column.verification = verify(a, b, x, column.summary);
+  report::SolveReport result{{column, column}};
+  EXPECT_TRUE(result.overall().succeeded());
 
   x[1] = std::nan("");
-  result.verification = verify(a, b, x, result.summary);
-  EXPECT_FALSE(result.succeeded());
+  result.columns[1].verification = verify(a, b, x, column.summary);
+  EXPECT_FALSE(result.overall().succeeded());
+  EXPECT_TRUE(contains(to_text(result), "column 2: reported against recomputed"));
   EXPECT_TRUE(contains(to_text(result), "FAILED"));
   const Report json(to_json(result));
   EXPECT_EQ(json["verification/passed"], "false");
@@ -28,7 +30,7 @@ TEST(SolveReport, ACorruptedAnswerIsAFailure) {
 
 TEST(SolveReport, OddBytesStayText) {
   report::SolveReport result;
-  result.summary.setup.device = "a\"b\n\xff";
+  result.columns.emplace_back().summary.setup.device = "a\"b\n\xff";
   EXPECT_EQ(Report(to_json(result))["device"], "a\"b\n\uFFFD");
 }
 

@@ -15,15 +15,27 @@
 namespace warpsolve::testing {
 namespace {
 
-using Column = std::vector<std::complex<double>>;
+/// Whether the program, and no longer the shell that started it, has a handler for SIGTERM.
+bool handles_signals(pid_t child) {
+  std::ifstream status("/proc/" + std::to_string(child) + "/status");
+  std::string line;
+  if (!std::getline(status, line) || !line.ends_with("warpsolve")) return false;
+  while (std::getline(status, line)) {
+    if (line.starts_with("SigCgt:"))
+      return ((std::stoull(line.substr(7), nullptr, 16) >> (SIGTERM - 1)) & 1U) != 0;
+  }
+  return false;
+}
 
 class SolveCommand : public Program {
  protected:
-  void expect_column(const std::string& name, const Column& expected, double tolerance = 1e-8) const {
-    const Column found = read_column(name);
-    ASSERT_EQ(found.size(), expected.size());
-    for (std::size_t i = 0; i < found.size(); ++i)
-      EXPECT_LE(std::abs(found[i] - expected[i]), tolerance) << i;
+  [[nodiscard]] Outcome interrupt(const std::string& arguments, int signal) const {
+    const pid_t child = start(arguments);
+    for (int tries = 0; tries < 6000 && !handles_signals(child); ++tries) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    }
+    kill(child, signal);
+    return finish(child);
   }
 
   void expect_gpu_solve(const std::string& backend) const {
@@ -38,18 +50,6 @@ class SolveCommand : public Program {
     EXPECT_EQ(report("solve W.mtx w.mtx --step 1 --backend " + backend, 1)["status"], "diverged");
   }
 };
-
-/// Whether the program, and no longer the shell that started it, has a handler for SIGTERM.
-bool handles_signals(pid_t child) {
-  std::ifstream status("/proc/" + std::to_string(child) + "/status");
-  std::string line;
-  if (!std::getline(status, line) || !line.ends_with("warpsolve")) return false;
-  while (std::getline(status, line)) {
-    if (line.starts_with("SigCgt:"))
-      return ((std::stoull(line.substr(7), nullptr, 16) >> (SIGTERM - 1)) & 1U) != 0;
-  }
-  return false;
-}
 
 TEST_F(SolveCommand, WritesTheAnswerAndASummary) {
   const Outcome outcome = run("solve A.mtx b.mtx -o x.mtx --verify");
@@ -110,7 +110,7 @@ TEST_F(SolveCommand, RunsTheClassicLoopAndRecordsIt) {
 }
 
 TEST_F(SolveCommand, KeepsAnUnfinishedIterateAndContinuesFromIt) {
-  const Outcome first = run("solve A.mtx b.mtx -o x.mtx --max-iterations 3 --json");
+  const Outcome first = run("solve A.mtx b.mtx -o x.mtx --max-iterations 1 --json");
   EXPECT_EQ(first.exit_code, 1);
   EXPECT_EQ(Report(first.out)["status"], "iteration_limit");
   EXPECT_TRUE(contains(first.err, "--max-iterations"));
@@ -134,12 +134,8 @@ TEST_F(SolveCommand, SaysWhatToTryAfterAFailure) {
 TEST_F(SolveCommand, KeepsTheIterateWhenInterrupted) {
   for (const int signal : {SIGINT, SIGTERM}) {
     std::filesystem::remove(path("x.mtx"));
-    const pid_t child = start("solve A.mtx b.mtx -o x.mtx --iterations 1e15 --time-limit 60 --json");
-    for (int tries = 0; tries < 6000 && !handles_signals(child); ++tries) {
-      std::this_thread::sleep_for(std::chrono::milliseconds(5));
-    }
-    kill(child, signal);
-    const Outcome outcome = finish(child);
+    const Outcome outcome =
+        interrupt("solve A.mtx b.mtx -o x.mtx --iterations 1e15 --time-limit 60 --json", signal);
     ASSERT_EQ(outcome.exit_code, 1);
     const Report result(outcome.out);
     EXPECT_EQ(result["status"], "cancelled");
@@ -150,6 +146,16 @@ TEST_F(SolveCommand, KeepsTheIterateWhenInterrupted) {
   }
 }
 
+TEST_F(SolveCommand, AnInterruptionEndsEveryColumn) {
+  write_array("B.mtx", "1 2 3 4 5 6 7 8 9", 3);
+  const Outcome outcome =
+      interrupt("solve A.mtx B.mtx -o x.mtx --iterations 1e15 --time-limit 60 --json", SIGINT);
+  ASSERT_EQ(outcome.exit_code, 1);
+  for (const char* key : {"status", "columns/0/status", "columns/2/status"})
+    EXPECT_EQ(Report(outcome.out)[key], "cancelled");
+  EXPECT_EQ(read_column("x.mtx").size(), 6U);
+}
+
 TEST_F(SolveCommand, DrawsProgressOnlyOnATerminal) {
   const int terminal = posix_openpt(O_RDWR | O_NOCTTY | O_NONBLOCK);
   if (terminal < 0) GTEST_SKIP() << "no pseudo-terminals";
@@ -157,11 +163,13 @@ TEST_F(SolveCommand, DrawsProgressOnlyOnATerminal) {
   ASSERT_EQ(unlockpt(terminal), 0);
   ASSERT_EQ(ptsname_r(terminal, name.data(), name.size()), 0);
   const std::string slow = "solve A.mtx --iterations 1e15 --time-limit 0.4";
-  EXPECT_EQ(run(slow + " 2>" + name.data()).exit_code, 1);
+  write_array("B.mtx", "1 2 3 4 5 6", 2);
+  for (const char* rhs : {"", " B.mtx"}) EXPECT_EQ(run(slow + rhs + " 2>" + name.data()).exit_code, 1);
   std::string screen(4096, '\0');
   EXPECT_GT(::read(terminal, screen.data(), screen.size()), 0);
   close(terminal);
   EXPECT_TRUE(contains(screen, "] iteration "));
+  EXPECT_TRUE(contains(screen, "] column "));
   EXPECT_EQ(run(slow).err.find('\r'), std::string::npos);
 }
 
@@ -176,8 +184,9 @@ TEST_F(SolveCommand, WorksInAPipeline) {
 }
 
 TEST_F(SolveCommand, RefusesBadOptionValues) {
-  for (const std::string flag : {"--tol", "--step", "--momentum", "--time-limit", "--iterations",
-                                 "--max-iterations", "--threads", "--method", "--backend", "--precision"}) {
+  for (const std::string flag :
+       {"--tol", "--step", "--momentum", "--time-limit", "--iterations", "--max-iterations", "--threads",
+        "--method", "--backend", "--precision", "--damp", "--l1", "--noise", "--weights", "--precondition"}) {
     for (const char* value : {"-1", "nan", "inf", "0,5", "0.5x", "0x1", "1e999", "''"}) {
       expect_refusal("solve A.mtx -o x.mtx " + flag + ' ' + value, flag);
     }
@@ -196,12 +205,10 @@ TEST_F(SolveCommand, RefusesBadInputAndTouchesNoOutput) {
   write("x.mtx", "precious");
   write("h.csv", "precious");
   write_market("bad.mtx", "array real general", "3 1\n1\n2,5\n3\n");
-  write_market("two.mtx", "array real general", "3 2\n1\n2\n3\n4\n5\n6\n");
   write_market("short.mtx", "array complex general", "2 1\n1 0\n2 0\n");
   const std::string solve = "solve -o x.mtx --history h.csv --json ";
   expect_refusal(solve + "absent.mtx", "absent.mtx");
   expect_refusal(solve + "A.mtx bad.mtx", "bad.mtx");
-  expect_refusal(solve + "A.mtx two.mtx", "2 columns");
   expect_refusal(solve + "A.mtx short.mtx", "3 rows");
   expect_refusal(solve + "A.mtx --x0 b.mtx", "2 columns");
   expect_refusal(solve + "A.mtx --x0 short.mtx", "complex");
@@ -225,7 +232,9 @@ TEST_F(SolveCommand, VerifiesPublishedMatricesWhateverTheirCondition) {
        {"ash219", "bcsstk01", "GD06_theory", "gent113", "lp_afiro", "w156", "west0067"}) {
     const std::string solve = "solve --verify --json m/" + name + ".mtx ";
     for (const char* options :
-         {"--max-iterations 5000", "--iterations 200", "--precision single --max-iterations 5000",
+         {"--max-iterations 5000", "--method landweber --max-iterations 5000",
+          "--method lsqr --precondition diagonal", "--method cgls --weights sirt --damp 0.01",
+          "--lower 0 --iterations 200", "--iterations 200", "--precision single --max-iterations 5000",
           "--precision single --iterations 200"}) {
       const std::string json = run(solve + options).out;
       EXPECT_EQ(Report(json)["verification/passed"], "true") << name << ' ' << json;
@@ -259,7 +268,9 @@ TEST_F(SolveCommand, VerificationWarnsOfAnErrorThatConditioningAllows) {
 TEST_F(SolveCommand, AdviceNamesTheLikelyMistake) {
   EXPECT_TRUE(contains(run("solve A.mtx b.mtx --step 0.16 --momentum 0 --max-iterations 10").err,
                        "try: --step auto"));
-  expect_refusal("solve b.mtx A.mtx", "give the matrix first");
+  EXPECT_TRUE(contains(run("solve b.mtx A.mtx").err, "give the matrix first"));
+  EXPECT_TRUE(contains(run("solve A.mtx --method landweber --max-iterations 1").err, "--method auto"));
+  EXPECT_TRUE(contains(run("solve A.mtx --max-iterations 1").err, "--precondition diagonal"));
 }
 
 TEST_F(SolveCommand, GpuCudaBackEnd) { expect_gpu_solve("cuda"); }

@@ -1,0 +1,136 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <map>
+
+#include "apps/report/report.hpp"
+
+namespace warpsolve::report {
+namespace {
+
+Terms::Source source_of(const Bound& bound) {
+  if (bound.array()) return "given";
+  if (bound.value() && std::isfinite(*bound.value())) return *bound.value();
+  return {};
+}
+
+std::ptrdiff_t severity(Status status) {
+  constexpr std::array best_first{Status::converged,       Status::noise_level,     Status::completed,
+                                  Status::precision_limit, Status::iteration_limit, Status::time_limit,
+                                  Status::cancelled,       Status::breakdown,       Status::diverged};
+  return std::ranges::find(best_first, status) - best_first.begin();
+}
+
+/// A failure comes first, then the pass that used most of its allowance.
+std::pair<int, double> severity(const Check& check) {
+  const int rank = check.verdict == Verdict::failed ? 2 : check.verdict == Verdict::passed ? 1 : 0;
+  return {rank, check.allowance.value_or(0) > 0 ? *check.figure / *check.allowance : 0};
+}
+
+/// What is left of a warning without its figures.
+std::string kind_of(std::string_view warning) {
+  std::string kind;
+  bool in_number = false;
+  for (const char c : warning) {
+    in_number =
+        (c >= '0' && c <= '9') || (in_number && std::string_view(".e+-").find(c) != std::string_view::npos);
+    if (!in_number) kind += c;
+  }
+  return kind;
+}
+
+/// Each kind of warning once, in the words of the first column that has it.
+std::vector<std::string> gather_warnings(std::span<const ColumnReport> columns) {
+  std::map<std::string, std::size_t> unreported;
+  for (const ColumnReport& column : columns) {
+    for (const std::string& warning : column.summary.warnings) ++unreported[kind_of(warning)];
+  }
+  std::vector<std::string> lines;
+  for (std::size_t j = 0; j < columns.size(); ++j) {
+    for (const std::string& warning : columns[j].summary.warnings) {
+      const std::size_t count = std::exchange(unreported[kind_of(warning)], 0);
+      if (count == 0) continue;
+      const std::string others = count > 1 ? fmt::format(" (and {} more like it)", count - 1) : "";
+      lines.push_back(fmt::format("column {}{}: {}", j + 1, others, warning));
+    }
+  }
+  return lines;
+}
+
+/// The columns share their options, and so their list of checks.
+Verification gather_verification(std::span<const ColumnReport> columns) {
+  Verification all;
+  for (const ColumnReport& column : columns) {
+    all.residual_norm = std::hypot(all.residual_norm, column.verification->residual_norm);
+    all.normal_residual_norm =
+        std::hypot(all.normal_residual_norm, column.verification->normal_residual_norm);
+  }
+  for (std::size_t k = 0; k < columns.front().verification->checks.size(); ++k) {
+    const auto worst = std::ranges::max_element(
+        columns, {}, [k](const ColumnReport& column) { return severity(column.verification->checks[k]); });
+    Check& check = all.checks.emplace_back(worst->verification->checks[k]);
+    check.note = fmt::format("column {}: {}", worst - columns.begin() + 1, check.note);
+  }
+  return all;
+}
+
+void add(Summary& all, const Summary& one) {
+  for (const auto norm : {&Summary::rhs_norm, &Summary::residual_norm, &Summary::normal_residual_norm,
+                          &Summary::solution_norm}) {
+    all.*norm = std::hypot(all.*norm, one.*norm);
+  }
+  all.iterations = std::max(all.iterations, one.iterations);
+  all.matrix_norm = std::max(all.matrix_norm, one.matrix_norm);
+  all.condition_estimate = std::max(all.condition_estimate, one.condition_estimate);
+  all.step = std::min(all.step, one.step);
+  if (one.stopped_by != all.stopped_by) all.stopped_by.reset();
+  if (one.abandoned_method) {
+    all.method = one.method;
+    all.abandoned_method = one.abandoned_method;
+  }
+}
+
+}  // namespace
+
+Terms terms_of(const SolveOptions& options) {
+  Terms terms{options.damp,
+              options.l1,
+              {},
+              source_of(options.lower),
+              source_of(options.upper),
+              options.cones.size(),
+              options.noise,
+              options.precondition};
+  if (options.weights) terms.weights = options.weights.is_sirt() ? "sirt" : "given";
+  return terms;
+}
+
+Objective::Objective(const ColumnReport& column, const Terms& terms)
+    : misfit(std::pow(column.summary.residual_norm, 2) / 2),
+      damping(terms.damp > 0 ? std::pow(terms.damp * column.summary.solution_norm, 2) / 2 : 0),
+      l1(terms.l1 > 0 ? terms.l1 * column.l1_norm : 0) {}
+
+const ColumnReport& SolveReport::worst_column() const {
+  return *std::ranges::max_element(
+      columns, {}, [](const ColumnReport& column) { return severity(column.summary.status); });
+}
+
+ColumnReport SolveReport::overall() const {
+  ColumnReport all = columns.front();
+  all.summary.history.clear();
+  if (columns.size() > 1) {
+    for (const ColumnReport& column : std::span(columns).subspan(1)) {
+      add(all.summary, column.summary);
+      all.l1_norm += column.l1_norm;
+    }
+    all.summary.status = worst_column().summary.status;
+    all.summary.warnings = gather_warnings(columns);
+    if (all.verification) all.verification = gather_verification(columns);
+  }
+  all.summary.warnings.insert(all.summary.warnings.begin(), warnings.begin(), warnings.end());
+  return all;
+}
+
+}  // namespace warpsolve::report
