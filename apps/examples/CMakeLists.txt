@@ -1,3 +1,7 @@
 add_executable(cone_least_squares cone_least_squares.cpp)
 warpsolve_configure(cone_least_squares)
 target_link_libraries(cone_least_squares PRIVATE warpsolve::warpsolve)
+
+add_executable(ct_reconstruction ct_reconstruction.cpp)
+warpsolve_configure(ct_reconstruction)
+target_link_libraries(ct_reconstruction PRIVATE warpsolve::warpsolve warpsolve_workloads)
