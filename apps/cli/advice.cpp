@@ -5,7 +5,8 @@
 #include <filesystem>
 #include <system_error>
 
-#include "solver/matrix_norm.hpp"
+#include "solver/method_choice.hpp"
+#include "solver/precision.hpp"
 
 namespace warpsolve::cli {
 namespace {
@@ -18,13 +19,10 @@ std::string how_to_resume(const std::string& output) {
   return fmt::format("--x0 {} continues from this iterate", output);
 }
 
-bool solves_square_systems(Method method) { return method == Method::cg || method == Method::bicgstab; }
-
 std::string how_to_hurry(const SolveOptions& options) {
-  const bool needs_landweber = options.l1 > 0 || options.lower || options.upper || !options.cones.empty();
   if (options.iterations) return "fewer --iterations";
   if (options.step || options.momentum) return "the faster --step auto --momentum nesterov";
-  if (options.method == Method::landweber && !needs_landweber) return "the faster --method auto";
+  if (options.method == Method::landweber && !detail::is_proximal(options)) return "the faster --method auto";
   if (options.noise) return "a larger --noise";
   return options.precondition == Preconditioner::none ? "--precondition diagonal, or a looser --tol"
                                                       : "a looser --tol";
@@ -52,10 +50,10 @@ std::string advice(const Summary& summary, const SolveOptions& options, const st
       if (summary.method != Method::landweber) return any_matrix;
       return options.step ? "--step auto" : "--momentum 0, or a smaller --step";
     case Status::breakdown:
-      if (solves_square_systems(options.method)) return any_matrix;
+      if (detail::is_square_method(options.method)) return any_matrix;
       [[fallthrough]];
     case Status::precision_limit:
-      return detail::is_single(summary.setup.scalar) ? "--precision double" : "";
+      return detail::Precision{summary.setup.scalar}.single() ? "--precision double" : "";
     case Status::converged:
     case Status::completed:
     case Status::noise_level:

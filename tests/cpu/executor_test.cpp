@@ -47,10 +47,10 @@ struct PowerStep {
   using Totals = Sums<1>;
 
   State* state;
-  const Value* y;
   std::array<Value*, 2> vectors;
 
-  void column(const State&, Value g, std::array<Value, 2>& elements, Totals& sums) const {
+  [[nodiscard]] RowOperation<Value> operation() const { return {state, vectors[0], nullptr}; }
+  void column(const State&, std::int64_t, Value g, std::array<Value, 2>& elements, Totals& sums) const {
     elements = {g, elements[0]};
     sums[0] += squared_magnitude(g);
   }
@@ -75,7 +75,8 @@ TEST(CpuExecutor, UpdatesEveryColumnOnceAtEverySimdLevel) {
         squared_norm += 256 * static_cast<double>(j * j + 1);
       }
       PowerStep::State state;
-      executor.sweep(PowerStep{&state, nullptr, {x.data(), old.data()}}, 2);
+      const std::tuple lane(PowerStep{&state, {x.data(), old.data()}});
+      executor.iterate(std::span(&lane, 1), 2, false);
       EXPECT_EQ(state.squared_norm, squared_norm);
       for (std::int64_t j = 0; j < size; ++j) {
         ASSERT_TRUE(x[j].re == 16 * j && x[j].im == 16 && old[j].re == 4 * j && old[j].im == 4) << j;
@@ -86,15 +87,20 @@ TEST(CpuExecutor, UpdatesEveryColumnOnceAtEverySimdLevel) {
 
 TEST(CpuExecutor, SweepsWithoutAllocating) {
   for (const std::string& layout : layout_names()) {
-    Executor<Value> executor(csr_view(doubling(1000)).arrays(), {.threads = 3, .forced_layout = layout});
-    auto x = executor.allocate<Value>(1000);
-    auto old = executor.allocate<Value>(1000);
-    PowerStep::State state;
+    Executor<Value> executor(csr_view(doubling(1000)).arrays(),
+                             {.threads = 3, .forced_layout = layout, .always_share = true});
+    auto memory = executor.allocate<Value>(4096);
+    Value* const x = memory.data();
+    Value* const old = x + 1024;
+    std::array<PowerStep::State, 2> states;
+    const std::array lanes{std::tuple(PowerStep{states.data(), {x, old}}),
+                           std::tuple(PowerStep{&states[1], {x + 2048, old + 2048}})};
+    const bool shares = executor.fewest_shared_lanes() == 2;
     const std::int64_t before = allocations;
     ASSERT_GT(before, 0);
-    executor.sweep(PowerStep{&state, nullptr, {x.data(), old.data()}}, 3);
-    executor.forward(x.data(), old.data());
-    executor.adjoint(old.data(), x.data());
+    for (const bool together : {false, shares}) executor.iterate<std::tuple<PowerStep>>(lanes, 3, together);
+    executor.forward(x, old);
+    executor.adjoint(old, x);
     EXPECT_EQ(allocations, before) << layout;
   }
 }

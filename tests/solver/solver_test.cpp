@@ -6,8 +6,6 @@
 #include <warpsolve/devices.hpp>
 #include <warpsolve/eigen.hpp>
 
-#include "kernels/core/arithmetic.hpp"
-#include "solver/solve.hpp"
 #include "tests/support/subject.hpp"
 
 namespace warpsolve::testing {
@@ -125,14 +123,18 @@ TEST(Solver, TheAutomaticStepRecoversFromALowEstimate) {
   const Sparse a = random_rows(60, 40, [](int /*row*/) { return 8; }, true, 3);
   const Vector right = random_vector(40, true, 4);
   const Vector b = a * right;
-  const auto engine = detail::MatrixAdapter<Sparse>::with_view(a, [](const auto& view) {
-    return detail::make_cpu_engine<detail::Complex<double>>(view.arrays(), {}, {});
-  });
-  const warpsolve::Setup setup = Solver(a).setup();
+  // The operator grows once its norm has been estimated.
+  double gain = 0.4;
+  const auto product_with = [&](const Sparse& matrix) {
+    return [&gain, matrix](std::span<const Number> in, std::span<Number> out) {
+      Vector::Map(out.data(), matrix.rows()) = gain * (matrix * Vector::Map(in.data(), matrix.cols()));
+    };
+  };
+  Solver solver(HostOperator<Number>{60, 40, product_with(a), product_with(a.adjoint())});
   Vector x(40);
-  EXPECT_FALSE(detail::solve(*engine, setup, b.data(), x.data(), {}).step_was_reduced);
-  *engine->matrix_squared /= 5;
-  const Summary summary = detail::solve(*engine, setup, b.data(), x.data(), {});
+  EXPECT_FALSE(solver.solve(b, x, {.method = Method::landweber}).step_was_reduced);
+  gain = 1;
+  const Summary summary = solver.solve(b, x, {.method = Method::landweber});
   EXPECT_EQ(summary.status, Status::converged);
   EXPECT_TRUE(summary.step_was_reduced);
   EXPECT_LE(relative_error(x, right), 1e-8);
