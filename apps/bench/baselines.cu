@@ -1,5 +1,6 @@
 #include <cublas_v2.h>
 
+#include <cmath>
 #include <memory>
 #include <warpsolve/error.hpp>
 
@@ -7,7 +8,7 @@
 #include "apps/bench/median.hpp"
 #include "kernels/core/random.hpp"
 #include "kernels/cuda/launch.cuh"
-#include "kernels/cuda/spmv.hpp"
+#include "kernels/cuda/spmm.hpp"
 
 namespace warpsolve::bench {
 namespace {
@@ -24,7 +25,7 @@ double graph_seconds(cudaStream_t stream, const std::function<void(cudaStream_t)
   return median_seconds(stream, [&] { check(cudaGraphLaunch(graph.get(), stream), "launching a graph"); });
 }
 
-/// cuBLAS on vectors seen as reals, since the momentum is real.
+/// cuBLAS on vectors seen as reals, since every factor here is real.
 template <class Real>
 class Blas {
  public:
@@ -40,8 +41,17 @@ class Blas {
   void scale(Real factor, void* a) const {
     require(cublasScalEx(handle_.get(), count_, &factor, type, a, type, 1, type));
   }
-  void add(Real factor, const void* from, void* to) const {
-    require(cublasAxpyEx(handle_.get(), count_, &factor, type, from, type, 1, to, type, 1, type));
+  void add(const Real* factor, const void* from, void* to) const {
+    require(cublasAxpyEx(handle_.get(), count_, factor, type, from, type, 1, to, type, 1, type));
+  }
+  void dot(const void* a, const void* b, Real* result) const {
+    require(cublasDotEx(handle_.get(), count_, a, type, 1, b, type, 1, result, type, type));
+  }
+  /// From now on, scalars are on the device and nothing is allocated.
+  void prepare_for_graph(cudaStream_t stream, const Buffer<char>& workspace) const {
+    require(cublasSetStream(handle_.get(), stream));
+    require(cublasSetWorkspace(handle_.get(), workspace.data(), workspace.bytes()));
+    require(cublasSetPointerMode(handle_.get(), CUBLAS_POINTER_MODE_DEVICE));
   }
 
  private:
@@ -82,7 +92,67 @@ Choice<T> fastest_product(const CsrPointers<T>& direct, const CsrPointers<T>& ad
 }
 
 template <class T>
-__global__ void update_kernel(int count, RealOf<T> step, const T* adjoint_b, const T* normal_v, T* v, T* x) {
+struct BlockChoice {
+  std::unique_ptr<Spmm<T>> product;
+  std::string name;
+};
+
+template <class T>
+BlockChoice<T> fastest_block_product(const CsrPointers<T>& csr, const T* x, T* y, int sides,
+                                     Allocator& memory) {
+  BlockChoice<T> best;
+  double best_seconds = 0;
+  int number = 0;
+  for (const auto algorithm : {CUSPARSE_SPMM_CSR_ALG1, CUSPARSE_SPMM_CSR_ALG2, CUSPARSE_SPMM_CSR_ALG3}) {
+    auto product = std::make_unique<Spmm<T>>(csr, x, y, sides, algorithm, memory);
+    const double seconds = graph_seconds(memory.stream(), [&](cudaStream_t stream) { (*product)(stream); });
+    ++number;
+    if (best.product && seconds >= best_seconds) continue;
+    best = {std::move(product), "ALG" + std::to_string(number)};
+    best_seconds = seconds;
+  }
+  return best;
+}
+
+/// Of a row-major array.
+template <class T>
+void transpose(const T* from, std::int64_t rows, std::int64_t cols, T* to, cudaStream_t stream) {
+  for_each(rows * cols, stream, [=] __device__(std::int64_t k) { to[k] = from[k % rows * cols + k / rows]; });
+}
+
+/// Of x - y, where a null y stands for zero.
+template <class T>
+__global__ void squared_distance_kernel(const T* x, const T* y, std::int64_t count, double* total) {
+  double sum = 0;
+  for (std::int64_t k = grid_thread(); k < count; k += grid_threads())
+    sum += squared_magnitude(y != nullptr ? x[k] - y[k] : x[k]);
+  sum = lanes_sum(sum);
+  if (lane_index() == 0) atomicAdd(total, sum);
+}
+
+template <class T>
+double distance(const T* x, const T* y, std::int64_t count, Allocator& memory) {
+  const auto total = memory.zeroed<double>(1);
+  launch(squared_distance_kernel<T>, striding(squared_distance_kernel<T>, count), memory.stream(), x, y,
+         count, total.data());
+  return std::sqrt(memory.download(total.data(), 1)[0]);
+}
+
+/// Writes alpha and its negative.
+template <class Real>
+__global__ void step_kernel(const Real* r_squared, const Real* curvature, Real* steps) {
+  steps[0] = *r_squared / *curvature;
+  steps[1] = -steps[0];
+}
+
+template <class T>
+__global__ void direction_kernel(int count, const RealOf<T>* now, const RealOf<T>* before, const T* r, T* p) {
+  if (const std::int64_t j = grid_thread(); j < count) p[j] = r[j] + *now / *before * p[j];
+}
+
+template <class T>
+__global__ void update_kernel(std::int64_t count, RealOf<T> step, const T* adjoint_b, const T* normal_v, T* v,
+                              T* x) {
   const std::int64_t j = grid_thread();
   if (j >= count) return;
   const T next = v[j] + step * (adjoint_b[j] - normal_v[j]);
@@ -111,9 +181,10 @@ LoopResult<T> run_literal(const Loop<T>& loop, Allocator& memory) {
   cudaStream_t stream = memory.stream();
   const auto r = memory.zeroed<T>(loop.a.rows);
   const auto v = memory.zeroed<T>(loop.a.cols);
-  const auto x = memory.zeroed<T>(loop.a.cols);
+  auto x = memory.zeroed<T>(loop.a.cols);
   const Spmv<T> forward(loop.a, {}, memory);
   const Spmv<T> backward(loop.a, {.adjoint = true}, memory);
+  const auto ahead = static_cast<Real>(1 + momentum);
   const Blas<Real> blas(is_complex<T> ? 2 * loop.a.cols : loop.a.cols, stream);
   const double seconds = median_seconds(stream, [&] {
     memory.clear(v.data(), v.bytes());
@@ -124,10 +195,10 @@ LoopResult<T> run_literal(const Loop<T>& loop, Allocator& memory) {
       backward(static_cast<Real>(loop.step), r.data(), 1, v.data(), stream);
       blas.exchange(v.data(), x.data());
       blas.scale(static_cast<Real>(-momentum), v.data());
-      blas.add(static_cast<Real>(1 + momentum), x.data(), v.data());
+      blas.add(&ahead, x.data(), v.data());
     }
   });
-  return {seconds / loop.iterations, memory.download(x.data(), x.size())};
+  return {seconds / loop.iterations, std::move(x)};
 }
 
 template <class T>
@@ -137,7 +208,7 @@ LoopResult<T> run_tuned(const Loop<T>& loop, Allocator& memory) {
   const auto adjoint_b = memory.zeroed<T>(loop.a.cols);
   const auto normal_v = memory.zeroed<T>(loop.a.cols);
   const auto v = memory.zeroed<T>(loop.a.cols);
-  const auto x = memory.zeroed<T>(loop.a.cols);
+  auto x = memory.zeroed<T>(loop.a.cols);
   const Choice<T> backward = fastest_product(adjoint->pointers(), loop.a, loop.b, adjoint_b.data(), memory);
   const Choice<T> forward =
       fastest_product(loop.a, adjoint->pointers(), adjoint_b.data(), product.data(), memory);
@@ -151,8 +222,91 @@ LoopResult<T> run_tuned(const Loop<T>& loop, Allocator& memory) {
              static_cast<RealOf<T>>(loop.step), adjoint_b.data(), normal_v.data(), v.data(), x.data());
     }
   });
-  return {seconds / loop.iterations, memory.download(x.data(), x.size()),
-          std::string(forward.name) + ", " + backward.name};
+  return {seconds / loop.iterations, std::move(x), std::string(forward.name) + ", " + backward.name};
+}
+
+template <class T>
+LoopResult<T> run_blocked(const Loop<T>& loop, int sides, Allocator& memory) {
+  const SharedCsr<T> adjoint = adjoint_of(loop.a, memory);
+  const std::int64_t count = std::int64_t{loop.a.cols} * sides;
+  const auto product = memory.uninitialised<T>(std::int64_t{loop.a.rows} * sides);
+  const auto normal_v = memory.zeroed<T>(count);
+  transpose(loop.b, sides, loop.a.rows, product.data(), memory.stream());
+  const auto backward =
+      fastest_block_product(adjoint->pointers(), product.data(), normal_v.data(), sides, memory);
+  const auto adjoint_b = memory.copy_of(normal_v.data(), count);
+  auto v = memory.copy_of(normal_v.data(), count);
+  const auto x = memory.zeroed<T>(count);
+  const auto forward = fastest_block_product(loop.a, v.data(), product.data(), sides, memory);
+  const auto clear = [&](cudaStream_t stream) {
+    check(cudaMemsetAsync(v.data(), 0, v.bytes(), stream), "clearing memory");
+    check(cudaMemsetAsync(x.data(), 0, x.bytes(), stream), "clearing memory");
+  };
+  const double clearing_seconds = graph_seconds(memory.stream(), clear);
+  const double seconds = graph_seconds(memory.stream(), [&](cudaStream_t stream) {
+    clear(stream);
+    for (int k = 0; k < loop.iterations; ++k) {
+      (*forward.product)(stream);
+      (*backward.product)(stream);
+      launch(update_kernel<T>, {ceil_div(count, default_threads)}, stream, count,
+             static_cast<RealOf<T>>(loop.step), adjoint_b.data(), normal_v.data(), v.data(), x.data());
+    }
+  });
+  transpose(x.data(), loop.a.cols, sides, v.data(), memory.stream());
+  memory.wait();
+  return {(seconds - clearing_seconds) / loop.iterations, std::move(v), forward.name + ", " + backward.name};
+}
+
+template <class T>
+LoopResult<T> run_cg(const Loop<T>& loop, Allocator& memory) {
+  using Real = RealOf<T>;
+  const int n = loop.a.rows;
+  auto x = memory.zeroed<T>(n);
+  const auto r = memory.zeroed<T>(n);
+  const auto p = memory.zeroed<T>(n);
+  const auto q = memory.zeroed<T>(n);
+  const auto r_squared = memory.zeroed<Real>(2);  // This iteration's and the last one's, by turns.
+  const auto curvature = memory.zeroed<Real>(1);
+  const auto steps = memory.zeroed<Real>(2);
+  const auto workspace = memory.zeroed<char>(32 << 20);
+  const Choice<T> a = fastest_product(loop.a, loop.a, loop.b, q.data(), memory);
+  const Blas<Real> blas(is_complex<T> ? 2 * n : n, memory.stream());
+  const double seconds = graph_seconds(memory.stream(), [&](cudaStream_t stream) {
+    blas.prepare_for_graph(stream, workspace);
+    check(cudaMemsetAsync(x.data(), 0, x.bytes(), stream), "clearing memory");
+    for (T* const to : {r.data(), p.data()})
+      check(cudaMemcpyAsync(to, loop.b, r.bytes(), cudaMemcpyDefault, stream), "copying memory");
+    blas.dot(r.data(), r.data(), r_squared.data());
+    for (int k = 0; k < loop.iterations; ++k) {
+      const Real* const before = r_squared.data() + k % 2;
+      Real* const now = r_squared.data() + (k + 1) % 2;
+      (*a.product)(1, p.data(), 0, q.data(), stream);
+      blas.dot(p.data(), q.data(), curvature.data());
+      launch(step_kernel<Real>, {1, 1}, stream, before, curvature.data(), steps.data());
+      blas.add(steps.data(), p.data(), x.data());
+      blas.add(steps.data() + 1, q.data(), r.data());
+      blas.dot(r.data(), r.data(), now);
+      launch(direction_kernel<T>, {ceil_div(n, default_threads)}, stream, n, now, before, r.data(), p.data());
+    }
+    blas.prepare_for_graph(memory.stream(), workspace);  // The handle must not keep the capture's stream.
+  });
+  return {seconds / loop.iterations, std::move(x), a.name};
+}
+
+template <class T>
+double gradient_norm(const Loop<T>& loop, const T* x, Allocator& memory) {
+  const auto r = memory.copy_of(loop.b, loop.a.rows);
+  const auto g = memory.zeroed<T>(loop.a.cols);
+  const Spmv<T> forward(loop.a, {}, memory);
+  const Spmv<T> backward(loop.a, {.adjoint = true}, memory);
+  forward(-1, x, 1, r.data(), memory.stream());
+  backward(1, r.data(), 0, g.data(), memory.stream());
+  return distance<T>(g.data(), nullptr, g.size(), memory);
+}
+
+template <class T>
+double relative_distance(const T* x, const T* reference, std::int64_t count, Allocator& memory) {
+  return distance(x, reference, count, memory) / distance<T>(reference, nullptr, count, memory);
 }
 
 double read_bandwidth(Allocator& memory) {
@@ -166,8 +320,12 @@ double read_bandwidth(Allocator& memory) {
          });
 }
 
-#define WARPSOLVE_INSTANTIATE(T)                                  \
-  template LoopResult<T> run_literal(const Loop<T>&, Allocator&); \
+#define WARPSOLVE_INSTANTIATE(T)                                                   \
+  template LoopResult<T> run_literal(const Loop<T>&, Allocator&);                  \
+  template LoopResult<T> run_blocked(const Loop<T>&, int, Allocator&);             \
+  template LoopResult<T> run_cg(const Loop<T>&, Allocator&);                       \
+  template double gradient_norm(const Loop<T>&, const T*, Allocator&);             \
+  template double relative_distance(const T*, const T*, std::int64_t, Allocator&); \
   template LoopResult<T> run_tuned(const Loop<T>&, Allocator&);
 WARPSOLVE_FOR_EACH_NATIVE(WARPSOLVE_INSTANTIATE)
 

@@ -1,8 +1,7 @@
-// Landweber with momentum 1/2 as it is written on cuSPARSE, with no stop test: the loops to beat.
+// Landweber with momentum 1/2, and CG, as they are written on cuSPARSE with no stop test: the loops to beat.
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "kernels/cuda/device_csr.hpp"
 
@@ -13,7 +12,7 @@ inline constexpr double momentum = 0.5;
 template <class T>
 struct LoopResult {
   double seconds_per_iteration = 0;
-  std::vector<T> x;
+  detail::cuda::Buffer<T> x;
   std::string choices{};
 };
 
@@ -33,6 +32,24 @@ LoopResult<T> run_literal(const Loop<T>& loop, detail::cuda::Allocator& memory);
 /// vector kernel, and a graph.
 template <class T>
 LoopResult<T> run_tuned(const Loop<T>& loop, detail::cuda::Allocator& memory);
+
+/// The tuned loop with cusparseSpMM on interleaved vectors, for `sides` right-hand sides that lie end to end,
+/// as the solutions do.
+template <class T>
+LoopResult<T> run_blocked(const Loop<T>& loop, int sides, detail::cuda::Allocator& memory);
+
+/// CG as a graph: the fastest product, cuBLAS with its scalars on the device, and one fused kernel for the
+/// new direction.
+template <class T>
+LoopResult<T> run_cg(const Loop<T>& loop, detail::cuda::Allocator& memory);
+
+/// |A^H (b - A x)|, by cuSPARSE.
+template <class T>
+double gradient_norm(const Loop<T>& loop, const T* x, detail::cuda::Allocator& memory);
+
+/// |x - reference| / |reference|
+template <class T>
+double relative_distance(const T* x, const T* reference, std::int64_t count, detail::cuda::Allocator& memory);
 
 /// Bytes a second, reading a buffer far larger than the caches.
 double read_bandwidth(detail::cuda::Allocator& memory);

@@ -1,10 +1,11 @@
-// warpsolve-bench: Landweber on the GPU, beside the cuSPARSE loops and the memory's floors.
+// warpsolve-bench: the methods on the GPU, beside the cuSPARSE loops and the memory's floors.
 #include <CLI/CLI.hpp>
 #include <cstdio>
 #include <iostream>
 #include <warpsolve/error.hpp>
 
 #include "apps/bench/cones/command.hpp"
+#include "apps/bench/fixture.hpp"
 #include "apps/bench/measure.hpp"
 #include "apps/bench/tables.hpp"
 
@@ -23,40 +24,84 @@ std::vector<workloads::Workload> chosen_workloads(const std::vector<std::string>
   return chosen;
 }
 
-int run(int argc, char** argv) {
-  if (argc > 1 && std::string_view(argv[1]) == "cones") {
-    bench::cones::run_command({argv + 2, argv + argc});
-    return 0;
+/// The arguments that every benchmark of workloads takes.
+struct Command {
+  Command(const std::string& description, const std::string& program, std::vector<std::string> usual)
+      : app(description, program), names(std::move(usual)) {
+    app.add_option("workloads", names, "Workloads by name, or the sets standard and second")
+        ->capture_default_str();
+    app.add_option("--scale", scale, "Multiply each workload's entries by about this");
+    app.add_flag("--json", json, "Print the results as JSON, and the table on stderr");
   }
-  std::vector<std::string> names{"standard"};
-  std::vector<std::string> contenders{"cuda", "cusparse"};
+
+  /// The exit code, if there is nothing to run.
+  std::optional<int> parse(int argc, char** argv) {
+    try {
+      app.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+      return app.exit(error) == 0 ? 0 : 2;
+    }
+    return std::nullopt;
+  }
+  [[nodiscard]] std::ostream& table() const { return json ? std::cerr : std::cout; }
+
+  CLI::App app;
+  std::vector<std::string> names;
   double scale = 1;
   bool json = false;
-  CLI::App app("Times an iteration of Landweber on the GPU, beside the literal and the tuned cuSPARSE loop.");
-  app.add_option("workloads", names, "Workloads by name, or the sets standard and second")
-      ->capture_default_str();
-  app.add_option("-c,--contenders", contenders, "auto, cuda, cusparse, deterministic, or layouts to force")
+};
+
+int run_method(const bench::MethodBenchmark& benchmark, int argc, char** argv) {
+  Command command(std::string(benchmark.description), "warpsolve-bench " + std::string(benchmark.name),
+                  benchmark.usual_workloads);
+  bool cusparse = false;
+  command.app.add_flag("--cusparse", cusparse, "Time the cusparse back end rather than cuda");
+  if (const auto code = command.parse(argc, argv)) return *code;
+  const auto workloads = chosen_workloads(command.names, command.scale);
+  bench::Card card;
+  std::vector<bench::MethodResult> results;
+  for (const workloads::Workload& workload : workloads) {
+    results.push_back(benchmark.run(workload, cusparse ? Backend::cusparse : Backend::cuda, card));
+    if (results.size() == 1) command.table() << bench::heading(card.name(), results[0]);
+    command.table() << bench::row_of(results.back()) << std::flush;
+  }
+  command.table() << bench::geometric_means(results);
+  if (command.json) std::cout << bench::to_json(card.name(), results);
+  return 0;
+}
+
+int run_landweber(int argc, char** argv) {
+  Command command(
+      "Times an iteration of Landweber on the GPU, beside the literal and the tuned cuSPARSE loop.",
+      "warpsolve-bench", {"standard"});
+  std::vector<std::string> contenders{"cuda", "cusparse"};
+  command.app
+      .add_option("-c,--contenders", contenders, "auto, cuda, cusparse, deterministic, or layouts to force")
       ->delimiter(',')
       ->allow_extra_args(false)
       ->capture_default_str();
-  app.add_option("--scale", scale, "Multiply each workload's entries by about this");
-  app.add_flag("--json", json, "Print the results as JSON, and the table on stderr");
-  app.footer("'warpsolve-bench cones --help' describes the benchmark of second-order cones.");
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : 2;
-  }
-
-  std::ostream& table = json ? std::cerr : std::cout;
-  const bench::Results results =
-      bench::measure(chosen_workloads(names, scale), contenders, [&](const bench::Results& so_far) {
-        if (so_far.workloads.size() == 1) table << bench::heading(so_far);
-        table << bench::rows_of(so_far.workloads.back()) << std::flush;
+  command.app.footer("The other benchmarks are many, lsmr, cg and cones: see 'warpsolve-bench NAME --help'.");
+  if (const auto code = command.parse(argc, argv)) return *code;
+  const bench::Results results = bench::measure(
+      chosen_workloads(command.names, command.scale), contenders, [&](const bench::Results& so_far) {
+        if (so_far.workloads.size() == 1) command.table() << bench::heading(so_far);
+        command.table() << bench::rows_of(so_far.workloads.back()) << std::flush;
       });
-  table << bench::geometric_means(results);
-  if (json) std::cout << bench::to_json(results);
+  command.table() << bench::geometric_means(results);
+  if (command.json) std::cout << bench::to_json(results);
   return 0;
+}
+
+int run(int argc, char** argv) {
+  const std::string_view first = argc > 1 ? argv[1] : "";
+  if (first == "cones") {
+    bench::cones::run_command({argv + 2, argv + argc});
+    return 0;
+  }
+  for (const bench::MethodBenchmark& benchmark : bench::method_benchmarks()) {
+    if (first == benchmark.name) return run_method(benchmark, argc - 1, argv + 1);
+  }
+  return run_landweber(argc, argv);
 }
 
 }  // namespace

@@ -47,6 +47,12 @@ Json json_of(const ContenderResult& contender, const WorkloadResult& workload) {
           {"whole_solve_seconds", contender.whole_solve ? Json(*contender.whole_solve) : Json()}};
 }
 
+double geometric_mean(const std::vector<MethodResult>& results, std::size_t figure) {
+  double sum = 0;
+  for (const MethodResult& result : results) sum += std::log(result.figures[figure].value);
+  return std::exp(sum / static_cast<double>(results.size()));
+}
+
 }  // namespace
 
 std::string heading(const Results& results) {
@@ -112,6 +118,41 @@ std::string to_json(const Results& results) {
   for (const Mean& mean : means_of(results)) {
     json["geometric_means"][mean.name] = {{"over_literal", mean.over_literal},
                                           {"over_tuned", mean.over_tuned}};
+  }
+  return json.dump(1) + '\n';
+}
+
+std::string heading(const std::string& device, const MethodResult& first) {
+  std::string text = fmt::format("{}\n{:<16}", device, "workload");
+  for (const Figure& figure : first.figures) text += fmt::format("{:>16}", figure.name);
+  return text + "  layout\n";
+}
+
+std::string row_of(const MethodResult& result) {
+  std::string text = fmt::format("{:<16}", result.workload);
+  for (const Figure& figure : result.figures) text += fmt::format("{:16.4g}", figure.value);
+  return text + "  " + result.plan.substr(0, result.plan.find(':')) + '\n';
+}
+
+std::string geometric_means(const std::vector<MethodResult>& results) {
+  std::string text = fmt::format("{:<16}", "geometric mean");
+  for (std::size_t k = 0; k < results[0].figures.size(); ++k) {
+    text += results[0].figures[k].is_ratio ? fmt::format("{:16.4g}", geometric_mean(results, k))
+                                           : std::string(16, ' ');
+  }
+  return text.substr(0, text.find_last_not_of(' ') + 1) + '\n';
+}
+
+std::string to_json(const std::string& device, const std::vector<MethodResult>& results) {
+  Json json{{"device", device}};
+  for (const MethodResult& result : results) {
+    Json workload{{"name", result.workload}, {"plan", result.plan}};
+    for (const Figure& figure : result.figures) workload[figure.name] = figure.value;
+    json["workloads"].push_back(workload);
+  }
+  for (std::size_t k = 0; k < results[0].figures.size(); ++k) {
+    const Figure& figure = results[0].figures[k];
+    if (figure.is_ratio) json["geometric_means"][figure.name] = geometric_mean(results, k);
   }
   return json.dump(1) + '\n';
 }
