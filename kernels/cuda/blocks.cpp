@@ -173,12 +173,12 @@ class Builder {
     refuse("the {} layout cannot hold this matrix", to_string(request.forced.value_or(LayoutKind::rows)));
   }
 
-  /// The method's vectors and scalars, and `blocks` blocks of plain CSR that hold `entries` in all.
+  /// The vectors and scalars of LSMR, and `blocks` blocks of plain CSR that hold `entries` in all.
   static std::size_t least_bytes(const ExecutorFacts& facts, std::int64_t entries, std::size_t blocks) {
     constexpr std::size_t scalars_and_trace = 512 << 10;
     const std::size_t csr =
         blocks == 0 ? 0 : entries * (sizeof(T) + 4) + 4 * facts.rows + blocks * facts.cols * sizeof(T);
-    return csr + blocks * most_blocks * sizeof(double) + (facts.rows + 3 * facts.cols) * sizeof(T) +
+    return csr + blocks * most_blocks * sizeof(double) + (2 * facts.rows + 6 * facts.cols) * sizeof(T) +
            scalars_and_trace;
   }
 

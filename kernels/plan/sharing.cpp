@@ -19,8 +19,8 @@ SharedKind kind_for(const MatrixStatistics& matrix, const PlanRequest& request) 
 
 /// With no clock to ask, only clear wins: the entries must outweigh both the launches and the vectors.
 int fewest_lanes_untimed(const MatrixStatistics& matrix) {
-  const bool clear = matrix.nnz >= 10000000 && matrix.nnz >= 16 * (matrix.rows + matrix.cols);
-  return clear ? 12 : never_shared;
+  const bool clear = matrix.nnz >= 2000000 && matrix.nnz >= 5 * (matrix.rows + matrix.cols);
+  return clear ? 8 : never_shared;
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Several lanes by cusparseSpMM.
+// Several lanes by cusparseSpMM, whose third algorithm was the fastest on every matrix tried.
 #include <map>
 
 #include "kernels/cuda/many/lanes.hpp"
@@ -16,7 +16,7 @@ class CusparseLanes final : public LaneProduct<T> {
         product_(allocate_lanes<T>(csr_->rows, memory)) {
     for (int width = interleaved_width(2, sizeof(T)); width <= most_lanes; width *= 2) {
       by_width_.try_emplace(width, csr_->pointers(), operand_.data(), product_.data(), width,
-                            CUSPARSE_SPMM_CSR_ALG2, memory);
+                            CUSPARSE_SPMM_CSR_ALG3, memory);
     }
   }
 

@@ -21,6 +21,16 @@ __device__ Pack<T> load_pack(const Pack<T>* from) {
   return __builtin_bit_cast(Pack<T>, __ldg(reinterpret_cast<const uint4*>(from)));
 }
 
+/// Leaves the caches to the gathers.
+template <class U>
+__device__ void store_streaming(U* to, U value) {
+  using Bits = std::conditional_t<sizeof(U) == 4, unsigned, std::conditional_t<sizeof(U) == 8, uint2, uint4>>;
+  __stcs(reinterpret_cast<Bits*>(to), __builtin_bit_cast(Bits, value));
+}
+
+/// How many of the warp's earlier threads are in the mask.
+__device__ inline int count_before(unsigned mask) { return __popc(mask & ((1U << lane_index()) - 1)); }
+
 template <int Team>
 __device__ int place_in_team() {
   return lane_index() % Team;
@@ -66,12 +76,15 @@ class Finisher {
 #pragma unroll
       for (int k = 0; k < Pack<T>::size; ++k) {
         T& t = sums[turn].lanes[k];
-        if (T* const to = my_lane(k).t; to != nullptr) to[row] = t;
+        if (T* const to = my_lane(k).t; to != nullptr) store_streaming(to + row, t);
         if (epilogue_.squares != nullptr) squares_[k] += weight * squared_magnitude(t);
         t = weight * t;
       }
-      if (epilogue_.interleaved != nullptr)
-        reinterpret_cast<Pack<T>*>(epilogue_.interleaved)[row * Team + place_in_team<Team>()] = sums[turn];
+      if (epilogue_.interleaved != nullptr) {
+        Pack<T>* const to =
+            reinterpret_cast<Pack<T>*>(epilogue_.interleaved) + row * Team + place_in_team<Team>();
+        store_streaming(to, sums[turn]);
+      }
     }
   }
 

@@ -68,7 +68,8 @@ int SharedMatrix<T>::race(Layout<T>& single, Allocator& memory) {
   const auto scalars = memory.upload<SweepScalars<T>>({{1, 1, false}});
   std::array<RowOperation<T>, most_lanes> operations{};
   for (int k = 0; k < most_lanes; ++k)
-    operations[k] = {scalars.data(), vectors.data() + k * pitch, vectors.data() + k * pitch};
+    operations[k] = {scalars.data(), vectors.data() + k * pitch,
+                     vectors.data() + (most_lanes - 1 - k) * pitch};
 
   // Writing g out stands for the column pass, into which a single sweep fuses its last stage.
   const double single_seconds =

@@ -1,4 +1,4 @@
-#include "kernels/cuda/launch.cuh"
+#include "kernels/cuda/many/lanes.cuh"
 #include "kernels/cuda/many/slice_builder.hpp"
 
 namespace warpsolve::detail::cuda {
@@ -19,7 +19,7 @@ Slices<T> slices_of(const CsrPointers<T>& source, const int* begins, Buffer<int>
              for (int k = 0; any_lane(k < length); ++k) {
                const unsigned present = lanes_where(k < length);
                if (k < length) {
-                 const int place = next + __popc(present & ((1U << lane_index()) - 1));
+                 const int place = next + count_before(present);
                  to_columns[place] = source.columns[begins[row] + k];
                  to_values[place] = source.values[begins[row] + k];
                }

@@ -1,33 +1,42 @@
 // A sparse matrix times interleaved vectors. A warp takes a slice of 32 rows, and steps through their entries
-// together: each thread loads one, and the teams pass them round. The gathers far outweigh the entries, and
-// since neighbouring rows keep in step, most of those that they share are served by L1. Every sum has a fixed
-// order.
+// together: each thread loads its row's, and hands them to the teams through shared memory. The gathers far
+// outweigh the entries, and since neighbouring rows keep in step, L1 serves many of those that they share.
+// Every sum has a fixed order.
 #include "kernels/cuda/many/lanes.cuh"
 #include "kernels/cuda/many/slice_builder.hpp"
 
 namespace warpsolve::detail::cuda {
 namespace {
 
+/// One block to a multiprocessor, as large as the registers for a slice's sums allow without spilling much.
+template <class T, int Team>
+constexpr int slice_threads = Team >= 8         ? 512
+                              : sizeof(T) == 16 ? 768
+                                                : 1024;
+/// Gathers a thread. Narrow vectors gain nothing from more, and would need more shared memory.
+template <class T, int Team>
+constexpr int gathers_in_flight = Team >= 8 || Team * Pack<T>::size == most_lanes ? 8 : 4;
+
+template <class T>
+struct Entry {
+  int column = -1;  ///< The operand has zeros there, which spares every gather a test.
+  T value{};
+};
+
 /// One thread's row of a slice. The whole warp calls each member.
 template <class T>
 class RowReader {
  public:
-  struct Entry {
-    int column = -1;
-    T value{};
-  };
-
   __device__ RowReader(const CsrPointers<T>& slices, std::int64_t first_row)
       : slices_(slices), next_(load_constant(slices.offsets + first_row)) {
     if (const std::int64_t row = first_row + lane_index(); row < slices.rows)
       left_ = load_constant(slices.offsets + row + 1) - load_constant(slices.offsets + row);
   }
 
-  /// Past the row's end, an entry with no column.
-  __device__ Entry read() {
+  __device__ Entry<T> read() {
     const bool has_one = left_-- > 0;
     const unsigned present = lanes_where(has_one);
-    const int place = next_ + __popc(present & ((1U << lane_index()) - 1));
+    const int place = next_ + count_before(present);
     next_ += __popc(present);
     if (!has_one) return {};
     return {__ldcs(slices_.columns + place), load_streaming(slices_.values + place)};
@@ -39,53 +48,81 @@ class RowReader {
   int left_ = 0;
 };
 
-template <int Flight, class T, int Team>
-__device__ void multiply_slice(RowReader<T> reader, const Pack<T>* operand, Pack<T> (&sums)[Team]) {
-  constexpr int steps = ceil_div(Flight, Team);
-  using Entry = RowReader<T>::Entry;
-  operand += place_in_team<Team>();
-  Entry coming[steps];
+/// Count items for each team of a warp. Teams read 16 bytes at a time, side by side, which takes half the
+/// cycles of shuffles.
+template <class U, int Team, int Count>
+struct Handout {
+  static constexpr int per_load = Pack<U>::size;
+  Pack<U> packs[Count / per_load][warp_size / Team];
+
+  /// For this thread's row.
+  __device__ void put(int step, U item) {
+    const int k = step * Team + lane_index() / (warp_size / Team);
+    packs[k / per_load][lane_index() % (warp_size / Team)].lanes[k % per_load] = item;
+  }
+  template <int Size>
+  __device__ void take(int first, U (&items)[Size]) const {
 #pragma unroll
-  for (Entry& entry : coming) entry = reader.read();
+    for (int k = 0; k < Size; k += per_load) {
+      const uint4 bytes = reinterpret_cast<const uint4&>(packs[(first + k) / per_load][lane_index() / Team]);
+      memcpy(items + k, &bytes, sizeof bytes);
+    }
+  }
+};
+
+template <class T, int Team>
+__device__ void multiply_slice(RowReader<T> reader, const Pack<T>* operand, Pack<T> (&sums)[Team]) {
+  constexpr int flight = gathers_in_flight<T, Team>;
+  constexpr int warps = slice_threads<T, Team> / warp_size;
+  constexpr int steps = ceil_div(flight, Team);
+  __shared__ Handout<int, Team, steps * Team> all_columns[warps];
+  __shared__ Handout<T, Team, steps * Team> all_values[warps];
+  Entry<T> coming[steps];
+#pragma unroll
+  for (Entry<T>& entry : coming) entry = reader.read();
 #pragma unroll 1
   while (any_lane(coming[0].column >= 0)) {
-    Entry entries[steps];
+    __syncwarp();
 #pragma unroll
     for (int step = 0; step < steps; ++step) {
-      entries[step] = coming[step];
+      all_columns[warp_index()].put(step, coming[step].column);
+      all_values[warp_index()].put(step, coming[step].value);
       coming[step] = reader.read();
     }
+    __syncwarp();
 #pragma unroll
-    for (int first = 0; first < steps * Team; first += Flight) {
-      Pack<T> gathered[Flight];
+    for (int first = 0; first < steps * Team; first += flight) {
+      int columns[flight];
+      Pack<T> gathered[flight];
+      T values[flight];
+      all_columns[warp_index()].take(first, columns);
 #pragma unroll
-      for (int k = first; k < first + Flight; ++k) {
-        const int column = shuffle(entries[k / Team].column, element_in_slice<Team>(k % Team));
-        gathered[k - first] = column >= 0 ? load_pack(operand + std::int64_t{column} * Team) : Pack<T>{};
-      }
+      for (int k = 0; k < flight; ++k) gathered[k] = load_pack(operand + std::int64_t{columns[k]} * Team);
+      all_values[warp_index()].take(first, values);
 #pragma unroll
-      for (int k = first; k < first + Flight; ++k) {
-        const T value = shuffle(entries[k / Team].value, element_in_slice<Team>(k % Team));
+      for (int k = 0; k < flight; ++k) {
 #pragma unroll
         for (int lane = 0; lane < Pack<T>::size; ++lane) {
-          T& sum = sums[k % Team].lanes[lane];
-          sum = multiply_add(value, gathered[k - first].lanes[lane], sum);
+          T& sum = sums[(first + k) % Team].lanes[lane];
+          sum = multiply_add(values[k], gathered[k].lanes[lane], sum);
         }
       }
     }
   }
 }
 
-template <class T, int Team, int Threads, int Flight>
-__global__ void __launch_bounds__(Threads, 1) slices_kernel(CsrPointers<T> slices, const Pack<T>* operand,
-                                                            const __grid_constant__ Epilogue<T> epilogue) {
+template <class T, int Team>
+__global__ void __launch_bounds__(slice_threads<T, Team>, 1)
+    slices_kernel(CsrPointers<T> slices, const Pack<T>* operand,
+                  const __grid_constant__ Epilogue<T> epilogue) {
   Finisher<T, Team> finisher(epilogue);
   if (finisher.all_done()) return;
-  for (std::int64_t start = grid_thread() - thread_index(); start < slices.rows; start += grid_threads()) {
-    const std::int64_t first_row = start + warp_index() * warp_size;
-    if (first_row >= slices.rows) continue;
+  operand += place_in_team<Team>();
+  asm("" : "+l"(operand));  // Or else the compiler forms it again for every gather.
+  for (std::int64_t first_row = grid_thread() - lane_index(); first_row < slices.rows;
+       first_row += grid_threads()) {
     Pack<T> sums[Team]{};
-    multiply_slice<Flight>(RowReader<T>(slices, first_row), operand, sums);
+    multiply_slice(RowReader<T>(slices, first_row), operand, sums);
     finisher.finish(first_row, slices.rows, sums);
   }
   finisher.store_squares();
@@ -98,10 +135,10 @@ class SliceProduct final : public LaneProduct<T> {
       : multiprocessors_(device.multiprocessors) {
     const int piece = piece_entries({csr->rows, csr->cols, csr->nnz, sizeof(T)}, device);
     stages_ = build_slices(std::move(csr), piece, memory);
-    operand_ = allocate_lanes<T>(stages_.back().arrays->cols, memory);
+    operand_ = memory.zeroed<T>(zeros + most_lanes * lane_pitch(stages_.back().arrays->cols));
   }
 
-  [[nodiscard]] T* operand() const override { return operand_.data(); }
+  [[nodiscard]] T* operand() const override { return operand_.data() + zeros; }
 
   int times(const Epilogue<T>& epilogue, cudaStream_t stream) override {
     Epilogue<T> append{epilogue.lanes};
@@ -115,18 +152,19 @@ class SliceProduct final : public LaneProduct<T> {
   }
 
  private:
+  /// Before the operand, for column -1. So many keep its alignment.
+  static constexpr int zeros = 64;
+
   int run(const Slices<T>& slices, const Epilogue<T>& epilogue, cudaStream_t stream) const {
     Launch shape;
     with_team<T>(epilogue.lanes.width(), [&](auto team) {
-      const auto kernel = slices_kernel<T, team, 512, 8>;
-      constexpr int threads = 512;
       // Smaller blocks where there are too few rows for each multiprocessor to have a whole one.
       const std::int64_t rows = std::max(slices.arrays->rows, 1);
-      shape.threads = static_cast<int>(
-          std::min<std::int64_t>(threads, round_up(ceil_div(rows, multiprocessors_), warp_size)));
+      shape.threads = static_cast<int>(std::min<std::int64_t>(
+          slice_threads<T, team>, round_up(ceil_div(rows, multiprocessors_), warp_size)));
       shape.blocks = std::min<std::int64_t>(multiprocessors_, ceil_div(rows, shape.threads));
-      launch(kernel, shape, stream, slices.arrays->pointers(), reinterpret_cast<const Pack<T>*>(operand()),
-             epilogue);
+      launch(slices_kernel<T, team>, shape, stream, slices.arrays->pointers(),
+             reinterpret_cast<const Pack<T>*>(operand()), epilogue);
     });
     return static_cast<int>(shape.blocks);
   }
