@@ -175,16 +175,22 @@ std::optional<Status> Column::after_krylov_stopped(Outcome outcome) {
     return std::nullopt;
   }
 
+  if (norms.residual <= tests.tolerance * rhs_norm_) {
+    stopped_by_ = tests.converged(norms, engine().size_of_terms(lane_));
+    if (stopped_by_) return Status::converged;
+  }
+
   // Starting again from x forgets what the recurrences have got wrong.
   stopped_by_ = tests.at_rounding_level(norms, 0);
   const bool unsolved =
-      is_square_method(method) && (stopped_by_ != StoppingTest::residual || norms.residual > rhs_norm_ / 10);
-  if (unsolved) stopped_by_.reset();
+      stopped_by_ != StoppingTest::residual || norms.residual > rhs_norm_ / 10 || looks_singular(1);
+  if (is_square_method(method) && unsolved) stopped_by_.reset();
   const bool gained =
       norms.residual < at_last_stall_.residual / 2 ||
       (!is_square_method(method) && norms.normal_residual < at_last_stall_.normal_residual / 2);
   const bool hopeless =
-      method == Method::cg && (outcome == Outcome::broke_down || norms.residual > rhs_norm_);
+      method == Method::cg &&
+      (outcome == Outcome::broke_down || squared_magnitude(norms.residual) > state.first_residual_squared);
   if (!gained || hopeless || (stopped_by_ && !tests.can_confirm(norms)))
     return stopped_by_ ? Status::precision_limit : Status::breakdown;
   stopped_by_.reset();
@@ -200,9 +206,13 @@ bool Column::is_abandoned() const {
   if (status_ == Status::breakdown || status_ == Status::diverged ||
       stopped_by_ == StoppingTest::normal_residual)
     return true;
-  // Rounding makes a singular matrix look like one of this condition.
-  return status_ == Status::precision_limit &&
-         condition_estimate().value_or(infinity) * precision().epsilon() > 1e-2;
+  return status_ == Status::precision_limit && looks_singular(1e-2);
+}
+
+/// Rounding gives a singular matrix a condition number of about 1 / epsilon; this asks for a share of that.
+bool Column::looks_singular(double share) const {
+  const double shown_by_x = std::sqrt(problem_.matrix_squared) * norms_->solution / rhs_norm_;
+  return condition_estimate().value_or(shown_by_x) * precision().epsilon() > share;
 }
 
 StoppingRules Column::rules() const {
@@ -247,13 +257,14 @@ void Column::report(double loss) {
   Ending ending{.adjoint_error = problem_.adjoint_error};
   summary_.status = *status_;
   summary_.stopped_by = stopped_by_;
+  ending.singular = is_square_method(problem_.attempt.method) && looks_singular(1e-2);
   if (ran && is_landweber() && control.monitor.blew_up(norms.residual * norms.residual))
     summary_.status = Status::diverged;
   ending.out_of_range = loss > precision().epsilon() * norms.solution && summary_.status != Status::diverged;
   if (ending.out_of_range) {
     summary_.status = Status::breakdown;
-    summary_.stopped_by.reset();
   }
+  if (!summary_.has_answer()) summary_.stopped_by.reset();
   // Measured against b too, so that noise around an exact start is no growth.
   ending.residual_grew =
       ran && options_.l1 == 0 &&

@@ -63,6 +63,7 @@ class Column {
   [[nodiscard]] StoppingRules rules() const;
   [[nodiscard]] std::string name_of(const char* vector) const;
   [[nodiscard]] std::optional<double> condition_estimate() const;
+  [[nodiscard]] bool looks_singular(double share) const;
 
   void set_goals();
   std::optional<Status> verdict(Outcome outcome);

@@ -20,10 +20,13 @@ struct StoppingRules {
   bool residual_counts = true;  ///< With an l1 term, a small residual proves nothing.
 
   /// A computed norm can be smaller than the true one, even zero, so a test must hold with room for rounding.
-  [[nodiscard]] std::optional<StoppingTest> converged(const Measurement& norms) const {
+  /// On a badly scaled matrix the terms of A x are far smaller than |A| |x|, and so is their rounding.
+  [[nodiscard]] std::optional<StoppingTest> converged(const Measurement& norms,
+                                                      double size_of_terms = infinity) const {
     // Over many rows, the rounding errors are nearly orthogonal to the residual.
     const double cosine = std::min(1.0, 3 / std::sqrt(static_cast<double>(rows + 1)));
-    const double error = typical_rounding * residual_noise(norms);
+    const double error =
+        typical_rounding * std::min(residual_noise(norms), epsilon * (4 * size_of_terms + rhs_norm));
     if (residual_counts && std::hypot(norms.residual + cosine * error,
                                       std::sqrt(1 - cosine * cosine) * error) <= tolerance * rhs_norm) {
       return StoppingTest::residual;

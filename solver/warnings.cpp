@@ -67,8 +67,10 @@ struct Doubts {
       case Status::time_limit:
         return fmt::format("out of time after {} iterations, at {}", summary.iterations, reached());
       case Status::diverged:
-        return summary.step ? fmt::format("diverged at iteration {}: {}", summary.iterations, step_advice())
-                            : failure("diverged");
+        // A step that was safe cannot be why.
+        return summary.step && (*summary.step > ending.safe_step || std::isfinite(summary.residual_norm))
+                   ? fmt::format("diverged at iteration {}: {}", summary.iterations, step_advice())
+                   : failure("diverged");
       case Status::breakdown:
         if (!ending.out_of_range) return failure("broke down");
         return fmt::format("the solution is beyond the range of {}: rescale A or b{}",
@@ -108,6 +110,13 @@ struct Doubts {
     return fmt::format(
         "the system is ill-conditioned: with a condition number of {:.2g} or more, x may be {} the solution",
         condition, distance < 1 ? fmt::format("{:.2g}% from", 100 * distance) : "far from");
+  }
+
+  [[nodiscard]] std::string singularity() const {
+    if (!ending.singular || !summary.has_answer()) return {};
+    return fmt::format(
+        "the matrix looks singular in this precision, where {} can give any x: lsmr gives the least-norm one",
+        to_string(summary.method));
   }
 
   [[nodiscard]] std::string growth() const {
@@ -150,7 +159,7 @@ void add_warnings(Summary& summary, const SolveOptions& options, const Ending& e
   const std::string proven = doubts.proven_distance();
   for (const std::string& text :
        {doubts.wrong_adjoint(), doubts.status(), proven.empty() ? doubts.possible_distance() : proven,
-        doubts.growth(), doubts.inconsistency(), doubts.missed_noise()}) {
+        doubts.singularity(), doubts.growth(), doubts.inconsistency(), doubts.missed_noise()}) {
     if (!text.empty()) summary.warnings.push_back(text);
   }
 }

@@ -9,6 +9,7 @@ namespace warpsolve::detail {
 struct Ending {
   bool residual_grew = false;
   bool out_of_range = false;
+  bool singular = false;
   double safe_step = 0;
   double adjoint_error = 0;
 };

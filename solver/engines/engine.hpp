@@ -93,6 +93,8 @@ class Engine {
   /// `omega` is the length of the proximal step.
   virtual void measure(Lanes lanes, double omega, bool together) = 0;
   [[nodiscard]] virtual Measurement measurement(int lane) const = 0;
+  /// The root of the sum of w_i |a_ij x_j|^2, erring high. The lane's method must start again afterwards.
+  virtual double size_of_terms(int lane) = 0;
   [[nodiscard]] virtual SquaredNorms* trace(int lane) = 0;
 
   /// Queues x, as last measured, to be unscaled and copied out.

@@ -220,6 +220,19 @@ class EngineOn final : public Engine {
   [[nodiscard]] Measurement measurement(int lane) const override {
     return workspace_.on_host(lane).measure.norms;
   }
+  double size_of_terms(int lane) override {
+    const Operands<T> o = operands(lane);
+    const std::tuple sweep(
+        Measure<T>{&workspace_.scalars(lane)->measure, nullptr, {spare(lane)}, o.arrays, nullptr, nullptr});
+    double largest = 0;
+    for (const std::uint64_t stream : {25, 26, 27}) {
+      executor_.each(cols(), Scramble<T>{o.x, spare(lane), stream});
+      executor_.run(std::span(&sweep, 1), false);
+      largest = std::max(largest, get(&workspace_.scalars(lane)->measure.norms).misfit);
+    }
+    return largest;
+  }
+
   [[nodiscard]] SquaredNorms* trace(int lane) override {
     return recipe_.traced ? workspace_.lane(lane).trace.data() : nullptr;
   }

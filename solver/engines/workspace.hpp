@@ -11,7 +11,7 @@ namespace warpsolve::detail {
 
 /// The host takes the addresses of the executor's copy, and never reads through them.
 template <class T>
-struct LaneScalars {
+struct alignas(Operands<T>::state_alignment) LaneScalars {
   MethodState<T> method;
   std::array<std::byte, Operands<T>::state_bytes - sizeof(MethodState<T>)> rest_of_method{};
   Measure<T>::State measure;

@@ -47,6 +47,7 @@ struct TermArrays {
 template <class T>
 struct Operands {
   static constexpr std::size_t state_bytes = 768;
+  static constexpr std::size_t state_alignment = 16;
 
   std::int64_t rows = 0;
   std::int64_t cols = 0;
@@ -60,7 +61,7 @@ struct Operands {
 
   template <class State>
   [[nodiscard]] State* state() const {
-    static_assert(sizeof(State) <= state_bytes);
+    static_assert(sizeof(State) <= state_bytes && alignof(State) <= state_alignment);
     return static_cast<State*>(state_memory);
   }
 };

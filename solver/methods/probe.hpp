@@ -18,6 +18,20 @@ struct Randomise {
   }
 };
 
+/// x with a random factor of unit variance on each element, which undoes any cancellation in A x.
+template <class T>
+struct Scramble {
+  using Totals = Sums<0>;
+  const T* x;
+  T* scrambled;
+  std::uint64_t stream;
+
+  WARPSOLVE_HD void element(std::int64_t j, Totals& /*sums*/) const {
+    constexpr RealOf<T> root_of_twelve = 3.4641F;
+    scrambled[j] = (root_of_twelve * centred_at<RealOf<T>>(j, stream)) * x[j];
+  }
+};
+
 struct Comparison {
   Complex<double> dot{};
   double first_squared = 0;

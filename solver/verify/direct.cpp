@@ -76,10 +76,7 @@ double krylov_drift(const Evidence& evidence, double size, double dropped_singul
   const Problem& problem = evidence.problem;
   const double residual = evidence.residuals.norm;
   const double kick = 4 * problem.system->epsilon * problem.system->norm * (size + residual / sigma);
-  // CG steps along r itself, whose part in the null space nothing removes.
-  const double creep = evidence.summary.method == Method::cg
-                           ? residual
-                           : dropped_singular_value * norm(problem.residual(problem.start)) / sigma;
+  const double creep = dropped_singular_value * norm(problem.residual(problem.start)) / sigma;
   return static_cast<double>(evidence.summary.iterations + 1) * (kick + creep) / sigma;
 }
 
@@ -124,8 +121,10 @@ Check check_direct(const Evidence& evidence, std::shared_ptr<const DenseFactors>
   if (!kept) kept = std::make_shared<const DenseFactors>(system.a);
   const auto& [cut, factors, sigma] = *kept;
   const bool many_solutions = factors.rank() < system.a.cols();
+  // CG steps along r itself, whose part in the null space nothing removes.
   const bool any_will_do =
-      many_solutions && (options.precondition != Preconditioner::none || summary.method == Method::bicgstab);
+      many_solutions && (options.precondition != Preconditioner::none || summary.method == Method::cg ||
+                         summary.method == Method::bicgstab);
   if (any_will_do) reference = problem.x;
   reference += Vector(factors.solve(problem.residual(reference)));
 

@@ -234,7 +234,7 @@ TEST_F(SolveCommand, VerifiesPublishedMatricesWhateverTheirCondition) {
     for (const char* options :
          {"--max-iterations 5000", "--method landweber --max-iterations 5000",
           "--method lsqr --precondition diagonal", "--method cgls --weights sirt --damp 0.01",
-          "--lower 0 --iterations 200", "--iterations 200", "--precision single --max-iterations 5000",
+          "--l1 0.01 --iterations 200", "--iterations 200", "--precision single --max-iterations 5000",
           "--precision single --iterations 200"}) {
       const std::string json = run(solve + options).out;
       EXPECT_EQ(Report(json)["verification/passed"], "true") << name << ' ' << json;

@@ -34,37 +34,106 @@ Vector cosine_rhs(Eigen::Index rows, bool complex) {
   return b;
 }
 
+/// A published matrix with one of its right-hand sides.
+struct Reference {
+  const Sparse& a;
+  Subject& subject;
+  Vector b;
+  double condition;
+  const nlohmann::json& right;
+};
+
+class Corpus : public Conformance {
+ public:
+  /// For the matrices of this field whose condition numbers are in that range. Returns how many cases ran.
+  static int for_each(double least, double most, const std::function<void(const Reference&)>& check) {
+    const auto files = nlohmann::json::parse(std::ifstream(corpus_folder() / "expected.json")).at("files");
+    int count = 0;
+    for (const auto& [name, entry] : files.items()) {
+      if (!entry.contains("rhs") || (entry["field"] == "complex") != complex()) continue;
+      const double condition = entry["sigma_max"].get<double>() / entry["sigma_min_nonzero"].get<double>();
+      if (condition < least || condition >= most) continue;
+      const Sparse a = corpus_matrix(name);
+      const auto subject = prepare(a);
+      for (const auto& [kind, right] : entry["rhs"].items()) {
+        SCOPED_TRACE(::testing::Message() << name << " " << kind);
+        check({a, *subject, kind == "cos" ? cosine_rhs(a.rows(), complex()) : corpus_vector(right["file"]),
+               condition, right});
+        ++count;
+      }
+    }
+    return count;
+  }
+};
+
 TEST_P(Published, WellConditionedMatricesMeetTheirReferences) {
   if (!have_corpus()) GTEST_SKIP() << "no corpus";
-  const auto files = nlohmann::json::parse(std::ifstream(corpus_folder() / "expected.json")).at("files");
-  int solved = 0;
-  for (const auto& [name, entry] : files.items()) {
-    if (!entry.contains("rhs") ||
-        entry["sigma_max"].get<double>() >= 1000 * entry["sigma_min_nonzero"].get<double>())
-      continue;
-    const bool is_complex = entry["field"] == "complex";
-    if (is_complex != complex()) continue;
-    const Sparse a = corpus_matrix(name);
-    const auto subject = prepare(a);
-    for (const auto& [kind, right] : entry["rhs"].items()) {
-      SCOPED_TRACE(::testing::Message() << name << " " << kind);
-      const Vector b = kind == "cos" ? cosine_rhs(a.rows(), is_complex) : corpus_vector(right["file"]);
-      const auto [summary, x] = subject->solve(b);
+  const int cases = Corpus::for_each(0, single() ? 1e3 : 1e5, [](const Reference& c) {
+    for_each_method(least_squares_methods, [&](Method method) {
+      if (method == Method::landweber && c.condition >= 1e3) return;
+      const auto [summary, x] = c.subject.solve(c.b, {.method = method});
       const double allowed = single() ? 2e-2 : 1e-5;
       EXPECT_TRUE(single() ? summary.has_answer() : summary.status == Status::converged)
           << to_string(summary.status);
-      EXPECT_NEAR(x.norm() / right["solution_norm"].get<double>(), 1, allowed);
-      EXPECT_NEAR((b - a * x).norm(), right["residual_norm"].get<double>(), allowed * b.norm());
-      ++solved;
-    }
+      EXPECT_NEAR(x.norm() / c.right["solution_norm"].get<double>(), 1, allowed);
+      EXPECT_NEAR((c.b - c.a * x).norm(), c.right["residual_norm"].get<double>(), allowed * c.b.norm());
+    });
+  });
+  EXPECT_GE(cases, complex() ? 1 : 9);
+}
+
+TEST_P(Published, LsqrKeepsPaceWithScipy) {
+  if (!have_corpus() || single()) GTEST_SKIP() << "needs the corpus, and double precision";
+  const int cases = Corpus::for_each(0, 1e3, [](const Reference& c) {
+    const auto count = static_cast<std::int64_t>(1.2 * c.right["lsqr"]["iterations"].get<double>()) + 2;
+    // The dense factorisation is slow on the one large matrix, which is well enough conditioned for this.
+    const Vector right = c.a.cols() > 2000
+                             ? landweber(c.a, c.b, 1 / std::pow(spectral_norm(c.a, 20), 2), 0, 40)
+                             : least_squares(c.a, c.b);
+    EXPECT_LE(relative_error(c.subject.solve(c.b, {.method = Method::lsqr, .iterations = count}).x, right),
+              std::max(1e-12, c.right["lsqr"]["relative_error"].get<double>()));
+  });
+  EXPECT_GE(cases, complex() ? 1 : 9);
+}
+
+TEST_P(Published, IllConditionedMatricesAreReportedTruly) {
+  if (!have_corpus()) GTEST_SKIP() << "no corpus";
+  const int cases = Corpus::for_each(single() ? 1e3 : 1e5, 1e300, [](const Reference& c) {
+    for_each_method(std::array{Method::automatic, Method::lsqr, Method::lsmr}, [&](Method method) {
+      const auto [summary, x] = c.subject.solve(c.b, {.method = method, .max_iterations = 4000});
+      const Vector r = c.b - c.a * x;
+      const double norm = summary.matrix_norm.value_or(0);
+      EXPECT_NEAR(summary.residual_norm, r.norm(), 2 * epsilon() * (norm * x.norm() + c.b.norm()));
+      if (summary.status == Status::converged) {
+        EXPECT_TRUE(r.norm() <= summary.tolerance * c.b.norm() ||
+                    (c.a.adjoint() * r).norm() <= summary.tolerance * norm * r.norm());
+      }
+      const bool near = std::abs(x.norm() / c.right["solution_norm"].get<double>() - 1) < 0.01;
+      EXPECT_TRUE((near && summary.status == Status::converged) || !summary.warnings.empty());
+    });
+  });
+  EXPECT_GE(cases, 3);
+}
+
+TEST_P(Published, CgWithJacobiSolvesThePositiveDefiniteMatrices) {
+  if (!have_corpus() || single()) GTEST_SKIP() << "needs the corpus, and double precision";
+  const std::vector<std::string> real{"494_bus.mtx", "Journals.mtx", "bcsstk01.mtx", "bcsstk13.mtx.gz",
+                                      "lund_a.mtx"};
+  for (const std::string& name : complex() ? std::vector<std::string>{"mhd1280b.mtx.gz"} : real) {
+    const Sparse a = corpus_matrix("matrices/" + name);
+    const Vector b = cosine_rhs(a.rows(), complex());
+    const auto [summary, x] =
+        prepare(a)->solve(b, {.method = Method::cg, .precondition = Preconditioner::diagonal});
+    EXPECT_EQ(summary.status, Status::converged) << name;
+    EXPECT_LE((b - a * x).norm(), 1e-10 * b.norm()) << name;
   }
-  EXPECT_GE(solved, complex() ? 1 : 9);
 }
 
 TEST_P(Published, RoundingEndsWell1033InSingleOnly) {
   if (!have_corpus()) GTEST_SKIP() << "no corpus";
   const Sparse a = corpus_matrix("matrices/well1033.mtx.gz");
-  const auto [summary, x] = prepare(a)->solve(corpus_vector("matrices/well1033_b.mtx.gz"));
+  const auto [summary, x] =
+      prepare(a)->solve(corpus_vector("matrices/well1033_b.mtx.gz"), {.method = Method::landweber});
   EXPECT_EQ(summary.status, single() ? Status::precision_limit : Status::converged);
   EXPECT_NEAR(x.norm() / 10278.8222822921, 1, 2e-4);
 }
@@ -73,7 +142,7 @@ TEST_P(Published, AnIllConditionedSquareSystemIsNeverSilentlyWrong) {
   if (!have_corpus()) GTEST_SKIP() << "no corpus";
   const Sparse a = corpus_matrix(complex() ? "matrices/w156.mtx" : "matrices/west0479.mtx");
   const Vector b = cosine_rhs(a.rows(), complex());
-  const auto [summary, x] = prepare(a)->solve(b, {.max_iterations = 5000});
+  const auto [summary, x] = prepare(a)->solve(b, {.method = Method::landweber, .max_iterations = 5000});
   EXPECT_NEAR(summary.residual_norm / (b - a * x).norm(), 1, 1e-3);
   EXPECT_THAT(summary.warnings, Contains(HasSubstr("|r|/|b| = 0.")));
 }

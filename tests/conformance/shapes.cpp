@@ -11,6 +11,21 @@ namespace {
 // More than one graph's worth, and not a whole number of them.
 constexpr int iterations = 19;
 
+constexpr int krylov_iterations = 3;
+
+/// LSQR's iterate with weights and damping, which takes every part of a sweep that Landweber leaves out.
+Vector weighted_lsqr(const Sparse& a, const Vector& b, const Eigen::VectorXd& weights, double damp) {
+  const Sparse rows = scaled(weights.cwiseSqrt(), a, Eigen::VectorXd::Ones(a.cols()));
+  const auto stacked = [&](const Vector& top, const Vector& bottom) {
+    return (Vector(a.rows() + a.cols()) << top, bottom).finished();
+  };
+  const Vector target = b.array() * weights.array().sqrt();
+  return best_in_krylov_space([&](const Vector& v) -> Vector { return rows.adjoint() * Vector(rows * v); },
+                              rows.adjoint() * target, krylov_iterations,
+                              [&](const Vector& v) { return stacked(rows * v, damp * v); },
+                              stacked(target, Vector::Zero(a.cols())));
+}
+
 struct Case {
   Case(std::string case_name, const Sparse& matrix, bool complex)
       : name(std::move(case_name)),
@@ -23,7 +38,9 @@ struct Case {
         step(norm > 0 ? 0.5 / (norm * norm) : 1),
         x(landweber(a, b, step, 0.5, iterations)),
         residual(b - a * x),
-        normal_residual_norm(Vector(a.adjoint() * residual).norm()) {}
+        normal_residual_norm(Vector(a.adjoint() * residual).norm()),
+        weights(random_scales(a.rows(), 2, 3)),
+        krylov_x(weighted_lsqr(a, b, weights, norm / 2)) {}
 
   std::string name;
   Sparse a;
@@ -36,6 +53,8 @@ struct Case {
   Vector x;
   Vector residual;
   double normal_residual_norm;
+  Eigen::VectorXd weights;
+  Vector krylov_x;
 };
 
 std::vector<int> run_of(int first, int count) {
@@ -135,6 +154,12 @@ void expect_agreement(Subject& subject, const Case& right, double epsilon) {
   EXPECT_NEAR(summary.normal_residual_norm, right.normal_residual_norm,
               allowed * right.norm * right.b.norm());
   EXPECT_NEAR(subject.matrix_norm(), right.norm, 0.06 * right.norm);
+  const Reals weights(right.weights, epsilon > 1e-10);
+  const SolveOptions lsqr{.method = Method::lsqr,
+                          .iterations = krylov_iterations,
+                          .damp = right.norm / 2,
+                          .weights = weights.weights()};
+  EXPECT_LE(relative_error(subject.solve(right.b, lsqr).x, right.krylov_x), 30 * allowed);
 }
 
 TEST_P(Conformance, AwkwardShapesMatchEigen) {
@@ -170,6 +195,11 @@ TEST_P(Conformance, ABriefRunMatchesEigen) {
   EXPECT_LE(relative_error(x, landweber(a, b, summary.step.value_or(0), 0.5, 4)), 50 * epsilon());
   EXPECT_LE(relative_error(subject->multiply(x, false), a * x), 50 * epsilon());
   EXPECT_LE(relative_error(subject->multiply(b, true), a.adjoint() * b), 50 * epsilon());
+  const Eigen::VectorXd weights = random_scales(a.rows(), 2, 3);
+  const Reals given(weights, single());
+  const SolveOptions lsqr{
+      .method = Method::lsqr, .iterations = krylov_iterations, .damp = 1, .weights = given.weights()};
+  EXPECT_LE(relative_error(subject->solve(b, lsqr).x, weighted_lsqr(a, b, weights, 1)), 50 * epsilon());
 }
 
 TEST_P(Conformance, DeterministicRunsGiveTheSameBits) {

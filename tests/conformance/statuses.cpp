@@ -1,6 +1,7 @@
 // How solves end, and what they say.
 #include <gmock/gmock.h>
 
+#include "tests/conformance/problem.hpp"
 #include "tests/support/subject.hpp"
 
 namespace warpsolve::testing {
@@ -10,31 +11,22 @@ using ::testing::AllOf;
 using ::testing::Contains;
 using ::testing::HasSubstr;
 
-struct Problem {
-  explicit Problem(bool complex)
-      : a(random_diagonals(90, 40, {-50, -49, -30, -20, -7, -1, 0, 1, 5}, complex, 1)),
-        solution(random_vector(40, complex, 2)),
-        consistent(a * solution),
-        inconsistent(random_vector(90, complex, 3)) {}
-  Sparse a;
-  Vector solution;
-  Vector consistent;
-  Vector inconsistent;
-};
-
 constexpr std::int64_t forever = std::int64_t{1} << 50;
 
 TEST_P(Conformance, ConvergedMeansThatItsInequalityHolds) {
   const Problem problem(complex());
   const auto subject = prepare(problem.a);
   const double norm = spectral_norm(problem.a, 300);
-  for (const std::optional<double> momentum : {std::optional<double>(), {0.0}, {0.5}}) {
-    const auto [exact, x] = subject->solve(problem.consistent, {.momentum = momentum});
+  std::vector<SolveOptions> choices{{.momentum = 0}, {.momentum = 0.5}};
+  for (const Method method : least_squares_methods) choices.push_back({.method = method});
+  for (const SolveOptions& options : choices) {
+    SCOPED_TRACE(to_string(options.method));
+    const auto [exact, x] = subject->solve(problem.consistent, options);
     EXPECT_EQ(exact.status, Status::converged);
     EXPECT_EQ(exact.stopped_by, StoppingTest::residual);
     EXPECT_LE((problem.consistent - problem.a * x).norm(), default_tolerance() * problem.consistent.norm());
 
-    const auto [least, y] = subject->solve(problem.inconsistent, {.momentum = momentum});
+    const auto [least, y] = subject->solve(problem.inconsistent, options);
     const Vector residual = problem.inconsistent - problem.a * y;
     EXPECT_EQ(least.status, Status::converged);
     EXPECT_EQ(least.stopped_by, StoppingTest::normal_residual);
@@ -45,26 +37,37 @@ TEST_P(Conformance, ConvergedMeansThatItsInequalityHolds) {
 TEST_P(Conformance, NesterovBeatsThePlainMethodOnAHarderSystem) {
   const auto subject = prepare(matrix_of({{1, 0, 0}, {0, 0.3, 0}, {0, 0, 0.04}}));
   const Summary plain = subject->solve(vector_of({1, 1, 1}), {.tolerance = 1e-3, .momentum = 0}).summary;
-  const Summary accelerated = subject->solve(vector_of({1, 1, 1}), {.tolerance = 1e-3}).summary;
+  const Summary accelerated =
+      subject->solve(vector_of({1, 1, 1}), {.method = Method::landweber, .tolerance = 1e-3}).summary;
   EXPECT_TRUE(plain.has_answer() && accelerated.has_answer());
   EXPECT_LT(10 * accelerated.iterations, plain.iterations);
 }
 
 TEST_P(Conformance, AnUnreachableToleranceEndsAtThePrecisionLimit) {
-  const Problem problem(complex());
-  for (const double tolerance : {0.0, epsilon() / 100}) {
-    const auto [summary, x] = prepare(problem.a)->solve(problem.consistent, {.tolerance = tolerance});
-    EXPECT_EQ(summary.status, Status::precision_limit);
-    EXPECT_LT(summary.iterations, 3000);
-    EXPECT_THAT(summary.warnings, Contains(HasSubstr("rounding stopped progress")));
-    EXPECT_LE(relative_error(x, problem.solution), 50 * epsilon());
-  }
+  const auto check = [](const Sparse& a, std::span<const Method> methods) {
+    const auto subject = prepare(a);
+    const Vector solution = random_vector(a.cols(), complex(), 2);
+    for_each_method(methods, [&](Method method) {
+      for (const double tolerance : {0.0, epsilon() / 100}) {
+        const auto [summary, x] = subject->solve(a * solution, {.method = method, .tolerance = tolerance});
+        EXPECT_EQ(summary.status, Status::precision_limit);
+        EXPECT_LT(summary.iterations, 3000);
+        EXPECT_THAT(summary.warnings, Contains(HasSubstr("rounding stopped progress")));
+        EXPECT_LE(relative_error(x, solution), 50 * epsilon());
+      }
+    });
+  };
+  check(Problem(complex()).a, least_squares_methods);
+  check(dominant_band(200, true, complex(), 1), all_methods);
 }
 
 TEST_P(Conformance, ASquareSystemThatIsNotSolvedWarns) {
-  const Summary summary = prepare(matrix_of({{1, 1}, {1, 1}}))->solve(vector_of({1, 0})).summary;
-  EXPECT_EQ(summary.status, Status::converged);
-  EXPECT_THAT(summary.warnings, Contains(AllOf(HasSubstr("inconsistent"), HasSubstr("|r|/|b| = 0.707"))));
+  const auto subject = prepare(matrix_of({{1, 1}, {1, 1}}));
+  for_each_method(least_squares_methods, [&](Method method) {
+    const Summary summary = subject->solve(vector_of({1, 0}), {.method = method}).summary;
+    EXPECT_EQ(summary.status, Status::converged);
+    EXPECT_THAT(summary.warnings, Contains(AllOf(HasSubstr("inconsistent"), HasSubstr("|r|/|b| = 0.707"))));
+  });
 }
 
 TEST_P(Conformance, ASmallResidualFarFromTheSolutionWarns) {

@@ -148,6 +148,49 @@ TEST_P(Operands, WorkIsOrderedOnTheCallersStream) {
   require_success(cudaStreamDestroy(stream));
 }
 
+TEST_P(Operands, TermsColumnsAndNewValuesMayBeOnTheDevice) {
+  const Eigen::VectorXd weights = random_scales(rows, 2, 3);
+  const DeviceArray<double> device_weights({weights.begin(), weights.end()}, sizeof(double));
+  const Vector sides = random_vector(3L * (rows + 2), true, 4);
+  const DeviceArray<Number> device_b({sides.begin(), sides.end()}, sizeof(double));
+  const DeviceArray<Number> x(3L * cols, sizeof(double));
+  Solver solver(Sparse(3 * a), options());
+  solver.replace_values(DeviceMatrix<std::int64_t>(a, 1, 0).view());
+  (void)solver.solve_many(columns(device_b.span(), 3, rows + 2), columns(x.span(), 3),
+                          {.damp = 1, .weights = device_weights.span()});
+  for (Eigen::Index k = 0; k < 3; ++k) {
+    EXPECT_LE(relative_error(vector_of(x.download()).segment(k * cols, cols),
+                             least_squares(a, sides.segment(k * (rows + 2), rows), 1, weights)),
+              1e-8);
+  }
+}
+
+TEST_P(Operands, ADeviceOperatorWorksWithEveryMethod) {
+  cudaStream_t stream = nullptr;
+  require_success(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+  const auto check = [&](const Sparse& matrix, std::span<const Method> methods) {
+    Solver inner(matrix, {.backend = GetParam(), .stream = stream});
+    const auto product = [&](bool adjoint) {
+      return [&, adjoint](DeviceSpan<const Number> in, DeviceSpan<Number> out, Stream given) {
+        EXPECT_EQ(given, stream);
+        adjoint ? inner.multiply_adjoint(in, out) : inner.multiply(in, out);
+      };
+    };
+    Solver solver(DeviceOperator<Number>{matrix.rows(), matrix.cols(), product(false), product(true)},
+                  {.stream = stream});
+    EXPECT_LE(solver.adjoint_error(), 1e-13);
+    const Vector answer = least_squares(matrix, b);
+    for_each_method(methods, [&](Method method) {
+      Vector x(matrix.cols());
+      EXPECT_EQ(solver.solve(b, x, {.method = method}).status, Status::converged);
+      EXPECT_LE(relative_error(x, answer), 1e-6);
+    });
+  };
+  check(a, least_squares_methods);
+  check(dominant_band(rows, true, true, 3), all_methods);
+  require_success(cudaStreamDestroy(stream));
+}
+
 TEST_P(Operands, SolversOnSeveralThreadsAreIndependent) {
   const Sparse dense = random_rows(700, 2100, [](int /*row*/) { return 400; }, true, 3);
   const Vector dense_b = random_vector(700, true, 4);

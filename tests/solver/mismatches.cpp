@@ -16,6 +16,12 @@ void use(warpsolve::Solver<Complex>& solver, const warpsolve::CsrMatrix<Complex>
   solver = warpsolve::Solver<Complex>(warpsolve::CsrMatrix<float>());
 #elif defined(CASE_REAL_VERIFIED_RHS)
   (void)warpsolve::verify(a, std::vector<float>(3), x, summary);
+#elif defined(CASE_REAL_COLUMNS)
+  (void)solver.solve_many(warpsolve::columns(std::span<float>(), 1), warpsolve::columns(x, 1));
+#elif defined(CASE_REAL_NEW_VALUES)
+  solver.replace_values(warpsolve::CsrMatrix<float>());
+#elif defined(CASE_COMPLEX_WEIGHTS)
+  (void)solver.solve(b, x, {.weights = b});
 #elif defined(CASE_CONST_SOLUTION)
   (void)solver.solve(x, b);
 #elif defined(CASE_RAW_POINTER)

@@ -119,25 +119,49 @@ TEST(Solver, ACallFromItsOwnCallbackIsRefusedAndItRecovers) {
   EXPECT_EQ(solver.solve(b, x).status, Status::converged);
 }
 
-TEST(Solver, TheAutomaticStepRecoversFromALowEstimate) {
-  const Sparse a = random_rows(60, 40, [](int /*row*/) { return 8; }, true, 3);
-  const Vector right = random_vector(40, true, 4);
-  const Vector b = a * right;
-  // The operator grows once its norm has been estimated.
-  double gain = 0.4;
-  const auto product_with = [&](const Sparse& matrix) {
-    return [&gain, matrix](std::span<const Number> in, std::span<Number> out) {
-      Vector::Map(out.data(), matrix.rows()) = gain * (matrix * Vector::Map(in.data(), matrix.cols()));
-    };
+TEST(Solver, CombinationsThatMakeNoSenseAreRefusedWithOneThatDoes) {
+  Solver solver(CsrMatrix<double>{2, 2, {0, 2, 3}, {0, 1, 1}, {1, 2, 3}});
+  std::vector<double> x{7, 7};
+  const auto refusal = [&](const SolveOptions& options) {
+    return refusal_of([&] { (void)solver.solve(std::vector{1.0, 1.0}, x, options); });
   };
-  Solver solver(HostOperator<Number>{60, 40, product_with(a), product_with(a.adjoint())});
-  Vector x(40);
-  EXPECT_FALSE(solver.solve(b, x, {.method = Method::landweber}).step_was_reduced);
-  gain = 1;
-  const Summary summary = solver.solve(b, x, {.method = Method::landweber});
-  EXPECT_EQ(summary.status, Status::converged);
-  EXPECT_TRUE(summary.step_was_reduced);
-  EXPECT_LE(relative_error(x, right), 1e-8);
+  const std::vector<std::int64_t> one_cone{2};
+  EXPECT_THAT(refusal({.method = Method::lsqr, .step = 1}), HasSubstr("use landweber"));
+  EXPECT_THAT(refusal({.method = Method::lsmr, .lower = 0.0}), HasSubstr("use landweber"));
+  EXPECT_THAT(refusal({.method = Method::bicgstab, .damp = 1}), HasSubstr("use lsmr"));
+  EXPECT_THAT(refusal({.method = Method::cg}), HasSubstr("use bicgstab or lsmr"));
+  EXPECT_THAT(refusal({.l1 = 1, .cones = one_cone}), HasSubstr("cones go with neither"));
+  EXPECT_THAT(refusal({.iterations = 5, .noise = 1}), HasSubstr("iteration limit instead"));
+  EXPECT_THAT(refusal({.lower = 2.0, .upper = 1.0}), HasSubstr("no number lies within"));
+  const std::vector<double> signs{1, -1};
+  const std::vector<float> narrow{1, 1};
+  EXPECT_THAT(refusal({.weights = signs}), HasSubstr("weights[1] is -1"));
+  EXPECT_THAT(refusal({.weights = narrow}), HasSubstr("needs float64"));
+  EXPECT_THAT(refusal({.weights = std::span(signs).first(1)}), HasSubstr("has 1 elements"));
+  EXPECT_THAT(refusal({.lower = 0.0, .upper = signs}), HasSubstr("x[1]"));
+  EXPECT_THAT(refusal({.cones = std::array<std::int64_t, 1>{3}}), HasSubstr("add up to 3"));
+  EXPECT_THAT(x, ElementsAre(7, 7));
+}
+
+TEST(Solver, ColumnsMustFitAndLeaveEachOtherAlone) {
+  Solver solver(one_two);
+  std::vector<double> all{1, 2, 3, 4, 5, 6};
+  std::vector<double> x(6, 7);
+  const auto refusal = [&](const auto& b, const auto& to) {
+    return refusal_of([&] { (void)solver.solve_many(b, to); });
+  };
+  EXPECT_THAT(refusal(columns(all, 3), columns(x, 2, 3)), HasSubstr("b has 3 columns"));
+  EXPECT_THAT(refusal(columns(all, 2), columns(x, 2, 3)), HasSubstr("not 2 columns of 2"));
+  EXPECT_THAT(refusal(columns(all, 3), columns(x, 3, 1)), HasSubstr("stride"));
+  EXPECT_THAT(refusal(columns(all, 2, 2), columns(std::span(all).subspan(2), 2)), HasSubstr("overlaps"));
+  EXPECT_EQ(solver.solve_many(columns(all, 3), columns(all, 3)).size(), 3);
+  EXPECT_THAT(all, ::testing::Pointwise(DoubleNear(1e-9), {1, 1, 3, 2, 5, 3}));
+
+  std::vector<double> late_nan(80, 1);
+  late_nan.back() = std::numeric_limits<double>::quiet_NaN();
+  x.assign(80, 7);
+  EXPECT_THAT(refusal(columns(late_nan, 40), columns(x, 40)), HasSubstr("column 40 of b"));
+  EXPECT_THAT(x, ::testing::Each(7));
 }
 
 }  // namespace

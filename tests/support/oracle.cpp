@@ -1,5 +1,6 @@
 #include "tests/support/oracle.hpp"
 
+#include <Eigen/QR>
 #include <random>
 #include <set>
 
@@ -67,6 +68,68 @@ Sparse random_diagonals(int rows, int cols, const std::vector<int>& offsets, boo
     }
   }
   return assemble(rows, cols, entries);
+}
+
+Sparse dominant_band(int size, bool hermitian, bool complex, unsigned seed) {
+  Sparse a = random_diagonals(size, size, {-15, -1, 0, 1, 15}, complex, seed);
+  if (hermitian) a = 0.5 * (a + Sparse(a.adjoint()));
+  Sparse identity(size, size);
+  identity.setIdentity();
+  return a + 6 * identity;
+}
+
+Sparse scaled(const Eigen::VectorXd& rows, const Sparse& a, const Eigen::VectorXd& columns) {
+  Sparse result = a;
+  for (int i = 0; i < a.rows(); ++i) {
+    for (Sparse::InnerIterator entry(result, i); entry; ++entry)
+      entry.valueRef() *= rows[i] * columns[entry.col()];
+  }
+  return result;
+}
+
+Eigen::VectorXd random_scales(Eigen::Index size, int most, unsigned seed) {
+  std::mt19937 random(seed);
+  Eigen::VectorXd scales(size);
+  for (double& scale : scales) scale = std::ldexp(1.0, static_cast<int>(random() % (most + 1)));
+  return scales;
+}
+
+namespace {
+Vector nearest(const Eigen::MatrixXcd& a, const Vector& b) {
+  return a.completeOrthogonalDecomposition().solve(b);
+}
+}  // namespace
+
+Vector least_squares(const Sparse& a, const Vector& b, double damp, const Eigen::VectorXd& weights) {
+  Eigen::MatrixXcd stacked = Eigen::MatrixXcd::Zero(a.rows() + a.cols(), a.cols());
+  Vector target = Vector::Zero(stacked.rows());
+  for (int i = 0; i < a.rows(); ++i) {
+    const double root = weights.size() > 0 ? std::sqrt(weights[i]) : 1;
+    for (Sparse::InnerIterator entry(a, i); entry; ++entry) stacked(i, entry.col()) = root * entry.value();
+    target[i] = root * b[i];
+  }
+  for (int j = 0; j < a.cols(); ++j) stacked(a.rows() + j, j) = damp;
+  return nearest(stacked, target);
+}
+
+Vector best_in_krylov_space(const Map& m, const Vector& v, int count, const Map& image,
+                            const Vector& target) {
+  std::vector<Vector> basis;
+  for (Vector next = v; std::ssize(basis) < count; next = m(basis.back())) {
+    const double length = next.norm();
+    for (int pass = 0; pass < 2; ++pass) {
+      for (const Vector& earlier : basis) next -= earlier.dot(next) * earlier;
+    }
+    if (next.norm() <= 1e-12 * length) break;
+    basis.emplace_back(next.normalized());
+  }
+  Vector x = Vector::Zero(v.size());
+  if (basis.empty()) return x;
+  Eigen::MatrixXcd images(target.size(), std::ssize(basis));
+  for (int k = 0; k < images.cols(); ++k) images.col(k) = image(basis[k]);
+  const Vector factors = nearest(images, target);
+  for (int k = 0; k < images.cols(); ++k) x += factors[k] * basis[k];
+  return x;
 }
 
 Vector landweber(const Sparse& a, const Vector& b, double step, double momentum, int iterations) {

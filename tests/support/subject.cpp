@@ -20,6 +20,14 @@ std::vector<T> narrowed(const auto& numbers) {
   return result;
 }
 
+CsrMatrix<Number> arrays_of(const Sparse& a) {
+  return {a.rows(),
+          a.cols(),
+          {a.outerIndexPtr(), a.outerIndexPtr() + a.rows() + 1},
+          {a.innerIndexPtr(), a.innerIndexPtr() + a.nonZeros()},
+          {a.valuePtr(), a.valuePtr() + a.nonZeros()}};
+}
+
 template <class T>
 class SubjectOf final : public Subject {
  public:
@@ -32,6 +40,36 @@ class SubjectOf final : public Subject {
     std::vector<T> x = start.size() > 0 ? narrowed<T>(start) : poison(solver_.cols());
     Summary summary = solver_.solve(narrowed<T>(b), x, options);
     return {std::move(summary), widened(x)};
+  }
+
+  std::vector<Solution> solve_many(const std::vector<Vector>& b, const SolveOptions& options,
+                                   const std::vector<Vector>& starts) override {
+    const std::size_t count = b.size();
+    const auto stride_for = [](std::int64_t length) { return (length + 1) | 1; };
+    const auto spread = [&](const std::vector<Vector>& vectors, std::int64_t length) {
+      std::vector<T> all = poison(1 + std::ssize(b) * stride_for(length));
+      for (std::int64_t k = 0; k < std::ssize(vectors); ++k)
+        std::ranges::copy(narrowed<T>(vectors[k]), all.begin() + 1 + k * stride_for(length));
+      return all;
+    };
+    const std::int64_t cols = solver_.cols();
+    const std::vector<T> all_b = spread(b, solver_.rows());
+    std::vector<T> all_x = spread(starts, cols);
+    const std::vector<Summary> summaries =
+        solver_.solve_many(columns(std::span(all_b).subspan(1), count, stride_for(solver_.rows())),
+                           columns(std::span(all_x).subspan(1), count, stride_for(cols)), options);
+    const Vector found = widened(all_x);
+    std::vector<Solution> solutions;
+    for (std::int64_t k = 0; k < std::ssize(summaries); ++k) {
+      solutions.push_back({summaries[k], found.segment(1 + k * stride_for(cols), cols)});
+      EXPECT_TRUE(std::isnan(found[k * stride_for(cols)].real())) << "before column " << k;
+    }
+    return solutions;
+  }
+
+  void replace_values(const Sparse& matrix) override {
+    const CsrMatrix<Number> a = arrays_of(matrix);
+    solver_.replace_values(csr_view(a.rows, a.cols, a.offsets, a.columns, narrowed<T>(a.values)));
   }
 
   Vector multiply(const Vector& in, bool adjoint) override {
@@ -71,6 +109,13 @@ std::unique_ptr<Subject> make_subject(const CsrMatrix<Number>& a, const Configur
 
 }  // namespace
 
+void for_each_method(std::span<const Method> methods, const std::function<void(Method)>& check) {
+  for (const Method method : methods) {
+    SCOPED_TRACE(to_string(method));
+    check(method);
+  }
+}
+
 std::vector<Configuration> for_each_scalar(const std::vector<Configuration>& configurations) {
   std::vector<Configuration> all;
   for (Configuration configuration : configurations) {
@@ -100,12 +145,7 @@ std::unique_ptr<Subject> Conformance::prepare_if_held(const CsrMatrix<Number>& a
 }
 
 std::unique_ptr<Subject> Conformance::prepare_if_held(const Sparse& a, const Configuration& configuration) {
-  const CsrMatrix<Number> arrays{a.rows(),
-                                 a.cols(),
-                                 {a.outerIndexPtr(), a.outerIndexPtr() + a.rows() + 1},
-                                 {a.innerIndexPtr(), a.innerIndexPtr() + a.nonZeros()},
-                                 {a.valuePtr(), a.valuePtr() + a.nonZeros()}};
-  return prepare_if_held(arrays, configuration);
+  return prepare_if_held(arrays_of(a), configuration);
 }
 
 }  // namespace warpsolve::testing

@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include <array>
 #include <memory>
 #include <string>
 #include <vector>
@@ -33,11 +34,37 @@ struct Solution {
   Vector x;
 };
 
+/// Weights or bounds in either precision.
+class Reals {
+ public:
+  Reals(const Eigen::VectorXd& values, bool single)
+      : narrow_(values.begin(), values.end()), wide_(values.begin(), values.end()), single_(single) {}
+  [[nodiscard]] Weights weights() const { return single_ ? Weights(narrow_) : Weights(wide_); }
+  [[nodiscard]] Bound bound() const { return single_ ? Bound(narrow_) : Bound(wide_); }
+
+ private:
+  std::vector<float> narrow_;
+  std::vector<double> wide_;
+  bool single_;
+};
+
+inline constexpr std::array least_squares_methods{Method::automatic, Method::landweber, Method::lsqr,
+                                                  Method::lsmr, Method::cgls};
+inline constexpr std::array all_methods{Method::automatic, Method::landweber, Method::lsqr,    Method::lsmr,
+                                        Method::cgls,      Method::cg,        Method::bicgstab};
+
+/// Calls check(method) for each, and names the method in any failure.
+void for_each_method(std::span<const Method> methods, const std::function<void(Method)>& check);
+
 class Subject {
  public:
   virtual ~Subject() = default;
   /// x starts as `start`, or else as NaNs.
   virtual Solution solve(const Vector& b, const SolveOptions& options = {}, const Vector& start = {}) = 0;
+  /// The columns lie at odd strides and addresses, between NaNs that must stay.
+  virtual std::vector<Solution> solve_many(const std::vector<Vector>& b, const SolveOptions& options = {},
+                                           const std::vector<Vector>& starts = {}) = 0;
+  virtual void replace_values(const Sparse& a) = 0;
   /// The output starts as NaNs.
   virtual Vector multiply(const Vector& in, bool adjoint) = 0;
   virtual double matrix_norm() = 0;
@@ -52,11 +79,10 @@ class Conformance : public ::testing::TestWithParam<Configuration> {
                                                   const Configuration& configuration = GetParam());
   /// Leaves the choice to the planner where the forced layout cannot hold the matrix.
   template <class Matrix>
-  static std::unique_ptr<Subject> prepare(const Matrix& a) {
-    if (auto subject = prepare_if_held(a)) return subject;
-    Configuration planned = GetParam();
-    planned.overrides.layout.clear();
-    return prepare_if_held(a, planned);
+  static std::unique_ptr<Subject> prepare(const Matrix& a, Configuration configuration = GetParam()) {
+    if (auto subject = prepare_if_held(a, configuration)) return subject;
+    configuration.overrides.layout.clear();
+    return prepare_if_held(a, configuration);
   }
 
   static bool complex() {

@@ -89,7 +89,8 @@ TEST(VerifyTerms, HoldsTheResidualToTheNoiseLevel) {
 
 TEST(VerifyTerms, ReplayFollowsEachTerm) {
   const std::vector<std::int64_t> cones{1, 9, 40};
-  const Values weights(20, 1.01);
+  Values weights(20, 1);
+  weights[3] = 1.01;
   for (SolveOptions options : {SolveOptions{.damp = 0.1},
                                {.weights = sirt},
                                {.weights = weights},

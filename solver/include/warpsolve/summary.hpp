@@ -67,7 +67,8 @@ struct Summary {
   double solution_norm = 0;
   /// An estimate from below of the spectral norm, with weights and damping as rows, if the solve needed one.
   std::optional<double> matrix_norm{};
-  /// Of the same matrix, once preconditioned, and from below. Landweber has none.
+  /// Of the same matrix, once preconditioned, and from below. Landweber has none. BiCGSTAB has a rough one of
+  /// A itself, if `automatic` chose it.
   std::optional<double> condition_estimate{};
   /// Landweber's last step.
   std::optional<double> step{};

@@ -1,0 +1,122 @@
+// Matrices that are given by their products.
+#include <gmock/gmock.h>
+
+#include <warpsolve/eigen.hpp>
+
+#include "tests/support/subject.hpp"
+
+namespace warpsolve::testing {
+namespace {
+
+using ::testing::Contains;
+using ::testing::HasSubstr;
+
+HostOperator<Number>::Apply product_with(const Sparse& a) {
+  return [a](std::span<const Number> in, std::span<Number> out) {
+    Vector::Map(out.data(), std::ssize(out)) = a * Vector::Map(in.data(), std::ssize(in));
+  };
+}
+
+HostOperator<Number> operator_of(const Sparse& a) {
+  return {a.rows(), a.cols(), product_with(a), product_with(a.adjoint())};
+}
+
+TEST(Operator, WorksWithEveryMethodAtAnyScale) {
+  const Vector solution = random_vector(50, true, 2);
+  for (const double scale : {1.0, 1e-200, 1e200}) {
+    const Sparse a = scale * dominant_band(50, true, true, 1);
+    Solver solver(operator_of(a));
+    EXPECT_LE(solver.adjoint_error(), 1e-13);
+    for_each_method(all_methods, [&](Method method) {
+      Vector x(50);
+      const Summary summary = solver.solve(Vector(a * solution), x, {.method = method});
+      EXPECT_EQ(summary.status, Status::converged);
+      EXPECT_TRUE(summary.warnings.empty());
+      EXPECT_LE(relative_error(x, solution), 1e-9);
+    });
+  }
+}
+
+TEST(Operator, TakesWeightsDampingAndManyRightHandSides) {
+  const Sparse a = random_rows(60, 25, [](int /*row*/) { return 6; }, true, 1);
+  const Eigen::VectorXd weights = random_scales(60, 2, 2);
+  const Eigen::MatrixXcd b = random_vector(180, true, 3).reshaped(60, 3);
+  Solver solver(operator_of(a));
+  for_each_method(least_squares_methods, [&](Method method) {
+    Eigen::MatrixXcd x(25, 3);
+    EXPECT_EQ(solver.solve_many(b, x, {.method = method, .damp = 0.5, .weights = weights}).size(), 3);
+    for (int k = 0; k < 3; ++k)
+      EXPECT_LE(relative_error(x.col(k), least_squares(a, b.col(k), 0.5, weights)), 1e-8);
+  });
+}
+
+TEST(Operator, AMissingConjugateIsFoundAndWarnedOf) {
+  const Sparse a = dominant_band(50, false, true, 1);
+  Solver solver(HostOperator<Number>{50, 50, product_with(a), product_with(a.transpose())});
+  EXPECT_GT(solver.adjoint_error(), 1e-2);
+  Vector x(50);
+  EXPECT_THAT(
+      solver.solve(random_vector(50, true, 2), x, {.method = Method::lsqr, .max_iterations = 50}).warnings,
+      Contains(HasSubstr("adjoint does not belong")));
+}
+
+TEST(Operator, ANaNOrAnExceptionFromACallbackEndsOnlyThatSolve) {
+  const Sparse a = dominant_band(50, true, true, 1);
+  const Vector b = random_vector(50, true, 2);
+  int good_calls = 1000;
+  bool throws = false;
+  const auto flaky = [&, apply = product_with(a)](std::span<const Number> in, std::span<Number> out) {
+    apply(in, out);
+    if (good_calls-- > 0) return;
+    if (throws) throw std::logic_error("the user's own");
+    out[7] = std::numeric_limits<double>::quiet_NaN();
+  };
+  Solver solver(HostOperator<Number>{50, 50, flaky, flaky});
+  Vector x(50);
+  for_each_method(all_methods, [&](Method method) {
+    good_calls = 1000;
+    EXPECT_EQ(solver.solve(b, x, {.method = method}).status, Status::converged);
+    good_calls = 5;
+    throws = false;
+    const Summary summary = solver.solve(b, x, {.method = method});
+    EXPECT_FALSE(summary.has_answer());
+    EXPECT_THAT(summary.warnings, Contains(HasSubstr("gave a NaN")));
+    EXPECT_TRUE(x.allFinite());
+    good_calls = 5;
+    throws = true;
+    EXPECT_THROW((void)solver.solve(b, x, {.method = method}), std::logic_error);
+  });
+}
+
+TEST(Operator, WhatNeedsTheEntriesIsRefused) {
+  const Sparse a = dominant_band(20, true, true, 1);
+  Solver solver(operator_of(a));
+  Vector x = Vector::Ones(20);
+  EXPECT_THAT(refusal_of([&] { (void)solver.solve(x, x, {.weights = sirt}); }), HasSubstr("as an array"));
+  EXPECT_THAT(refusal_of([&] { (void)solver.solve(x, x, {.precondition = Preconditioner::diagonal}); }),
+              HasSubstr("inside its callbacks"));
+  EXPECT_THAT(refusal_of([&] { solver.replace_values(a); }), HasSubstr("no values to replace"));
+  EXPECT_THAT(refusal_of([&] { Solver(HostOperator<Number>{20, 20, product_with(a)}); }),
+              HasSubstr("both callbacks"));
+  EXPECT_THAT(refusal_of([&] { Solver(operator_of(a), {.backend = Backend::cuda}); }),
+              HasSubstr("DeviceOperator"));
+}
+
+TEST(Operator, TheAutomaticStepRecoversFromALowEstimate) {
+  const Sparse a = random_rows(60, 40, [](int /*row*/) { return 8; }, true, 3);
+  const Vector right = random_vector(40, true, 4);
+  const Vector b = a * right;
+  // The operator grows once its norm has been estimated.
+  HostOperator<Number> current = operator_of(0.4 * a);
+  Solver solver(HostOperator<Number>{60, 40, std::ref(current.forward), std::ref(current.adjoint)});
+  Vector x(40);
+  EXPECT_FALSE(solver.solve(b, x, {.method = Method::landweber}).step_was_reduced);
+  current = operator_of(a);
+  const Summary summary = solver.solve(b, x, {.method = Method::landweber});
+  EXPECT_EQ(summary.status, Status::converged);
+  EXPECT_TRUE(summary.step_was_reduced);
+  EXPECT_LE(relative_error(x, right), 1e-8);
+}
+
+}  // namespace
+}  // namespace warpsolve::testing
