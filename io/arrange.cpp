@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "io/large_arrays.hpp"
+#include "io/transpose.hpp"
 #include "kernels/core/arithmetic.hpp"
 #include "kernels/core/canonical.hpp"
 
@@ -87,7 +88,10 @@ void scatter(const Entries<T>& entries, Symmetry symmetry, CsrMatrix<T>& matrix,
 
 template <class T>
 CsrMatrix<T> from_coordinates(Entries<T> entries, const FileHeader& header, ThreadPool& pool) {
-  CsrMatrix<T> matrix{header.rows, header.cols, count_offsets(entries.rows, entries.columns, header, pool)};
+  const bool compressed = header.format == Format::csr;
+  CsrMatrix<T> matrix{
+      header.rows, header.cols,
+      compressed ? std::move(entries.offsets) : count_offsets(entries.rows, entries.columns, header, pool)};
   if (header.symmetry == Symmetry::general && std::is_sorted(entries.rows.begin(), entries.rows.end())) {
     matrix.columns = std::move(entries.columns);
     matrix.values = std::move(entries.values);
@@ -95,7 +99,9 @@ CsrMatrix<T> from_coordinates(Entries<T> entries, const FileHeader& header, Thre
     scatter(entries, header.symmetry, matrix, pool);
   }
   entries = {};  // Sorting a long row needs the room.
-  sort_and_sum(matrix, pool, 1);
+  sort_and_sum(matrix, pool, header.kind == FileKind::matrix_market ? 1 : 0);
+  // In SciPy, True + True is True.
+  if (header.dtype == "bool") std::ranges::replace_if(matrix.values, [](T sum) { return sum != T{0}; }, T{1});
   return matrix;
 }
 
@@ -113,9 +119,18 @@ T array_element(const std::vector<T>& values, const FileHeader& header, std::int
 }
 
 template <class T>
-CsrMatrix<T> from_array(const std::vector<T>& values, const FileHeader& header, ThreadPool& pool) {
+CsrMatrix<T> from_array(std::vector<T> values, const FileHeader& header, ThreadPool& pool) {
   CsrMatrix<T> matrix{header.rows, header.cols, std::vector<std::int64_t>(header.rows + 1)};
   for (std::int64_t row = 0; row <= header.rows; ++row) matrix.offsets[row] = row * header.cols;
+  if (header.by_rows) {
+    matrix.values = std::move(values);
+    reserve_large(matrix.columns, matrix.values.size());
+    matrix.columns.resize(matrix.values.size());
+    for (auto row = matrix.columns.begin(); row != matrix.columns.end(); row += header.cols) {
+      std::iota(row, row + header.cols, 0);
+    }
+    return matrix;
+  }
   allocate_entries(matrix, matrix.offsets.back(), pool);
   constexpr std::int64_t band = 16;  // Rows transposed together, to use whole cache lines of each column.
   pool.run(static_cast<int>(ceil_div(header.rows, band)), [&](int task) {
@@ -134,14 +149,16 @@ CsrMatrix<T> from_array(const std::vector<T>& values, const FileHeader& header, 
 
 template <Scalar T>
 CsrMatrix<T> arrange_matrix(Entries<T> entries, const FileHeader& header, ThreadPool& pool) {
-  if (header.format == Format::array) return from_array(entries.values, header, pool);
+  if (header.format == Format::array) return from_array(std::move(entries.values), header, pool);
   return from_coordinates(std::move(entries), header, pool);
 }
 
 template <Scalar T>
 std::vector<T> arrange_columns(Entries<T> entries, const FileHeader& header, ThreadPool& pool) {
-  if (header.format == Format::array && header.symmetry == Symmetry::general)
-    return std::move(entries.values);
+  if (header.format == Format::array && header.symmetry == Symmetry::general) {
+    if (!header.by_rows || header.is_vector()) return std::move(entries.values);
+    return transposed<T>(entries.values, header.rows, header.cols);
+  }
   const CsrMatrix<T> matrix = arrange_matrix(std::move(entries), header, pool);
   std::vector<T> values(header.rows * header.cols);
   for (std::int64_t row = 0; row < matrix.rows; ++row) {

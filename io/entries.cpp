@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <limits>
 #include <optional>
 #include <span>
 #include <utility>
@@ -11,26 +10,10 @@
 #include "io/large_arrays.hpp"
 #include "io/limits.hpp"
 #include "io/pipeline.hpp"
-#include "kernels/core/errors.hpp"
+#include "io/value_collector.hpp"
 
 namespace warpsolve::detail {
 namespace {
-
-// Room is at most this many times the entries seen, and growing copies about one part in this many.
-constexpr std::int64_t growth = 16;
-// A file with fewer entries that declares too many for memory is more usefully told that it is short.
-constexpr std::int64_t entries_before_memory_check = 1 << 20;
-
-template <class Item>
-void append(std::vector<Item>& all, const std::vector<Item>& more, std::int64_t declared) {
-  const std::int64_t needed = std::ssize(all) + std::ssize(more);
-  if (std::cmp_less(all.capacity(), needed)) {
-    std::int64_t capacity = declared;
-    while (capacity / growth >= needed) capacity /= growth;
-    reserve_large(all, capacity);
-  }
-  all.insert(all.end(), more.begin(), more.end());
-}
 
 /// The numbers of two entries, the earlier first, that are each other's mirror image.
 std::optional<std::array<std::int64_t, 2>> find_mirrored_pair(std::span<const std::int32_t> rows,
@@ -87,26 +70,22 @@ class Collector {
     bytes_ += std::ssize(parsed.block.text);
     check_limits();
     if (found_ > header_.entries) return;
-    append(all_.rows, parsed.entries.rows, header_.entries);
-    append(all_.columns, parsed.entries.columns, header_.entries);
-    append(all_.values, parsed.entries.values, header_.entries);
+    append_declared(all_.rows, parsed.entries.rows, header_.entries);
+    append_declared(all_.columns, parsed.entries.columns, header_.entries);
+    append_declared(all_.values, parsed.entries.values, header_.entries);
   }
 
   Entries<T> finish(ThreadPool& pool) {
     if (found_ != header_.entries) refuse_count("");
     if (header_.symmetry != Symmetry::general) check_one_triangle(pool);
-    if (lost_a_value_) check_not_all_lost();
+    if (lost_a_value_) check_not_all_lost(all_.values, source_.name());
     return std::move(all_);
   }
 
  private:
   void check_limits() const {
     if (found_ > header_.entries + surplus_entries_counted) refuse_count("at least ");
-    if (bytes_ > free_text_bytes + text_bytes_per_entry * std::min(found_, header_.entries)) {
-      source_.refuse_line(lines_,
-                          fmt::format("comments and blanks pass the limit of {} MiB plus {} bytes an entry",
-                                      free_text_bytes >> 20, text_bytes_per_entry));
-    }
+    source_.check_padding(bytes_, std::min(found_, header_.entries), lines_);
     if (found_ > entries_before_memory_check) {
       check_memory(fmt::format("{}, line {}: {} entries", source_.name(), header_.size_line, header_.entries),
                    header_.entries, sizeof(T) + (header_.format == Format::coordinate ? 8 : 0));
@@ -117,15 +96,6 @@ class Collector {
     source_.refuse_line(header_.size_line,
                         fmt::format("the size line declares {}, but the file has {}{}",
                                     counted(header_.entries, "entry", "entries"), qualifier, found_));
-  }
-
-  /// Beside any normal number, one that underflows is below rounding error.
-  void check_not_all_lost() const {
-    constexpr float least = std::numeric_limits<float>::min();
-    if (std::any_of(all_.values.begin(), all_.values.end(), [](T value) { return std::abs(value) >= least; }))
-      return;
-    refuse("{}: its values are all too small for single precision, which begins at {:.2g}", source_.name(),
-           least);
   }
 
   void check_one_triangle(ThreadPool& pool) const {
@@ -159,8 +129,8 @@ class Collector {
 }  // namespace
 
 template <Scalar T>
-Entries<T> read_entries(LineSource& source, const FileHeader& header, Infinities infinities,
-                        ThreadPool& pool) {
+Entries<T> read_market_entries(LineSource& source, const FileHeader& header, Infinities infinities,
+                               ThreadPool& pool) {
   Collector<T> collector(source, header);
   try {
     run_pipeline<ParsedBlock<T>>(
@@ -173,7 +143,7 @@ Entries<T> read_entries(LineSource& source, const FileHeader& header, Infinities
 }
 
 #define WARPSOLVE_INSTANTIATE(T) \
-  template Entries<T> read_entries(LineSource&, const FileHeader&, Infinities, ThreadPool&);
+  template Entries<T> read_market_entries(LineSource&, const FileHeader&, Infinities, ThreadPool&);
 WARPSOLVE_FOR_EACH_SCALAR(WARPSOLVE_INSTANTIATE)
 
 }  // namespace warpsolve::detail

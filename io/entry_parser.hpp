@@ -3,6 +3,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "io/entries.hpp"
 #include "io/line_source.hpp"
 #include "io/text_cursor.hpp"
@@ -29,7 +31,8 @@ struct ParsedBlock {
 template <Scalar T>
 class EntryParser {
  public:
-  EntryParser(const FileHeader& header, Infinities infinities) : header_(header), infinities_(infinities) {}
+  EntryParser(FileHeader header, Infinities infinities)
+      : header_(std::move(header)), infinities_(infinities) {}
 
   /// Throws BadLine.
   void operator()(ParsedBlock<T>& parsed) const {

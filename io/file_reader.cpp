@@ -2,92 +2,126 @@
 
 #include <algorithm>
 #include <utility>
+#include <variant>
 #include <warpsolve/files.hpp>
 
 #include "io/arrange.hpp"
-#include "io/large_arrays.hpp"
 #include "io/limits.hpp"
-#include "io/line_source.hpp"
+#include "io/market_header.hpp"
+#include "io/npz_file.hpp"
+#include "io/recognise.hpp"
+#include "io/table.hpp"
 #include "io/text_cursor.hpp"
-#include "kernels/core/arithmetic.hpp"
-#include "kernels/core/errors.hpp"
+#include "io/value_collector.hpp"
 
 namespace warpsolve {
 namespace detail {
-namespace {
 
-/// The declared entries can be relied on here, as nothing is sized by a dimension until they have been read.
-void check_emptiness(const LineSource& source, const FileHeader& header, std::int64_t expected_length) {
-  const std::int64_t longest = std::max(header.rows, header.cols);
-  if (longest <= std::max(free_dimension, expected_length)) return;
-  if (header.entries >= ceil_div(longest, dimension_per_entry)) return;
-  source.refuse_line(header.size_line,
-                     fmt::format("{} x {} with {} is too empty: past {} rows or columns, a file needs an "
-                                 "entry for every {} of them",
-                                 header.rows, header.cols, counted(header.entries, "entry", "entries"),
-                                 free_dimension, dimension_per_entry));
-}
+struct FileReader::Body {
+  std::variant<std::monostate, LineSource, Table, NpyArray, NpzFile> file;
 
-void check_empty_columns(const LineSource& source, const FileHeader& header) {
-  if (header.cols <= free_vectors && header.rows * header.cols <= free_dimension) return;
-  if (header.entries >= header.cols) return;
-  source.refuse_line(header.size_line,
-                     fmt::format("{} x {} with {} is too empty: past {} columns or {} elements, a file of "
-                                 "vectors needs an entry for each column",
-                                 header.rows, header.cols, counted(header.entries, "entry", "entries"),
-                                 free_vectors, free_dimension));
-}
-
-template <class T>
-auto read_body(LineSource& source, const FileHeader& header, Infinities infinities, int threads,
-               auto arrange) {
-  if (header.field == Field::complex && !is_complex<T>) {
-    refuse("{} holds complex values, which cannot be read as {}", source.name(),
-           to_string(scalar_type_of<T>));
+  template <class T>
+  Entries<T> read(const FileReader& reader, ThreadPool& pool) {
+    const FileHeader& header = reader.header_;
+    const Infinities infinities = reader.infinities_;
+    if (auto* text = std::get_if<LineSource>(&file))
+      return read_market_entries<T>(*text, header, infinities, pool);
+    if (auto* archive = std::get_if<NpzFile>(&file)) return archive->read_entries<T>(infinities, pool);
+    if (auto* array = std::get_if<NpyArray>(&file)) return {.values = array->read_values<T>(infinities)};
+    ValueCollector<T> values(reader.name_, header.entries, header.field == Field::complex, infinities);
+    values.add(std::exchange(std::get<Table>(file).parts, {}));
+    return {.values = values.finish()};
   }
-  return reporting_memory_errors(("reading " + source.name()).c_str(), [&] {
-    // Starting threads would take longer than reading a few entries.
-    constexpr std::int64_t few_entries = 1 << 12;
-    ThreadPool pool(header.entries < few_entries ? 1 : threads);
-    Entries<T> entries = read_entries<T>(source, header, infinities, pool);
-    try {
-      return arrange(std::move(entries), header, pool);
-    } catch (const Error& error) {
-      throw Error(error.kind(), fmt::format("{}: {}", source.name(), error.what()));
-    }
-  });
+};
+
+FileReader::FileReader(const std::filesystem::path& path, Role role) {
+  reporting_memory_errors("opening a file", [&] { open(std::make_unique<InputFile>(path), role); });
 }
 
-}  // namespace
-
-FileReader::FileReader(const std::filesystem::path& path, Infinities infinities) : infinities_(infinities) {
-  reporting_memory_errors("opening a file", [&] {
-    source_ = std::make_unique<LineSource>(path);
-    header_ = read_header(*source_);
-  });
+FileReader::FileReader(std::string name, std::string_view content, Role role) {
+  reporting_memory_errors("opening a file",
+                          [&] { open(std::make_unique<InputFile>(std::move(name), content), role); });
 }
 
 FileReader::~FileReader() = default;
 FileReader::FileReader(FileReader&&) noexcept = default;
 FileReader& FileReader::operator=(FileReader&&) noexcept = default;
 
-const std::string& FileReader::name() const { return source_->name(); }
+void FileReader::open(std::unique_ptr<InputFile> file, Role role) {
+  name_ = file->name();
+  infinities_ = role == Role::bounds ? Infinities::read : Infinities::refused;
+  body_ = std::make_unique<Body>();
+  const FileKind kind = recognise(*file);
+  if (kind == FileKind::npy) {
+    header_ = body_->file.emplace<NpyArray>(std::move(file)).describe_dense();
+  } else if (kind == FileKind::npz) {
+    header_ = body_->file.emplace<NpzFile>(std::move(file)).header();
+  } else if (kind == FileKind::table && role != Role::matrix) {
+    header_ = body_->file.emplace<Table>(read_table(LineSource(std::move(file)), infinities_)).header;
+  } else {
+    header_ = read_market_header(body_->file.emplace<LineSource>(std::move(file)));
+  }
+  header_.kind = kind;
+}
+
+void FileReader::refuse_shape(std::string_view cause) const {
+  if (header_.size_line == 0) refuse("{}: {}", name_, cause);
+  refuse("{}, line {}: {}", name_, header_.size_line, cause);
+}
+
+/// The declared entries can be relied on here, as nothing is sized by a dimension until they have been read.
+void FileReader::check_emptiness(std::int64_t expected_length) const {
+  const std::int64_t longest = std::max(header_.rows, header_.cols);
+  if (longest <= std::max(free_dimension, expected_length)) return;
+  if (header_.entries >= ceil_div(longest, dimension_per_entry)) return;
+  refuse_shape(fmt::format(
+      "{} x {} with {} is too empty: past {} rows or columns, a file needs an entry for every {} of them",
+      header_.rows, header_.cols, counted(header_.entries, "entry", "entries"), free_dimension,
+      dimension_per_entry));
+}
+
+void FileReader::check_empty_columns() const {
+  if (header_.cols <= free_vectors && header_.rows * header_.cols <= free_dimension) return;
+  if (header_.entries >= header_.cols) return;
+  refuse_shape(
+      fmt::format("{} x {} with {} is too empty: past {} columns or {} elements, a file of "
+                  "vectors needs an entry for each column",
+                  header_.rows, header_.cols, counted(header_.entries, "entry", "entries"), free_vectors,
+                  free_dimension));
+}
+
+template <Scalar T>
+auto FileReader::read_body(int threads, auto arrange) {
+  if (header_.field == Field::complex && !is_complex<T>) {
+    refuse("{} holds complex values, which cannot be read as {}", name_, to_string(scalar_type_of<T>));
+  }
+  return reporting_memory_errors(("reading " + name_).c_str(), [&] {
+    // Starting threads would take longer than reading a few entries.
+    constexpr std::int64_t few_entries = 1 << 12;
+    ThreadPool pool(header_.entries < few_entries ? 1 : threads);
+    Entries<T> entries = std::exchange(body_, nullptr)->read<T>(*this, pool);
+    try {
+      return arrange(std::move(entries), header_, pool);
+    } catch (const Error& error) {
+      throw Error(error.kind(), fmt::format("{}: {}", name_, error.what()));
+    }
+  });
+}
 
 template <Scalar T>
 CsrMatrix<T> FileReader::read_matrix(int threads) {
-  check_emptiness(*source_, header_, 0);
-  return read_body<T>(*source_, header_, infinities_, threads, arrange_matrix<T>);
+  check_emptiness(0);
+  return read_body<T>(threads, arrange_matrix<T>);
 }
 
 template <Scalar T>
 std::vector<T> FileReader::read_vector(int threads, std::int64_t expected_length) {
   if (!header_.is_vector()) {
-    source_->refuse_line(
-        header_.size_line,
+    refuse_shape(
         fmt::format("expected a vector (one column or one row), not {} x {}", header_.rows, header_.cols));
   }
-  check_emptiness(*source_, header_, expected_length);
-  return read_body<T>(*source_, header_, infinities_, threads, arrange_columns<T>);
+  check_emptiness(expected_length);
+  return read_body<T>(threads, arrange_columns<T>);
 }
 
 template <Scalar T>
@@ -95,21 +129,21 @@ std::vector<T> FileReader::read_columns(int threads, std::int64_t expected_lengt
   if (header_.is_vector() && header_.vector_length() == expected_length) {
     return read_vector<T>(threads, expected_length);
   }
-  check_emptiness(*source_, header_, expected_length);
-  check_empty_columns(*source_, header_);
+  check_emptiness(expected_length);
+  check_empty_columns();
   const auto arrange = [](Entries<T> entries, const FileHeader& header, ThreadPool& pool) {
     check_memory(fmt::format("{} x {} elements", header.rows, header.cols), header.rows * header.cols,
                  sizeof(T));
     return arrange_columns(std::move(entries), header, pool);
   };
-  return read_body<T>(*source_, header_, infinities_, threads, arrange);
+  return read_body<T>(threads, arrange);
 }
 
 }  // namespace detail
 
 template <Scalar T>
 CsrMatrix<T> read_matrix(const std::filesystem::path& path, int threads) {
-  return detail::FileReader(path).read_matrix<T>(threads);
+  return detail::FileReader(path, detail::Role::matrix).read_matrix<T>(threads);
 }
 
 template <Scalar T>

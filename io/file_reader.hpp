@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 #include <warpsolve/csr.hpp>
 
@@ -10,19 +11,30 @@
 
 namespace warpsolve::detail {
 
-/// Opens a file once, so that pipes work, and shows its header before the caller chooses a scalar type.
-/// Call one of the read functions, once.
+class InputFile;
+
+/// What a file is read for.
+enum class Role : std::uint8_t {
+  vectors,
+  matrix,  ///< Never plain columns, as a list of entries would pass for three of those.
+  bounds,  ///< Vectors that may hold `inf` and `-inf`.
+};
+
+/// Opens a file of any kind once, so that pipes work, and shows its header before the caller chooses a scalar
+/// type. Call one of the read functions, once.
 class FileReader {
  public:
   /// "-" is standard input.
-  explicit FileReader(const std::filesystem::path& path, Infinities infinities = Infinities::refused);
+  explicit FileReader(const std::filesystem::path& path, Role role = Role::vectors);
+  /// Of a file that is already in memory. `name` is for messages.
+  FileReader(std::string name, std::string_view content, Role role);
   ~FileReader();
   FileReader(FileReader&&) noexcept;
   FileReader& operator=(FileReader&&) noexcept;
 
   [[nodiscard]] const FileHeader& header() const { return header_; }
   /// The file as messages name it.
-  [[nodiscard]] const std::string& name() const;
+  [[nodiscard]] const std::string& name() const { return name_; }
 
   template <Scalar T>
   CsrMatrix<T> read_matrix(int threads = 0);
@@ -35,9 +47,19 @@ class FileReader {
   std::vector<T> read_columns(int threads = 0, std::int64_t expected_length = 0);
 
  private:
-  std::unique_ptr<LineSource> source_;
+  struct Body;
+
+  void open(std::unique_ptr<InputFile> file, Role role);
+  template <Scalar T>
+  auto read_body(int threads, auto arrange);
+  void check_emptiness(std::int64_t expected_length) const;
+  void check_empty_columns() const;
+  [[noreturn]] void refuse_shape(std::string_view cause) const;
+
+  std::string name_;
+  std::unique_ptr<Body> body_;
   FileHeader header_;
-  Infinities infinities_;
+  Infinities infinities_ = Infinities::refused;
 };
 
 }  // namespace warpsolve::detail

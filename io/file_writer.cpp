@@ -1,12 +1,11 @@
-// Writes Matrix Market with the fewest digits that read back exactly.
-#include <algorithm>
-#include <array>
-#include <charconv>
-#include <cmath>
-#include <warpsolve/files.hpp>
+#include "io/file_writer.hpp"
 
-#include "io/output_file.hpp"
-#include "io/pipeline.hpp"
+#include <algorithm>
+#include <cmath>
+
+#include "io/large_arrays.hpp"
+#include "io/numpy_writer.hpp"
+#include "io/text_writer.hpp"
 #include "kernels/core/arithmetic.hpp"
 #include "kernels/core/canonical.hpp"
 #include "kernels/core/errors.hpp"
@@ -15,114 +14,130 @@ namespace warpsolve {
 namespace detail {
 namespace {
 
-// Up to about 1 MB of text: it stays in cache, and is long enough to compress well.
-constexpr std::int64_t entries_per_piece = 1 << 14;
+namespace fs = std::filesystem;
 
-struct Piece {
-  std::int64_t first = 0;
-  std::int64_t last = 0;
-  std::string text;
-};
-
-void append_number(std::string& text, auto number, char separator) {
-  std::array<char, 32> digits;  // A double takes at most 24.
-  char* end = std::to_chars(digits.data(), digits.data() + digits.size() - 1, number).ptr;
-  *end++ = separator;
-  text.append(digits.data(), end - digits.data());
+FileKind kind_of(std::string_view extension, const fs::path& path) {
+  if (extension == ".npz" && has_extension(path, ".gz")) {
+    refuse("cannot write {}: nothing reads a gzipped .npz; warpsolve convert has --compress", path.string());
+  }
+  return extension == ".mtx"   ? FileKind::matrix_market
+         : extension == ".npy" ? FileKind::npy
+         : extension == ".npz" ? FileKind::npz
+                               : FileKind::table;
 }
 
 /// Refuses what could not be read back.
 template <class T>
-void append_value(std::string& text, T value, std::int64_t k, const std::filesystem::path& path,
-                  NonFinite non_finite = NonFinite::refused) {
-  if (!std::isfinite(std::real(value)) || !std::isfinite(std::imag(value))) {
-    if (non_finite == NonFinite::refused)
-      refuse("cannot write {}: values[{}] is not finite", path.string(), k);
-    if (std::isnan(std::real(value))) value = std::abs(value);  // A NaN's sign means nothing.
-  }
-  append_number(text, std::real(value), is_complex<T> ? ' ' : '\n');
-  if constexpr (is_complex<T>) append_number(text, value.imag(), '\n');
+void check_values(const fs::path& path, std::span<const T> values, NonFinite non_finite) {
+  if (non_finite == NonFinite::written) return;
+  const auto bad = std::ranges::find_if(
+      values, [](T value) { return !std::isfinite(std::real(value)) || !std::isfinite(std::imag(value)); });
+  if (bad != values.end())
+    refuse("cannot write {}: values[{}] is not finite", path.string(), bad - values.begin());
+}
+
+void check_columns(const fs::path& path, std::span<const std::int32_t> columns, std::int64_t cols) {
+  const auto bad =
+      std::ranges::find_if(columns, [&](std::int32_t column) { return column < 0 || column >= cols; });
+  if (bad == columns.end()) return;
+  refuse("cannot write {}: columns[{}] is {}, outside a matrix of {} columns", path.string(),
+         bad - columns.begin(), *bad, cols);
 }
 
 template <class T>
-std::string banner(std::string_view format) {
-  return fmt::format("%%MatrixMarket matrix {} {} general\n", format, is_complex<T> ? "complex" : "real");
-}
-
-/// `print` appends a piece's entries to its text.
-void write_file(const std::filesystem::path& path, const std::string& header, std::int64_t entries,
-                int threads, auto print) {
-  check_matrix_output(path);
-  OutputFile file(path);
-  file.write(header);
-  ThreadPool pool(entries <= entries_per_piece ? 1 : threads);
-  std::int64_t taken = 0;
-  run_pipeline<Piece>(
-      pool,
-      [&](Piece& piece) {
-        piece.first = taken;
-        piece.last = taken = std::min(taken + entries_per_piece, entries);
-        return piece.first < piece.last;
-      },
-      [&](Piece& piece) {
-        piece.text.clear();
-        print(piece);
-        file.encode(piece.text);
-      },
-      [&](const Piece& piece) { file.write_encoded(piece.text); });
-  file.commit();
-}
-
-template <class T>
-void print_coordinates(const CsrMatrix<T>& matrix, Piece& piece, const std::filesystem::path& path) {
-  const auto& offsets = matrix.offsets;
-  std::int64_t row = std::upper_bound(offsets.begin(), offsets.end(), piece.first) - offsets.begin() - 1;
-  for (std::int64_t k = piece.first; k < piece.last; ++k) {
-    while (offsets[row + 1] == k) ++row;
-    const std::int32_t column = matrix.columns[k];
-    if (column < 0 || column >= matrix.cols) {
-      refuse("cannot write {}: columns[{}] is {}, outside a matrix of {} columns", path.string(), k, column,
-             matrix.cols);
+std::vector<T> with_zeros(const CsrMatrix<T>& matrix, const fs::path& path) {
+  check_memory(fmt::format("{} would be dense, unlike a .npz file, and {} x {} elements", path.string(),
+                           matrix.rows, matrix.cols),
+               matrix.rows * matrix.cols, sizeof(T));
+  std::vector<T> values(matrix.rows * matrix.cols);
+  for (std::int64_t row = 0; row < matrix.rows; ++row) {
+    for (std::int64_t k = matrix.offsets[row]; k < matrix.offsets[row + 1]; ++k) {
+      values[matrix.columns[k] * matrix.rows + row] += matrix.values[k];
     }
-    append_number(piece.text, row + 1, ' ');
-    append_number(piece.text, column + 1, ' ');
-    append_value(piece.text, matrix.values[k], k, path);
   }
+  return values;
+}
+
+template <class T>
+CsrMatrix<T> without_zeros(const DenseView<T>& array) {
+  CsrMatrix<T> matrix{array.rows, array.cols};
+  for (std::int64_t row = 0; row < array.rows; ++row) {
+    for (std::int32_t column = 0; column < array.cols; ++column) {
+      const T value = array.values[column * array.rows + row];
+      if (value == T{0}) continue;
+      matrix.columns.push_back(column);
+      matrix.values.push_back(value);
+    }
+    matrix.offsets.push_back(matrix.nnz());
+  }
+  return matrix;
 }
 
 }  // namespace
 
-void check_matrix_output(const std::filesystem::path& path) { check_output(path, ".mtx"); }
+FileKind check_matrix_output(const fs::path& path) {
+  return kind_of(check_output(path, {".mtx", ".npz", ".npy"}), path);
+}
+
+FileKind check_vector_output(const fs::path& path) {
+  return kind_of(check_output(path, {".mtx", ".npy", ".npz", ".txt", ".csv"}), path);
+}
 
 template <Scalar T>
-void write_columns(const std::filesystem::path& path, std::span<const T> values, std::size_t count,
-                   int threads, NonFinite non_finite) {
-  reporting_memory_errors("writing a vector", [&] {
-    const std::string header = banner<T>("array") + fmt::format("{} {}\n", values.size() / count, count);
-    write_file(path, header, std::ssize(values), threads, [&](Piece& piece) {
-      for (std::int64_t k = piece.first; k < piece.last; ++k) {
-        append_value(piece.text, values[k], k, path, non_finite);
-      }
-    });
+void write_sparse(const fs::path& path, const CsrMatrix<T>& matrix, const WriteOptions& options) {
+  reporting_memory_errors("writing a matrix", [&] {
+    const FileKind kind = check_matrix_output(path);
+    const CsrView<T> view = csr_view(matrix);
+    check_shape(view.arrays());
+    checked_offsets(view.arrays());
+    check_columns(path, matrix.columns, matrix.cols);
+    check_values<T>(path, matrix.values, options.non_finite);
+    if (kind == FileKind::npy) {
+      write_dense<T>(path, {matrix.rows, matrix.cols, with_zeros(matrix, path)}, options);
+      return;
+    }
+    OutputFile file(path);
+    kind == FileKind::npz ? write_npz(file, matrix, options)
+                          : write_passage(file, market_coordinates(matrix), options.threads);
+    file.commit();
   });
+}
+
+template <Scalar T>
+void write_dense(const fs::path& path, const DenseView<T>& array, const WriteOptions& options) {
+  reporting_memory_errors("writing an array", [&] {
+    const FileKind kind = check_vector_output(path);
+    check_values(path, array.values, options.non_finite);
+    OutputFile file(path);
+    const char delimiter = has_extension(path, ".csv") || has_extension(path, ".csv.gz") ? ',' : ' ';
+    if (kind == FileKind::npz) write_npz(file, without_zeros(array), options);
+    if (kind == FileKind::npy) write_passage(file, npy_array(array, options.fortran_order), options.threads);
+    if (kind == FileKind::table) write_passage(file, text_table(array, delimiter), options.threads);
+    if (kind == FileKind::matrix_market) write_passage(file, market_array(array), options.threads);
+    file.commit();
+  });
+}
+
+template <Scalar T>
+void write_columns(const fs::path& path, std::span<const T> values, std::size_t count, int threads,
+                   NonFinite non_finite) {
+  const auto cols = static_cast<std::int64_t>(count);
+  write_dense<T>(path, {std::ssize(values) / cols, cols, values},
+                 {.threads = threads, .non_finite = non_finite});
 }
 
 }  // namespace detail
 
 template <Scalar T>
 void write_matrix(const std::filesystem::path& path, const CsrMatrix<T>& matrix, int threads) {
-  detail::reporting_memory_errors("writing a matrix", [&] {
-    const CsrView<T> view = csr_view(matrix);
-    detail::check_shape(view.arrays());
-    detail::checked_offsets(view.arrays());
-    const std::string header =
-        detail::banner<T>("coordinate") + fmt::format("{} {} {}\n", matrix.rows, matrix.cols, matrix.nnz());
-    detail::write_file(path, header, matrix.nnz(), threads,
-                       [&](detail::Piece& piece) { detail::print_coordinates(matrix, piece, path); });
-  });
+  detail::write_sparse(path, matrix, {.threads = threads});
 }
 
 #define WARPSOLVE_INSTANTIATE(T)                                                                          \
+  template void detail::write_sparse(const std::filesystem::path&, const CsrMatrix<T>&,                   \
+                                     const detail::WriteOptions&);                                        \
+  template void detail::write_dense(const std::filesystem::path&, const detail::DenseView<T>&,            \
+                                    const detail::WriteOptions&);                                         \
   template void detail::write_columns(const std::filesystem::path&, std::span<const T>, std::size_t, int, \
                                       detail::NonFinite);                                                 \
   template void write_matrix(const std::filesystem::path&, const CsrMatrix<T>&, int);

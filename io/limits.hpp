@@ -24,4 +24,17 @@ inline constexpr std::int64_t free_vectors = 1 << 16;
 /// Entries past the declared number are counted for the message, but no further than this.
 inline constexpr std::int64_t surplus_entries_counted = 1 << 22;
 
+/// A file with fewer entries that declares too many for memory is more usefully told that it is short.
+inline constexpr std::int64_t entries_before_memory_check = 1 << 20;
+
+/// NumPy's own default. The header of a plain array needs about 100.
+inline constexpr std::size_t npy_header_bytes = 10000;
+/// A sparse matrix has six members, and needs under 1 KiB.
+inline constexpr std::int64_t zip_directory_bytes = 1 << 16;
+
+/// An archive that unpacks to more than the first figure may do so by the second factor at most. Deflate can
+/// reach 1,032, but not at the level that ZipWriter uses.
+inline constexpr std::int64_t free_unpacked_bytes = 256 << 20;
+inline constexpr std::int64_t most_expansion = 256;
+
 }  // namespace warpsolve::detail

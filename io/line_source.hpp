@@ -1,12 +1,12 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 
-struct gzFile_s;
+#include "io/byte_source.hpp"
 
 namespace warpsolve::detail {
 
@@ -16,25 +16,24 @@ struct TextBlock {
   std::string_view text;
 };
 
-/// Cuts a plain or gzipped stream into blocks of lines, at places that depend on its text alone.
+/// Cuts a stream into blocks of lines, at places that depend on its text alone.
 class LineSource {
  public:
-  explicit LineSource(const std::filesystem::path& path);
+  explicit LineSource(std::unique_ptr<ByteSource> bytes) : bytes_(std::move(bytes)) {}
 
-  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const std::string& name() const { return bytes_->name(); }
 
   /// Returns false at the end. Throws BadLine if the block's first line does not fit in it.
   bool take(TextBlock& block);
   /// Makes the unused end of the last block the start of the next.
   void put_back(std::string_view text) { carried_.insert(0, text); }
 
+  /// Refuses too much text for so few entries.
+  void check_padding(std::int64_t bytes, std::int64_t entries, std::int64_t line) const;
   [[noreturn]] void refuse_line(std::int64_t line, std::string_view cause) const;
 
  private:
-  std::size_t read(char* buffer, std::size_t size);
-
-  std::string name_;
-  std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
+  std::unique_ptr<ByteSource> bytes_;
   std::string carried_;
 };
 

@@ -1,16 +1,18 @@
 #include "io/output_file.hpp"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <optional>
 #include <tuple>
 #include <utility>
 
+#include "io/compress.hpp"
 #include "io/system_errors.hpp"
 #include "kernels/core/errors.hpp"
 
@@ -21,12 +23,6 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t buffered_bytes = 1 << 18;
 constexpr const char* own_descriptors = "/proc/self/fd";
-
-bool has_extension(const fs::path& path, std::string_view extension) {
-  const std::string name = path.filename();
-  return name.size() >= extension.size() &&
-         strcasecmp(name.c_str() + name.size() - extension.size(), std::string(extension).c_str()) == 0;
-}
 
 std::string name_of(const fs::path& path) { return path == "-" ? "standard output" : path.string(); }
 fs::path folder_of(const fs::path& path) { return path.has_parent_path() ? path.parent_path() : "."; }
@@ -92,29 +88,6 @@ void sync_folder(const fs::path& folder) {
   close(descriptor);
 }
 
-/// A whole gzip member. Members in a row are one gzip file, so pieces can be compressed apart.
-std::string gzip_member(std::string& text) {
-  constexpr int gzip_window = 15 + 16;
-  constexpr int default_memory_level = 8;
-  constexpr std::size_t gzip_wrapper_bytes = 18;
-  std::string packed(compressBound(text.size()) + gzip_wrapper_bytes, '\0');
-  z_stream stream{};
-  // Digits compress little better at the slower levels.
-  if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, gzip_window, default_memory_level,
-                   Z_DEFAULT_STRATEGY) != Z_OK) {
-    throw Error(ErrorKind::memory, "out of host memory while compressing");
-  }
-  stream.next_in = reinterpret_cast<Bytef*>(text.data());
-  stream.avail_in = static_cast<uInt>(text.size());
-  stream.next_out = reinterpret_cast<Bytef*>(packed.data());
-  stream.avail_out = static_cast<uInt>(packed.size());
-  const int result = deflate(&stream, Z_FINISH);
-  packed.resize(stream.total_out);
-  deflateEnd(&stream);
-  if (result != Z_STREAM_END) throw Error(ErrorKind::disk, "zlib failed to compress the output");
-  return packed;
-}
-
 }  // namespace
 
 OutputFile::OutputFile(const fs::path& path) : name_(name_of(path)), compressed_(has_extension(path, ".gz")) {
@@ -164,22 +137,14 @@ void OutputFile::encode(std::string& text) const {
 
 void OutputFile::write_encoded(std::string_view bytes) {
   flush();
-  send(bytes);
+  write_all(descriptor_, bytes, name_);
 }
 
 void OutputFile::flush() {
   if (pending_.empty()) return;
   encode(pending_);
-  send(pending_);
+  write_all(descriptor_, pending_, name_);
   pending_.clear();
-}
-
-void OutputFile::send(std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t count = ::write(descriptor_, bytes.data(), bytes.size());
-    if (count < 0 && errno != EINTR) fail_to("write", name_);
-    if (count > 0) bytes.remove_prefix(count);
-  }
 }
 
 void OutputFile::commit() {
@@ -203,14 +168,24 @@ void OutputFile::name_temporary() {
   if (temporary_.empty()) fail_to("write", name_);
 }
 
-void check_output(const fs::path& path, std::string_view extension) {
-  // Opening a FIFO would block, and closing it would end its reader's input.
-  if (writable_destination(path).is_stream()) return;
-  if (!has_extension(path, extension) && !has_extension(path, fmt::format("{}.gz", extension))) {
-    refuse("cannot write {0}: the format follows the name, which must end in {1} or {1}.gz", path.string(),
-           extension);
+bool has_extension(const fs::path& path, std::string_view extension) {
+  const std::string name = path.filename();
+  return name.size() >= extension.size() &&
+         strcasecmp(name.c_str() + name.size() - extension.size(), std::string(extension).c_str()) == 0;
+}
+
+std::string_view check_output(const fs::path& path, std::initializer_list<std::string_view> extensions) {
+  const bool is_stream = writable_destination(path).is_stream();
+  const fs::path plain = has_extension(path, ".gz") ? path.stem() : path;
+  const auto* found =
+      std::ranges::find_if(extensions, [&](auto ending) { return has_extension(plain, ending); });
+  if (found == extensions.end() && !is_stream) {
+    refuse("cannot write {}: the format follows the name, which must end in {}", path.string(),
+           fmt::join(extensions, " or "));
   }
-  const OutputFile trial(path);
+  // Opening a FIFO would block, and closing it would end its reader's input.
+  if (!is_stream) const OutputFile trial(path);
+  return found == extensions.end() ? *extensions.begin() : *found;
 }
 
 bool is_standard_output(const fs::path& path) { return follow_links(path).descriptor == STDOUT_FILENO; }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <initializer_list>
 #include <string>
 #include <string_view>
 
@@ -25,7 +26,6 @@ class OutputFile {
 
  private:
   void flush();
-  void send(std::string_view bytes);
   void name_temporary();
 
   std::string name_;
@@ -36,12 +36,14 @@ class OutputFile {
   std::string pending_;
 };
 
-/// Throws now what writing to `path` would throw later, and touches nothing. A regular file's name must end
-/// in `extension` (such as ".csv"), with or without ".gz" after it.
-void check_output(const std::filesystem::path& path, std::string_view extension);
+/// In any letter case.
+bool has_extension(const std::filesystem::path& path, std::string_view extension);
 
-/// check_output() for write_matrix() and write_vector().
-void check_matrix_output(const std::filesystem::path& path);
+/// Throws now what writing to `path` would throw later, and touches nothing. Returns the one of `extensions`
+/// that the name ends in, with or without ".gz" after it. A device or pipe needs none, and then gets the
+/// first.
+std::string_view check_output(const std::filesystem::path& path,
+                              std::initializer_list<std::string_view> extensions);
 
 /// Whether `path` is "-" or another name for this process's standard output.
 bool is_standard_output(const std::filesystem::path& path);

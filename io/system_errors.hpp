@@ -1,6 +1,7 @@
 #pragma once
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <string_view>
@@ -20,6 +21,14 @@ inline ErrorKind kind_of_errno(int code) {
 [[noreturn]] inline void fail_to(std::string_view verb, std::string_view name, int code = errno) {
   throw Error(kind_of_errno(code),
               fmt::format("cannot {} {}: {}", verb, name, std::generic_category().message(code)));
+}
+
+inline void write_all(int descriptor, std::string_view bytes, std::string_view name) {
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(descriptor, bytes.data(), bytes.size());
+    if (count < 0 && errno != EINTR) fail_to("write", name);
+    if (count > 0) bytes.remove_prefix(count);
+  }
 }
 
 }  // namespace warpsolve::detail

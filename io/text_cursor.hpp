@@ -22,6 +22,9 @@ struct BadLine : std::runtime_error {
 std::string excerpt(std::string_view text);
 /// "1 entry" or "2 entries".
 std::string counted(std::int64_t count, const char* one, const char* many);
+/// Of ASCII letters only, whatever the locale.
+std::string lower_case(std::string_view text);
+std::string_view without_byte_order_mark(std::string_view text);
 
 /// Walks text whose last character ends a line, which is why scans within a line need no bounds check.
 /// Lines end in LF, CRLF or CR. A field that starts with % opens a comment.

@@ -10,7 +10,7 @@
 #include "apps/cli/paths.hpp"
 #include "apps/report/report.hpp"
 #include "io/file_reader.hpp"
-#include "io/output_file.hpp"
+#include "io/file_writer.hpp"
 #include "kernels/core/errors.hpp"
 
 namespace warpsolve::cli {
@@ -27,7 +27,7 @@ struct Request {
   std::string values;
   std::string gradient;
   std::string convention = "log";
-  detail::Settings settings;
+  Settings settings;
   bool json = false;
 };
 
@@ -41,8 +41,8 @@ void check_usage(const Request& request) {
   check_no_clobber(
       {{"-o", request.values}, {"--gradient", request.gradient}, {"--json", request.json ? "-" : ""}},
       {x, sizes, direction});
-  if (!request.values.empty()) detail::check_matrix_output(request.values);
-  if (!request.gradient.empty()) detail::check_matrix_output(request.gradient);
+  if (!request.values.empty()) detail::check_vector_output(request.values);
+  if (!request.gradient.empty()) detail::check_vector_output(request.gradient);
 }
 
 template <class T>
@@ -67,9 +67,9 @@ Cones<T> make_cones(const Request& request, const std::string& vector_name, std:
 }
 
 template <class T>
-report::BarrierReport evaluate(const Request& request) {
+report::BarrierReport evaluate(FileReader& file, std::optional<FileReader>& direction,
+                               const Request& request) {
   const int threads = request.settings.solver.threads;
-  FileReader file(request.point);
   const std::vector<T> x = read_real_vector<T>(file, threads);
   Cones<T> cones = make_cones<T>(request, file.name(), std::ssize(x));
   report::BarrierReport result{.cones = cones.count(),
@@ -79,15 +79,14 @@ report::BarrierReport evaluate(const Request& request) {
                                .backend = cones.backend(),
                                .device = cones.device_name(),
                                .margin = cones.margin(x)};
-  if (!request.direction.empty()) {
-    FileReader direction(request.direction);
-    const std::vector<T> d = read_real_vector<T>(direction, threads, cones.length());
+  if (direction) {
+    const std::vector<T> d = read_real_vector<T>(*direction, threads, cones.length());
     if (d.size() != x.size())
-      refuse("{} has {} elements, but {} has {}", direction.name(), d.size(), file.name(), x.size());
+      refuse("{} has {} elements, but {} has {}", direction->name(), d.size(), file.name(), x.size());
     result.max_step = cones.max_step(x, d);
     // In JSON it would pass for an unbounded step.
     if (std::isnan(*result.max_step))
-      refuse("{} is so large that its norm overflows: scale it down", direction.name());
+      refuse("{} is so large that its norm overflows: scale it down", direction->name());
   }
 
   std::vector<T> values;
@@ -109,8 +108,14 @@ report::BarrierReport evaluate(const Request& request) {
 
 Exit run(const Request& request) {
   check_usage(request);
-  const report::BarrierReport result =
-      request.settings.single_precision ? evaluate<float>(request) : evaluate<double>(request);
+  FileReader x(request.point);
+  std::optional<FileReader> direction;
+  if (!request.direction.empty()) direction.emplace(request.direction);
+  const ScalarType scalar =
+      request.settings.scalar_for({&x.header(), &(direction ? *direction : x).header()});
+  const report::BarrierReport result = scalar == ScalarType::float32
+                                           ? evaluate<float>(x, direction, request)
+                                           : evaluate<double>(x, direction, request);
   const bool stdout_is_taken =
       goes_to_standard_output(request.values) || goes_to_standard_output(request.gradient);
   (stdout_is_taken ? print_aside : print_result)(request.json ? to_json(result) : to_text(result));
@@ -122,14 +127,6 @@ Exit run(const Request& request) {
                     result.barrier.outside, result.cones, result.barrier.first_outside));
   }
   return Exit::answer;
-}
-
-/// An option of solve, with the words that fit here.
-Argument setup_argument(std::string_view name, std::string value_hint, std::string help,
-                        detail::Settings& settings) {
-  const detail::Option& option = *std::ranges::find(detail::setup_options(), name, &detail::Option::name);
-  return {"--" + std::string(name), std::move(value_hint), std::move(help),
-          [&option, &settings](const std::string& text) { option.set(text, settings); }};
 }
 
 }  // namespace
@@ -145,6 +142,9 @@ Command barrier_command() {
     if (text != "log" && text != "half-log") refuse("'{}' is neither 'log' nor 'half-log'", text);
     request->convention = text;
   };
+  Argument backend = setup_argument("backend", request->settings);
+  backend.value_hint = "auto|cpu|cuda";
+  backend.help = "Where to compute. auto is the CPU, which spares a copy";
   return {
       "barrier",
       "Evaluate the barrier of a product of second-order cones",
@@ -156,17 +156,15 @@ Command barrier_command() {
       {file_argument("X", "The point, a real vector", request->point, true),
        {"--cone-size", "M", "Every cone has this size", set_size},
        file_argument("--cones", "A vector of the cones' sizes", request->sizes),
-       file_argument("-o,--output", "Write each cone's barrier to this .mtx or .mtx.gz file",
+       file_argument("-o,--output", "Write each cone's barrier to this .mtx, .npy, .npz, .txt or .csv file",
                      request->values),
        file_argument("--gradient", "Write the gradient likewise", request->gradient),
        file_argument("--direction", "Report the largest step along this vector that stays in the cones",
                      request->direction),
        {"--convention", "log|half-log", "half-log halves the barrier and its gradient (log)", set_convention},
-       setup_argument("backend", "auto|cpu|cuda", "Where to compute. auto is the CPU, which spares a copy",
-                      request->settings),
-       setup_argument("precision", "single|double", "The vectors' precision (double). Sums are in double",
-                      request->settings),
-       setup_argument("threads", "N", "CPU threads (one for each core)", request->settings),
+       backend,
+       setup_argument("precision", request->settings),
+       setup_argument("threads", request->settings),
        switch_argument("--json", "Print the report as one JSON object", request->json)},
       [request] { return run(*request); }};
 }

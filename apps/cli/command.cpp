@@ -1,5 +1,6 @@
 #include "apps/cli/command.hpp"
 
+#include <algorithm>
 #include <filesystem>
 #include <system_error>
 #include <utility>
@@ -8,6 +9,11 @@
 
 namespace warpsolve::cli {
 namespace {
+
+Argument value_argument(const detail::Option& option, detail::Settings& settings) {
+  return {"--" + std::string(option.name), std::string(option.value_hint), std::string(option.help),
+          [&option, &settings](const std::string& text) { option.set(text, settings); }};
+}
 
 /// A value wins over a file of the same name, which can be given as ./NAME.
 Argument value_or_file_argument(const detail::Option& option, detail::Settings& settings, ArrayFiles& files) {
@@ -42,16 +48,35 @@ Argument switch_argument(std::string names, std::string help, bool& on) {
   return {std::move(names), "", std::move(help), [&on](const std::string&) { on = true; }};
 }
 
-void add_options(Command& command, std::span<const detail::Option> options, detail::Settings& settings,
-                 ArrayFiles* files) {
-  for (const detail::Option& option : options) {
-    if (option.takes_array && files != nullptr) {
-      command.arguments.push_back(value_or_file_argument(option, settings, *files));
-      continue;
-    }
-    command.arguments.push_back(
-        {"--" + std::string(option.name), std::string(option.value_hint), std::string(option.help),
-         [&option, &settings](const std::string& text) { option.set(text, settings); }});
+ScalarType Settings::scalar_for(std::initializer_list<const detail::FileHeader*> files) const {
+  const bool complex =
+      std::ranges::any_of(files, [](auto* file) { return file->field == detail::Field::complex; });
+  const bool single = std::ranges::all_of(files, &detail::FileHeader::single_precision);
+  return scalar_type(complex, precision_was_given ? single_precision : single);
+}
+
+Argument setup_argument(std::string_view name, Settings& settings) {
+  const detail::Option& option = *std::ranges::find(detail::setup_options(), name, &detail::Option::name);
+  Argument argument = value_argument(option, settings);
+  if (name != "precision") return argument;
+  argument.help = "The working precision (that of binary files; double for text)";
+  argument.set = [&option, &settings](const std::string& text) {
+    option.set(text, settings);
+    settings.precision_was_given = true;
+  };
+  return argument;
+}
+
+void add_setup_options(Command& command, Settings& settings) {
+  for (const detail::Option& option : detail::setup_options()) {
+    command.arguments.push_back(setup_argument(option.name, settings));
+  }
+}
+
+void add_solve_options(Command& command, Settings& settings, ArrayFiles& files) {
+  for (const detail::Option& option : detail::solve_options()) {
+    command.arguments.push_back(option.takes_array ? value_or_file_argument(option, settings, files)
+                                                   : value_argument(option, settings));
   }
 }
 

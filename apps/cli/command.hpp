@@ -4,13 +4,14 @@
 #include <complex>
 #include <cstdint>
 #include <functional>
+#include <initializer_list>
 #include <map>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 #include <warpsolve/scalar.hpp>
 
+#include "io/file_header.hpp"
 #include "solver/option_table.hpp"
 
 namespace warpsolve::cli {
@@ -36,15 +37,27 @@ struct Command {
 Command solve_command();
 Command info_command();
 Command generate_command();
+Command convert_command();
 Command barrier_command();
 
 Argument file_argument(std::string names, std::string help, std::string& path, bool required = false);
 Argument switch_argument(std::string names, std::string help, bool& on);
 
+struct Settings : detail::Settings {
+  bool precision_was_given = false;
+
+  /// The narrowest type that holds all these files' values, unless --precision says otherwise. Text and
+  /// integers count as double.
+  [[nodiscard]] ScalarType scalar_for(std::initializer_list<const detail::FileHeader*> files) const;
+};
+
+/// One of detail::setup_options().
+Argument setup_argument(std::string_view name, Settings& settings);
+void add_setup_options(Command& command, Settings& settings);
+
 /// The files given to options that take an array, by the option's name.
 using ArrayFiles = std::map<std::string_view, std::string>;
-void add_options(Command& command, std::span<const detail::Option> options, detail::Settings& settings,
-                 ArrayFiles* files = nullptr);
+void add_solve_options(Command& command, Settings& settings, ArrayFiles& files);
 
 constexpr ScalarType scalar_type(bool complex, bool single) {
   if (complex) return single ? ScalarType::complex64 : ScalarType::complex128;

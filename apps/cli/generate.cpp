@@ -7,7 +7,7 @@
 #include "apps/cli/console.hpp"
 #include "apps/cli/paths.hpp"
 #include "apps/workloads/workloads.hpp"
-#include "io/output_file.hpp"
+#include "io/file_writer.hpp"
 
 namespace warpsolve::cli {
 namespace {
@@ -32,7 +32,7 @@ Exit run(const Request& request) {
   const workloads::Workload workload = workloads::find(request.workload, request.scale);
   check_no_clobber({{"-o", request.matrix}, {"--rhs", request.rhs}});
   detail::check_matrix_output(request.matrix);
-  if (!request.rhs.empty()) detail::check_matrix_output(request.rhs);
+  if (!request.rhs.empty()) detail::check_vector_output(request.rhs);
   const std::string summary =
       with_scalar(workload.scalar, [&]<class T>(T) { return generate_as<T>(workload, request); });
   const bool stdout_is_taken =
@@ -55,16 +55,17 @@ std::string list_workloads() {
 
 Command generate_command() {
   const auto request = std::make_shared<Request>();
-  return {"generate",
-          "Write one of the benchmark's matrices, the same on every run",
-          list_workloads(),
-          {{"WORKLOAD", "NAME", "One of the names below",
-            [request](const std::string& text) { request->workload = text; }, true},
-           file_argument("-o,--output", "Write A to this .mtx or .mtx.gz file", request->matrix, true),
-           file_argument("--rhs", "Also write a right-hand side", request->rhs),
-           {"--scale", "S", "Multiply the number of entries by about S (1)",
-            [request](const std::string& text) { request->scale = detail::parse_number(text); }}},
-          [request] { return run(*request); }};
+  return {
+      "generate",
+      "Write one of the benchmark's matrices, the same on every run",
+      list_workloads(),
+      {{"WORKLOAD", "NAME", "One of the names below",
+        [request](const std::string& text) { request->workload = text; }, true},
+       file_argument("-o,--output", "Write A to this .mtx, .npz or (dense) .npy file", request->matrix, true),
+       file_argument("--rhs", "Also write a right-hand side", request->rhs),
+       {"--scale", "S", "Multiply the number of entries by about S (1)",
+        [request](const std::string& text) { request->scale = detail::parse_number(text); }}},
+      [request] { return run(*request); }};
 }
 
 }  // namespace warpsolve::cli

@@ -12,14 +12,13 @@ namespace {
 
 struct Request {
   std::string matrix;
-  detail::Settings settings;
+  Settings settings;
   bool json = false;
 };
 
 report::MatrixReport inspect(const Request& request) {
-  detail::FileReader file(request.matrix);
-  const bool complex = file.header().field == detail::Field::complex;
-  return with_scalar(scalar_type(complex, request.settings.single_precision), [&]<class T>(T) {
+  detail::FileReader file(request.matrix, detail::Role::matrix);
+  return with_scalar(request.settings.scalar_for({&file.header()}), [&]<class T>(T) {
     const CsrMatrix<T> matrix = file.read_matrix<T>(request.settings.solver.threads);
     return report::describe_matrix(file.header(), matrix, Solver<T>(matrix, request.settings.solver).setup());
   });
@@ -40,10 +39,10 @@ Command info_command() {
   Command command{"info",
                   "Describe a matrix and its plan or, with no matrix, this machine's back ends",
                   "The options choose the plan, as they do for solve.",
-                  {file_argument("A", "A Matrix Market file, plain or gzipped", request->matrix),
+                  {file_argument("A", "A Matrix Market, .npz or .npy file", request->matrix),
                    switch_argument("--json", "Print one JSON object", request->json)},
                   [request] { return run(*request); }};
-  add_options(command, detail::setup_options(), request->settings);
+  add_setup_options(command, request->settings);
   return command;
 }
 

@@ -13,6 +13,7 @@
 #include "apps/cli/solve_inputs.hpp"
 #include "apps/cli/watcher.hpp"
 #include "apps/report/report.hpp"
+#include "io/file_writer.hpp"
 #include "io/output_file.hpp"
 #include "kernels/core/errors.hpp"
 #include "solver/stopwatch.hpp"
@@ -27,7 +28,7 @@ struct Request {
   ArrayFiles arrays;
   std::string output;
   std::string history;
-  detail::Settings settings;
+  Settings settings;
   bool verify = false;
   bool json = false;
   bool quiet = false;
@@ -43,8 +44,8 @@ void check_paths(const Request& request) {
   inputs.push_back({"--x0", in.start});
   check_no_clobber({history}, inputs);
   check_one_standard_input(inputs);
-  if (!request.output.empty()) detail::check_matrix_output(request.output);
-  if (!request.history.empty()) detail::check_output(request.history, ".csv");
+  if (!request.output.empty()) detail::check_vector_output(request.output);
+  if (!request.history.empty()) detail::check_output(request.history, {".csv"});
 }
 
 template <class T>
@@ -167,7 +168,7 @@ Exit solve_as(Inputs& in, const Request& request) {
   in.read(operands, options, request.settings.solver.threads);
   report::SolveReport result{.terms = report::terms_of(options),
                              .rhs_was_given = !request.inputs.rhs.empty(),
-                             .promoted = in.promoted(),
+                             .conversions = in.conversions(scalar_type_of<T>),
                              .warnings = in.warnings(),
                              .read_seconds = reading.seconds()};
 
@@ -186,7 +187,7 @@ Exit run(Request& request) {
   paths.weights = request.arrays["weights"];
   paths.lower = request.arrays["lower"];
   paths.upper = request.arrays["upper"];
-  auto& [solver_options, options, single] = request.settings;
+  SolveOptions& options = request.settings.solve;
   options.start_from_x = !paths.start.empty();
   options.record_history = !request.history.empty();
   check_combination(paths, options);
@@ -194,8 +195,9 @@ Exit run(Request& request) {
 
   Inputs in(paths, options);
   const auto each = static_cast<double>(options.iterations.value_or(options.max_iterations));
-  solver_options.expected_iterations = static_cast<std::int64_t>(std::min(each * in.count(), 0x1p53));
-  const ScalarType scalar = scalar_type(in.is_complex(), single);
+  request.settings.solver.expected_iterations =
+      static_cast<std::int64_t>(std::min(each * in.count(), 0x1p53));
+  const ScalarType scalar = in.scalar(request.settings);
   return with_scalar(scalar, [&]<class T>(T) { return solve_as<T>(in, request); });
 }
 
@@ -207,22 +209,22 @@ Command solve_command() {
       "solve",
       "Minimise |A x - b| for a sparse matrix of any shape",
       "The objective is sum(weights |r|^2) / 2 + damp^2 |x|^2 / 2 + l1 sum(|x|), with r = b - A x.\n"
-      "Files are Matrix Market, plain or gzipped; - is standard input or output.\n"
+      "Files are Matrix Market, .npz, .npy or, for vectors, plain columns; - is standard input or output.\n"
       "Ctrl-C stops the iteration and keeps the current x.\n\n"
       "Exit codes: 0 an answer; 1 no answer yet, or a failed verification; 2 bad usage or input;\n"
       "3 the device, memory or disk failed.\n\n"
       "Examples:\n"
       "  warpsolve solve A.mtx b.mtx -o x.mtx --verify\n"
-      "  warpsolve solve A.mtx b.mtx --weights sirt --lower 0 --noise 0.05 -o x.mtx\n"
+      "  warpsolve solve A.npz b.npy --weights sirt --lower 0 --noise 0.05 -o x.npy\n"
       "  warpsolve solve A.mtx b.mtx --precision single --momentum 0.5 --iterations 100 --json",
       {file_argument("A", "The matrix", request->inputs.matrix, true),
        file_argument("B", "The right-hand side, or several as columns (A*1 if left out)",
                      request->inputs.rhs),
-       file_argument("-o,--output", "Write x, a column for each of B's, to this .mtx or .mtx.gz file",
+       file_argument("-o,--output", "Write x, a column for each of B's: .mtx, .npy, .npz, .txt or .csv",
                      request->output)},
       [request] { return run(*request); }};
-  add_options(command, detail::setup_options(), request->settings);
-  add_options(command, detail::solve_options(), request->settings, &request->arrays);
+  add_setup_options(command, request->settings);
+  add_solve_options(command, request->settings, request->arrays);
   command.arguments.insert(
       command.arguments.end(),
       {file_argument("--cones", "Keep a real x in second-order cones of these sizes, end to end",

@@ -15,8 +15,8 @@ namespace {
 
 using detail::FileHeader;
 using detail::FileReader;
-using detail::Infinities;
 using detail::refuse;
+using detail::Role;
 
 bool holds_complex(const FileReader& file) { return file.header().field == detail::Field::complex; }
 
@@ -40,9 +40,9 @@ Side columns_of(const FileReader& matrix) { return {matrix, matrix.header().cols
          file.header().cols, side.matrix.name(), side.length, side.name, side.length, alternative);
 }
 
-std::optional<FileReader> open_real_vector(const std::string& path, const Side& side, Infinities infinities) {
+std::optional<FileReader> open_real_vector(const std::string& path, const Side& side, Role role) {
   if (path.empty()) return std::nullopt;
-  FileReader file(path, infinities);
+  FileReader file(path, role);
   if (holds_complex(file)) refuse("{} is complex, but weights and bounds are real", file.name());
   if (!is_vector_of(file.header(), side.length)) refuse_shape(file, side);
   return file;
@@ -71,12 +71,12 @@ void check_combination(const InputPaths& paths, SolveOptions options) {
   options.validate();
 }
 
-Inputs::Inputs(const InputPaths& paths, const SolveOptions& options) : matrix_(paths.matrix) {
+Inputs::Inputs(const InputPaths& paths, const SolveOptions& options) : matrix_(paths.matrix, Role::matrix) {
   if (!paths.rhs.empty()) open_rhs(paths.rhs);
   if (!paths.start.empty()) open_start(paths.start);
-  weights_ = open_real_vector(paths.weights, rows_of(matrix_), Infinities::refused);
-  lower_ = open_real_vector(paths.lower, columns_of(matrix_), Infinities::read);
-  upper_ = open_real_vector(paths.upper, columns_of(matrix_), Infinities::read);
+  weights_ = open_real_vector(paths.weights, rows_of(matrix_), Role::vectors);
+  lower_ = open_real_vector(paths.lower, columns_of(matrix_), Role::bounds);
+  upper_ = open_real_vector(paths.upper, columns_of(matrix_), Role::bounds);
   if (!paths.cones.empty()) cones_.emplace(paths.cones);
   check_suits(options);
 }
@@ -118,13 +118,24 @@ void Inputs::check_suits(const SolveOptions& options) const {
 
 bool Inputs::is_complex() const { return holds_complex(matrix_) || (rhs_ && holds_complex(*rhs_)); }
 
-std::vector<std::string> Inputs::promoted() const {
-  std::vector<std::string> names;
-  if (!is_complex()) return names;
-  if (!holds_complex(matrix_)) names.emplace_back("A");
-  if (rhs_ && !holds_complex(*rhs_)) names.emplace_back("b");
-  if (start_ && !holds_complex(*start_)) names.emplace_back("x0");
-  return names;
+ScalarType Inputs::scalar(const Settings& settings) const {
+  return settings.scalar_for({&matrix_.header(), &(rhs_ ? *rhs_ : matrix_).header()});
+}
+
+std::vector<report::Conversion> Inputs::conversions(ScalarType scalar) const {
+  const bool single = scalar == scalar_type(is_complex(), true);
+  std::vector<report::Conversion> found;
+  const auto add = [&](const char* operand, const FileReader& file) {
+    const FileHeader& header = file.header();
+    const bool binary = !header.dtype.empty();
+    const bool promoted = holds_complex(file) != is_complex() || (header.single_precision && !single);
+    const bool rounded = binary && !header.single_precision && single;
+    if (promoted || rounded) found.push_back({operand, binary ? header.dtype : "real", promoted, rounded});
+  };
+  add("A", matrix_);
+  if (rhs_) add("b", *rhs_);
+  if (start_) add("x0", *start_);
+  return found;
 }
 
 std::vector<std::string> Inputs::warnings() const {

@@ -9,6 +9,8 @@
 #include <warpsolve/csr.hpp>
 #include <warpsolve/options.hpp>
 
+#include "apps/cli/command.hpp"
+#include "apps/report/report.hpp"
 #include "io/file_reader.hpp"
 #include "kernels/core/arithmetic.hpp"
 
@@ -45,11 +47,11 @@ class Inputs {
   /// Refuses files that do not fit each other or the options.
   Inputs(const InputPaths& paths, const SolveOptions& options);
 
-  [[nodiscard]] bool is_complex() const;
+  [[nodiscard]] ScalarType scalar(const Settings& settings) const;
   /// How many right-hand sides there are.
   [[nodiscard]] std::size_t count() const { return count_; }
-  /// The real operands of a complex problem.
-  [[nodiscard]] std::vector<std::string> promoted() const;
+  /// Those of A, b and x0 that are not of the problem's type.
+  [[nodiscard]] std::vector<report::Conversion> conversions(ScalarType scalar) const;
   /// What is legal, but looks like a mistake.
   [[nodiscard]] std::vector<std::string> warnings() const;
 
@@ -58,6 +60,7 @@ class Inputs {
   void read(Operands<T>& operands, SolveOptions& options, int threads);
 
  private:
+  [[nodiscard]] bool is_complex() const;
   void open_rhs(const std::string& path);
   void open_start(const std::string& path);
   void check_suits(const SolveOptions& options) const;

@@ -86,11 +86,19 @@ Json describe(const ColumnReport& column, const Terms& terms) {
 std::string to_json(const SolveReport& report) {
   const ColumnReport all = report.overall();
   const Setup& setup = all.summary.setup;
+  const auto operands_that_were = [&](bool Conversion::* converted) {
+    Json names = Json::array();
+    for (const Conversion& conversion : report.conversions) {
+      if (conversion.*converted) names.push_back(conversion.operand);
+    }
+    return names;
+  };
   Json json = describe(all, report.terms);
   json.update(describe(setup));
   json.update(
       Json{{"rhs", report.rhs_was_given ? "given" : "A*1"},
-           {"promoted", report.promoted},
+           {"promoted", operands_that_were(&Conversion::promoted)},
+           {"rounded", operands_that_were(&Conversion::rounded)},
            {"problem", describe(report.terms)},
            {"precondition", to_string(report.terms.precondition)},
            {"tolerance", all.summary.tolerance},
@@ -110,7 +118,9 @@ std::string to_json(const SolveReport& report) {
 std::string to_json(const MatrixReport& report) {
   const RowLengths& rows = report.row_lengths;
   Json json = describe(report.setup);
-  json.update(Json{{"format", to_string(report.header.format)},
+  json.update(Json{{"file", to_string(report.header.kind)},
+                   {"dtype", report.header.dtype.empty() ? Json() : Json(report.header.dtype)},
+                   {"format", to_string(report.header.format)},
                    {"field", to_string(report.header.field)},
                    {"symmetry", to_string(report.header.symmetry)},
                    {"frobenius_norm", report.frobenius_norm},

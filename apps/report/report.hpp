@@ -63,11 +63,19 @@ struct Objective {
   double l1;
 };
 
+/// An operand whose file is not of the problem's scalar type.
+struct Conversion {
+  std::string operand;
+  std::string from;
+  bool promoted;  ///< From real to complex, or from single to double.
+  bool rounded;   ///< From a wider binary type to single.
+};
+
 struct SolveReport {
   std::vector<ColumnReport> columns{};  ///< One or more. Reports count them from 1, as files do.
   Terms terms{};
-  bool rhs_was_given = true;            ///< Otherwise b = A * 1.
-  std::vector<std::string> promoted{};  ///< The real operands of a complex problem.
+  bool rhs_was_given = true;  ///< Otherwise b = A * 1.
+  std::vector<Conversion> conversions{};
   std::vector<std::string> warnings{};  ///< About no column in particular.
   double read_seconds = 0;
   double solve_seconds = 0;

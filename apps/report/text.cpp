@@ -145,8 +145,10 @@ std::string to_text(const SolveReport& report) {
   std::string text = many ? describe_statuses(report.columns) : describe_status(summary, report.terms);
   text += describe(summary.setup);
   if (!report.rhs_was_given) text += row("b", "A*1, as no right-hand side was given");
-  if (!report.promoted.empty())
-    text += row("promoted", "{}, from real to complex", fmt::join(report.promoted, " and "));
+  for (const Conversion& conversion : report.conversions) {
+    text += row(conversion.rounded ? "rounded" : "promoted", "{}, from {} to {}", conversion.operand,
+                conversion.from, to_string(summary.setup.scalar));
+  }
   text += describe(report.terms) + describe_method(summary, report.terms) + describe_norms(all, report.terms);
   text += row("seconds", "read {:.3g}, setup {:.3g}, solve {:.3g}", report.read_seconds,
               summary.setup.seconds, report.solve_seconds);
@@ -156,8 +158,11 @@ std::string to_text(const SolveReport& report) {
 
 std::string to_text(const MatrixReport& report) {
   const RowLengths& rows = report.row_lengths;
-  return row("file", "{} {} {}", to_string(report.header.format), to_string(report.header.field),
-             to_string(report.header.symmetry)) +
+  const detail::FileHeader& header = report.header;
+  const std::string content = header.dtype.empty()
+                                  ? fmt::format("{} {}", to_string(header.field), to_string(header.symmetry))
+                                  : header.dtype;
+  return row("file", "{}, {} {}", to_string(header.kind), to_string(header.format), content) +
          describe(report.setup) + row("memory", "{} bytes", report.setup.matrix_bytes) +
          row("row lengths", "min {}, median {}, mean {:.4g}, max {}; {} empty", rows.min, rows.median,
              rows.mean, rows.max, rows.empty) +

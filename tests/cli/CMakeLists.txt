@@ -8,3 +8,11 @@ warpsolve_add_test(cli_test
 target_compile_options(cli_test PRIVATE -O0)
 target_compile_definitions(cli_test PRIVATE WARPSOLVE_CT_EXAMPLE="$<TARGET_FILE:ct_reconstruction>")
 add_dependencies(cli_test warpsolve_cli ct_reconstruction)
+
+# The system's Python comes first, as that is the one for which ./run installs SciPy.
+find_program(WARPSOLVE_TEST_PYTHON python3 HINTS /usr/bin)
+foreach(group Reading Writing Commands Refusals)
+  add_test(NAME NumpyFiles.${group} COMMAND ${WARPSOLVE_TEST_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/numpy_files_test.py
+                                            $<TARGET_FILE:warpsolve_cli> ${group})
+  set_tests_properties(NumpyFiles.${group} PROPERTIES SKIP_RETURN_CODE 77 DISABLED $<NOT:$<BOOL:${WARPSOLVE_TEST_PYTHON}>>)
+endforeach()

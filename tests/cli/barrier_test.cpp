@@ -77,7 +77,7 @@ TEST_F(BarrierCommand, BadInputIsRefused) {
   expect_refusal("barrier x.mtx --cone-size 3 -o v.mtx --direction short.mtx", "short.mtx has 2 elements");
   expect_refusal("barrier complex.mtx --cone-size 1", "cones are real");
   expect_refusal("barrier x.mtx --cone-size 3 --gradient x.mtx", "--gradient");
-  expect_refusal("barrier x.mtx --cone-size 3 -o v.mtx --gradient g.txt", "g.txt");
+  expect_refusal("barrier x.mtx --cone-size 3 -o v.mtx --gradient g.dat", "g.dat");
   expect_refusal("barrier x.mtx --cone-size 3 --backend cusparse", "use cuda");
 }
 

@@ -213,7 +213,7 @@ TEST_F(SolveCommand, RefusesBadInputAndTouchesNoOutput) {
   expect_refusal(solve + "A.mtx --x0 b.mtx", "2 columns");
   expect_refusal(solve + "A.mtx --x0 short.mtx", "complex");
   expect_refusal("solve A.mtx -o x.mtx --history absent/h.csv", "absent/h.csv");
-  expect_refusal("solve A.mtx --history h.csv -o x.txt", "x.txt");
+  expect_refusal("solve A.mtx --history h.csv -o x.dat", "x.dat");
 }
 
 TEST_F(SolveCommand, NeverReplacesAnInput) {

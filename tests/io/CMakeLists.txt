@@ -2,7 +2,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(ZLIB REQUIRED)
 
 warpsolve_add_test(io_test
-  SOURCES corpus_test.cpp reading_test.cpp writing_test.cpp
+  SOURCES binary_test.cpp corpus_test.cpp reading_test.cpp table_test.cpp writing_test.cpp
   LIBRARIES warpsolve_io nlohmann_json::nlohmann_json ZLIB::ZLIB)
 
 # Built on request; docs/files.md has the commands.

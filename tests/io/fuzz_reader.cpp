@@ -1,24 +1,23 @@
 // Any bytes give an input error or a sorted, finite matrix.
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdlib>
-#include <string>
-#include <utility>
+#include <string_view>
 #include <warpsolve/error.hpp>
 
 #include "io/file_reader.hpp"
 
 namespace {
 
+using warpsolve::detail::FileReader;
+using warpsolve::detail::Role;
+
 void require(bool holds) {
   if (!holds) std::abort();
 }
 
 template <class T>
-void read_and_check(const std::string& path) try {
-  warpsolve::detail::FileReader reader(path);
+void read_and_check(std::string_view bytes) try {
+  FileReader reader("input", bytes, Role::vectors);
   // Millions of empty rows are legal, and would only slow the search.
   const std::int64_t longest = std::max(reader.header().rows, reader.header().cols);
   if (longest > 1 << 14 && longest <= 1 << 24) return;
@@ -32,8 +31,9 @@ void read_and_check(const std::string& path) try {
       previous = matrix.columns[k];
     }
   }
-  if (!reader.header().is_vector()) return;
-  require(std::ssize(warpsolve::detail::FileReader(path).read_vector<T>(1)) == matrix.rows * matrix.cols);
+  if (matrix.rows * matrix.cols > 1 << 16) return;
+  require(std::ssize(FileReader("input", bytes, Role::bounds).read_columns<T>(1)) ==
+          matrix.rows * matrix.cols);
 } catch (const warpsolve::Error& error) {
   require(error.kind() == warpsolve::ErrorKind::invalid_input);
 }
@@ -41,11 +41,8 @@ void read_and_check(const std::string& path) try {
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  const int file = memfd_create("input", 0);
-  require(std::cmp_equal(write(file, data, size), size));
-  const std::string path = "/proc/self/fd/" + std::to_string(file);
-  read_and_check<float>(path);
-  read_and_check<std::complex<double>>(path);
-  close(file);
+  const std::string_view bytes(reinterpret_cast<const char*>(data), size);
+  read_and_check<float>(bytes);
+  read_and_check<std::complex<double>>(bytes);
   return 0;
 }

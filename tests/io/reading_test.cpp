@@ -133,7 +133,7 @@ TEST_F(Reading, ColumnsComeEndToEnd) {
 
 TEST_F(Reading, InfinitiesOnlyOnRequest) {
   const auto bounds_of = [&](const std::string& text) {
-    return detail::FileReader(save(text), detail::Infinities::read).read_vector<float>();
+    return detail::FileReader(save(text), detail::Role::bounds).read_vector<float>();
   };
   const std::string array = banner + "array real general\n";
   EXPECT_EQ(bounds_of(array + "3 1\n-inf\n2\n+Infinity"), (std::vector<float>{-INFINITY, 2, INFINITY}));

@@ -1,6 +1,7 @@
 #include <cstring>
 #include <random>
 
+#include "io/file_writer.hpp"
 #include "io/output_file.hpp"
 #include "tests/io/scratch.hpp"
 
@@ -38,6 +39,7 @@ TEST_F(Writing, ValuesReadBackExactly) {
   expect_round_trip<double>(folder / "a.mtx");
   expect_round_trip<std::complex<float>>(folder / "a.mtx.gz");
   expect_round_trip<std::complex<double>>(folder / "a.mtx");
+  expect_round_trip<std::complex<float>>(folder / "a.npz");
   EXPECT_EQ(std::ifstream(folder / "a.mtx.gz").get(), 0x1f);
 }
 
@@ -56,7 +58,7 @@ TEST_F(Writing, AFailureOrACheckLeavesTheFolderAsItWas) {
   std::vector<float> values(100000);
   values.back() = NAN;
   EXPECT_TRUE(fails_with("values[99999] is not finite", [&] { write_vector(target, values); }));
-  detail::check_output(folder / "h.csv.gz", ".csv");
+  detail::check_output(folder / "h.csv.gz", {".csv"});
   EXPECT_TRUE(fails_with("must end in .mtx", [&] { detail::check_matrix_output(folder / "x.mxt"); }));
   EXPECT_TRUE(fails_with("in the folder", [&] { detail::check_matrix_output(folder / "absent/x.mtx"); }));
   EXPECT_EQ(fs::file_size(target), 3U);

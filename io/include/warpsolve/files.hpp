@@ -1,5 +1,5 @@
-// Matrices and vectors in Matrix Market files, plain or gzipped. `threads` of 0 means every core, and no
-// result depends on it. Failures are Errors that name the file and, for bad content, the line.
+// Matrices and vectors in Matrix Market, NumPy and SciPy files: see docs/files.md. `threads` of 0 means every
+// core, and no result depends on it. Failures are Errors that name the file and, for bad content, the place.
 #pragma once
 
 #include <filesystem>
@@ -14,12 +14,12 @@ namespace warpsolve {
 template <Scalar T>
 CsrMatrix<T> read_matrix(const std::filesystem::path& path, int threads = 0);
 
-/// Reads a file of one column or one row, as read_matrix() does.
+/// Reads a file of one column or one row, as read_matrix() does. It may also be plain text.
 template <Scalar T>
 std::vector<T> read_vector(const std::filesystem::path& path, int threads = 0);
 
-/// Values read back exactly. `path` ends in .mtx or .mtx.gz, and is replaced whole or not at all; or it is a
-/// device, a pipe, or "-" for standard output.
+/// Values read back exactly. `path` ends in .mtx, .npz or (dense) .npy, and is replaced whole or not at all;
+/// or it is a device, a pipe, or "-" for standard output.
 template <Scalar T>
 void write_matrix(const std::filesystem::path& path, const CsrMatrix<T>& matrix, int threads = 0);
 
@@ -33,7 +33,7 @@ void write_columns(const std::filesystem::path& path, std::span<const T> values,
                    int threads, NonFinite non_finite = NonFinite::refused);
 }  // namespace detail
 
-/// Writes a host array as one column, as write_matrix() does.
+/// Writes a host array as one column, as write_matrix() does. `path` may also end in .txt or .csv.
 template <detail::Contiguous Array>
 void write_vector(const std::filesystem::path& path, const Array& values, int threads = 0) {
   using T = std::remove_const_t<detail::ElementOf<const Array>>;

@@ -1,0 +1,19 @@
+// Plain columns of numbers, as numpy.savetxt and spreadsheets write them.
+#pragma once
+
+#include <vector>
+
+#include "io/file_header.hpp"
+#include "io/line_source.hpp"
+
+namespace warpsolve::detail {
+
+struct Table {
+  FileHeader header;
+  std::vector<double> parts;  ///< Row after row, two for each number if any is complex.
+};
+
+/// Reads it all, as only its end tells its shape.
+Table read_table(LineSource source, Infinities infinities);
+
+}  // namespace warpsolve::detail
