@@ -16,7 +16,7 @@ class BatchSizer {
   /// far.
   [[nodiscard]] std::int64_t next(bool may_stop_early, double elapsed, double seconds_left) const {
     const double wanted =
-        may_stop_early || !measured_ ? std::clamp(elapsed / 10, shortest, longest) : longest;
+        may_stop_early ? std::clamp(elapsed / 10, shortest, longest) : (measured_ ? longest : longest / 10);
     const double count = std::min(wanted, seconds_left) / std::max(seconds_each_, 1e-9);
     return static_cast<std::int64_t>(std::clamp(count, 1.0, static_cast<double>(trace_capacity)));
   }
@@ -28,7 +28,7 @@ class BatchSizer {
 
  private:
   // A look costs a GPU some 20 microseconds; a person notices a cancellation after some 100 ms.
-  static constexpr double shortest = 2e-3;
+  static constexpr double shortest = 4e-4;
   static constexpr double longest = 20e-3;
 
   double seconds_each_;

@@ -9,6 +9,8 @@
 namespace warpsolve::detail::cuda {
 
 inline constexpr std::size_t most_pass_sums = 6;
+/// To a multiprocessor, at least: enough loads in flight to fill the memory's bandwidth.
+inline constexpr int pass_blocks = 4;
 
 struct Reduction {
   double* of_blocks;   ///< most_pass_sums for each of most_blocks.
@@ -49,45 +51,64 @@ __device__ bool reduce_over_grid(Sums<Count>& sums, const Reduction& reduction) 
   return true;
 }
 
-/// Ends a sweep, given each thread's share of |t|^2 and of the step's sums.
-template <class Step>
-__device__ void finish_sweep(const Step& step, double square, const typename Step::Totals& totals,
-                             const Reduction& reduction) {
-  constexpr std::size_t count = std::tuple_size_v<typename Step::Totals>;
-  Sums<count + 1> sums;
-  for (std::size_t k = 0; k < count; ++k) sums[k] = totals[k];
-  sums[count] = square;
-  if (!reduce_over_grid(sums, reduction) || thread_index() != 0) return;
-  typename Step::Totals all;
-  for (std::size_t k = 0; k < count; ++k) all[k] = sums[k];
-  // Read afresh, so that the caller's loop keeps only the fields that it uses in registers.
-  typename Step::State state = *step.state;
-  run_between(step, state, sums[count]);
-  step.then(state, sums[count], all);
-  *step.state = state;
-  run_record(state);
+/// By the whole block.
+template <class State>
+__device__ void copy_state(State& to, const State& from) {
+  static_assert(sizeof(State) % sizeof(unsigned) == 0);
+  for (int k = thread_index(); k < static_cast<int>(sizeof(State) / sizeof(unsigned)); k += default_threads)
+    reinterpret_cast<unsigned*>(&to)[k] = reinterpret_cast<const unsigned*>(&from)[k];
+}
+
+/// The block's copy. In registers, the scalar recurrences would set how many blocks can stream the vectors.
+template <class State>
+__device__ State& shared_copy(const State& stored) {
+  __shared__ alignas(State) unsigned char bytes[sizeof(State)];
+  auto& state = reinterpret_cast<State&>(bytes);
+  copy_state(state, stored);
+  __syncthreads();
+  return state;
+}
+
+/// In the last block: runs `then` on its copy, and stores that.
+template <class State, class Then>
+__device__ void conclude(State& stored, State& state, Then then) {
+  __syncthreads();
+  if (thread_index() == 0) {
+    then();
+    run_record(state);
+  }
+  __syncthreads();
+  copy_state(stored, state);
 }
 
 template <class Step, class Product>
-__global__ void __launch_bounds__(default_threads)
+__global__ void __launch_bounds__(default_threads, pass_blocks)
     column_kernel(Step step, Product product, Squares squares, Reduction reduction) {
-  typename Step::State before = *step.state;
-  if (before.done) return;
+  typename Step::State& state = shared_copy(*step.state);
+  if (state.done) return;
   double square = 0;
   if constexpr (HasBetween<Step>) {
     const double t_squared = squares.block_total();
-    step.between(before, t_squared);
+    if (thread_index() == 0) step.between(state, t_squared);
     if (grid_thread() == 0) square = t_squared;
+    __syncthreads();
   } else {
     for (std::int64_t k = grid_thread(); k < squares.count; k += grid_threads()) square += squares.data[k];
   }
   typename Step::Totals totals{};
   consume(product, [&](int j, Step::Value g) {
     auto elements = load_elements(step, j);
-    step.column(before, j, g, elements, totals);
+    step.column(state, j, g, elements, totals);
     store_elements(step, j, elements);
   });
-  finish_sweep(step, square, totals, reduction);
+
+  constexpr std::size_t count = std::tuple_size_v<typename Step::Totals>;
+  Sums<count + 1> sums;
+  for (std::size_t k = 0; k < count; ++k) sums[k] = totals[k];
+  sums[count] = square;
+  if (!reduce_over_grid(sums, reduction)) return;
+  for (std::size_t k = 0; k < count; ++k) totals[k] = sums[k];
+  conclude(*step.state, state, [&] { step.then(state, sums[count], totals); });
 }
 
 template <class Pass>
@@ -101,17 +122,15 @@ __global__ void __launch_bounds__(default_threads)
 }
 
 template <class Work>
-__global__ void __launch_bounds__(default_threads) stage_kernel(Work stage, Reduction reduction) {
-  const typename Work::State before = *stage.state();
-  if (before.done) return;
+__global__ void __launch_bounds__(default_threads, pass_blocks)
+    stage_kernel(Work stage, Reduction reduction) {
+  typename Work::State& state = shared_copy(*stage.state());
+  if (state.done) return;
   typename Work::Totals totals{};
-  for (std::int64_t i = grid_thread(); i < stage.count; i += grid_threads()) stage.element(before, i, totals);
+  for (std::int64_t i = grid_thread(); i < stage.count; i += grid_threads()) stage.element(state, i, totals);
   if constexpr (HasSums<Work>) {
-    if (!reduce_over_grid(totals, reduction) || thread_index() != 0) return;
-    typename Work::State state = *stage.state();
-    stage.then(state, totals);
-    *stage.state() = state;
-    run_record(state);
+    if (reduce_over_grid(totals, reduction))
+      conclude(*stage.state(), state, [&] { stage.then(state, totals); });
   }
 }
 

@@ -16,6 +16,8 @@ INSTANTIATE_TEST_SUITE_P(Cpu, Conformance, ::testing::ValuesIn(for_each_scalar(c
                          name_of);
 INSTANTIATE_TEST_SUITE_P(Cpu, Published, ::testing::ValuesIn(for_each_scalar({cpu_configurations()[0]})),
                          name_of);
+INSTANTIATE_TEST_SUITE_P(Cpu, PublishedInDouble,
+                         ::testing::ValuesIn(in_double(for_each_scalar({cpu_configurations()[0]}))), name_of);
 
 }  // namespace
 }  // namespace warpsolve::testing

@@ -82,8 +82,8 @@ TEST_P(Published, WellConditionedMatricesMeetTheirReferences) {
   EXPECT_GE(cases, complex() ? 1 : 9);
 }
 
-TEST_P(Published, LsqrKeepsPaceWithScipy) {
-  if (!have_corpus() || single()) GTEST_SKIP() << "needs the corpus, and double precision";
+TEST_P(PublishedInDouble, LsqrKeepsPaceWithScipy) {
+  if (!have_corpus()) GTEST_SKIP() << "no corpus";
   const int cases = Corpus::for_each(0, 1e3, [](const Reference& c) {
     const auto count = static_cast<std::int64_t>(1.2 * c.right["lsqr"]["iterations"].get<double>()) + 2;
     // The dense factorisation is slow on the one large matrix, which is well enough conditioned for this.
@@ -115,8 +115,8 @@ TEST_P(Published, IllConditionedMatricesAreReportedTruly) {
   EXPECT_GE(cases, 3);
 }
 
-TEST_P(Published, CgWithJacobiSolvesThePositiveDefiniteMatrices) {
-  if (!have_corpus() || single()) GTEST_SKIP() << "needs the corpus, and double precision";
+TEST_P(PublishedInDouble, CgWithJacobiSolvesThePositiveDefiniteMatrices) {
+  if (!have_corpus()) GTEST_SKIP() << "no corpus";
   const std::vector<std::string> real{"494_bus.mtx", "Journals.mtx", "bcsstk01.mtx", "bcsstk13.mtx.gz",
                                       "lund_a.mtx"};
   for (const std::string& name : complex() ? std::vector<std::string>{"mhd1280b.mtx.gz"} : real) {

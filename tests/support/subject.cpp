@@ -128,6 +128,13 @@ std::vector<Configuration> for_each_scalar(const std::vector<Configuration>& con
   return all;
 }
 
+std::vector<Configuration> in_double(std::vector<Configuration> configurations) {
+  std::erase_if(configurations, [](const Configuration& configuration) {
+    return configuration.scalar == ScalarType::float32 || configuration.scalar == ScalarType::complex64;
+  });
+  return configurations;
+}
+
 std::string name_of(const ::testing::TestParamInfo<Configuration>& info) {
   std::string name = info.param.name + "_" + std::string(to_string(info.param.scalar));
   std::replace(name.begin(), name.end(), '-', '_');

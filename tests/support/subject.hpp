@@ -27,6 +27,7 @@ inline std::ostream& operator<<(std::ostream& out, const Configuration& configur
 }
 
 std::vector<Configuration> for_each_scalar(const std::vector<Configuration>& configurations);
+std::vector<Configuration> in_double(std::vector<Configuration> configurations);
 std::string name_of(const ::testing::TestParamInfo<Configuration>& info);
 
 struct Solution {
@@ -97,5 +98,7 @@ class Conformance : public ::testing::TestWithParam<Configuration> {
 
 /// The slow tests, for each back end as its planner sets it up.
 class Published : public Conformance {};
+/// Those of them that single precision cannot be held to.
+class PublishedInDouble : public Conformance {};
 
 }  // namespace warpsolve::testing
