@@ -168,6 +168,12 @@ void OutputFile::name_temporary() {
   if (temporary_.empty()) fail_to("write", name_);
 }
 
+void write_file(const fs::path& path, std::string_view content) {
+  OutputFile file(path);
+  file.write(content);
+  file.commit();
+}
+
 bool has_extension(const fs::path& path, std::string_view extension) {
   const std::string name = path.filename();
   return name.size() >= extension.size() &&

@@ -36,6 +36,9 @@ class OutputFile {
   std::string pending_;
 };
 
+/// An OutputFile written at one go.
+void write_file(const std::filesystem::path& path, std::string_view content);
+
 /// In any letter case.
 bool has_extension(const std::filesystem::path& path, std::string_view extension);
 

@@ -63,4 +63,8 @@ bool goes_to_standard_output(const std::string& path) {
   return !path.empty() && path != "/dev/null" && detail::is_standard_output(path);
 }
 
+std::string short_name(const std::string& input) {
+  return input == "-" ? "standard input" : fs::path(input).filename().string();
+}
+
 }  // namespace warpsolve::cli

@@ -23,4 +23,7 @@ bool is_same_file(const std::string& one, const std::string& other);
 
 bool goes_to_standard_output(const std::string& path);
 
+/// Without its folders, which a picture that is passed around should not show.
+std::string short_name(const std::string& input);
+
 }  // namespace warpsolve::cli

@@ -12,6 +12,7 @@
 #include "apps/cli/paths.hpp"
 #include "apps/cli/solve_inputs.hpp"
 #include "apps/cli/watcher.hpp"
+#include "apps/report/plots.hpp"
 #include "apps/report/report.hpp"
 #include "io/file_writer.hpp"
 #include "io/output_file.hpp"
@@ -28,6 +29,7 @@ struct Request {
   ArrayFiles arrays;
   std::string output;
   std::string history;
+  std::string plot;
   Settings settings;
   bool verify = false;
   bool json = false;
@@ -37,15 +39,17 @@ struct Request {
 void check_paths(const Request& request) {
   const InputPaths& in = request.inputs;
   const NamedPath history{"--history", request.history};
+  const NamedPath plot{"--plot", request.plot};
   std::vector<NamedPath> inputs{{"A", in.matrix},      {"B", in.rhs},         {"--weights", in.weights},
                                 {"--lower", in.lower}, {"--upper", in.upper}, {"--cones", in.cones}};
-  check_no_clobber({{"-o", request.output}, history, {"--json", request.json ? "-" : ""}}, inputs);
+  check_no_clobber({{"-o", request.output}, history, plot, {"--json", request.json ? "-" : ""}}, inputs);
   // -o may replace --x0: that is how a solve is continued in place.
   inputs.push_back({"--x0", in.start});
-  check_no_clobber({history}, inputs);
+  check_no_clobber({history, plot}, inputs);
   check_one_standard_input(inputs);
   if (!request.output.empty()) detail::check_vector_output(request.output);
   if (!request.history.empty()) detail::check_output(request.history, {".csv"});
+  if (!request.plot.empty()) detail::check_output(request.plot, {".svg"});
 }
 
 template <class T>
@@ -103,6 +107,9 @@ void solve_and_save(Solver<T>& solver, const Operands<T>& operands, std::vector<
     detail::write_columns<T>(request.output, x, count, request.settings.solver.threads);
   }
   if (!request.history.empty()) report::write_history(request.history, result.columns);
+  if (!request.plot.empty()) {
+    detail::write_file(request.plot, report::convergence_plot(result, short_name(request.inputs.matrix)));
+  }
 }
 
 /// Verification passes an x that is far from the direct solution if the conditioning allows that, but it
@@ -141,8 +148,9 @@ Exit present(const report::SolveReport& result, const SolveOptions& options, con
   if (request.json) {
     print_result(to_json(result));
   } else if (!request.quiet) {
-    const bool stdout_is_taken =
-        goes_to_standard_output(request.output) || goes_to_standard_output(request.history);
+    const bool stdout_is_taken = goes_to_standard_output(request.output) ||
+                                 goes_to_standard_output(request.history) ||
+                                 goes_to_standard_output(request.plot);
     (stdout_is_taken ? print_aside : print_result)(to_text(result));
   }
   const report::ColumnReport all = result.overall();
@@ -189,7 +197,7 @@ Exit run(Request& request) {
   paths.upper = request.arrays["upper"];
   SolveOptions& options = request.settings.solve;
   options.start_from_x = !paths.start.empty();
-  options.record_history = !request.history.empty();
+  options.record_history = !request.history.empty() || !request.plot.empty();
   check_combination(paths, options);
   check_paths(request);
 
@@ -235,6 +243,7 @@ Command solve_command() {
                        request->verify),
        file_argument("--history", "Write each iteration's residual norms to this .csv file",
                      request->history),
+       file_argument("--plot", "Draw those norms in this .svg file", request->plot),
        switch_argument("--json", "Print the report as one JSON object", request->json),
        switch_argument("--quiet", "No progress bar and no summary; warnings remain", request->quiet)});
   return command;

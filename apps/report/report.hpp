@@ -32,6 +32,9 @@ struct Terms {
   std::size_t cones = 0;
   std::optional<double> noise{};
   Preconditioner precondition = Preconditioner::none;
+
+  /// What the normal residual's norm is of, in a word or two.
+  [[nodiscard]] const char* gradient_name() const;
 };
 
 Terms terms_of(const SolveOptions& options);
@@ -82,6 +85,8 @@ struct SolveReport {
 
   /// The first of those with the worst status.
   [[nodiscard]] const ColumnReport& worst_column() const;
+  /// The indices, in order, of up to `most` columns. Those without an answer are chosen first.
+  [[nodiscard]] std::vector<std::size_t> notable_columns(std::size_t most) const;
   /// All columns as one result, with every warning: see docs/command-line.md. It has no history.
   [[nodiscard]] ColumnReport overall() const;
 };

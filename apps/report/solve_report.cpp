@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <map>
+#include <numeric>
 
 #include "apps/report/report.hpp"
 
@@ -107,6 +108,12 @@ Terms terms_of(const SolveOptions& options) {
   return terms;
 }
 
+const char* Terms::gradient_name() const {
+  // With l1 or constraints, the proximal step over its length takes the gradient's place.
+  const bool proximal = l1 > 0 || cones > 0 || lower.index() > 0 || upper.index() > 0;
+  return proximal ? "|prox grad|" : damp > 0 || weights.index() > 0 ? "|gradient|" : "|A^H r|";
+}
+
 Objective::Objective(const ColumnReport& column, const Terms& terms)
     : misfit(std::pow(column.summary.residual_norm, 2) / 2),
       damping(terms.damp > 0 ? std::pow(terms.damp * column.summary.solution_norm, 2) / 2 : 0),
@@ -115,6 +122,15 @@ Objective::Objective(const ColumnReport& column, const Terms& terms)
 const ColumnReport& SolveReport::worst_column() const {
   return *std::ranges::max_element(
       columns, {}, [](const ColumnReport& column) { return severity(column.summary.status); });
+}
+
+std::vector<std::size_t> SolveReport::notable_columns(std::size_t most) const {
+  std::vector<std::size_t> order(columns.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](std::size_t j) { return std::pair(columns[j].succeeded(), j); });
+  order.resize(std::min(order.size(), most));
+  std::ranges::sort(order);
+  return order;
 }
 
 ColumnReport SolveReport::overall() const {

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <numeric>
 #include <string_view>
 #include <utility>
 
@@ -35,18 +34,12 @@ std::string describe(const Verification& verification, bool has_answer) {
   return text;
 }
 
-/// With l1 or constraints, the proximal step over its length takes the gradient's place.
-const char* gradient_name(const Terms& terms) {
-  const bool proximal = terms.l1 > 0 || terms.cones > 0 || terms.lower.index() > 0 || terms.upper.index() > 0;
-  return proximal ? "|prox grad|" : terms.damp > 0 || terms.weights.index() > 0 ? "|gradient|" : "|A^H r|";
-}
-
 std::string describe_status(const Summary& summary, const Terms& terms) {
   const std::string test =
       !summary.stopped_by
           ? ""
           : fmt::format(", by the test on {}",
-                        summary.stopped_by == StoppingTest::residual ? "|r|" : gradient_name(terms));
+                        summary.stopped_by == StoppingTest::residual ? "|r|" : terms.gradient_name());
   return row("status", "{} after {} iteration{}{}", to_string(summary.status), summary.iterations,
              summary.iterations == 1 ? "" : "s", test);
 }
@@ -60,15 +53,10 @@ std::string describe_statuses(std::span<const ColumnReport> columns) {
   return row("status", "{} columns: {}", columns.size(), fmt::join(parts, ", "));
 }
 
-/// As many as fit a screen, those without an answer first.
-std::string list_columns(std::span<const ColumnReport> columns) {
-  constexpr std::size_t most_listed = 10;
-  std::vector<std::size_t> order(columns.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&](std::size_t j) { return std::pair(columns[j].succeeded(), j); });
-  order.resize(std::min(order.size(), most_listed));
-  std::ranges::sort(order);
-
+std::string list_columns(const SolveReport& report) {
+  constexpr std::size_t screenful = 10;
+  const std::vector<ColumnReport>& columns = report.columns;
+  const std::vector<std::size_t> order = report.notable_columns(screenful);
   constexpr std::string_view layout = "{:<17}{:<11}{:<12}{:<13}{}";
   std::string text = row("column", layout, "status", "method", "iterations", "|r|", "|x|");
   for (const std::size_t j : order) {
@@ -119,7 +107,7 @@ std::string describe_norms(const ColumnReport& result, const Terms& terms) {
       row("|r|", "{:.6g}{}{}", summary.residual_norm,
           summary.rhs_norm > 0 ? fmt::format(" = {:.3g} |b|", summary.residual_norm / summary.rhs_norm) : "",
           terms.weights.index() > 0 ? ", weighted" : "");
-  text += row(gradient_name(terms), "{:.6g}", summary.normal_residual_norm);
+  text += row(terms.gradient_name(), "{:.6g}", summary.normal_residual_norm);
   text += row("|x|", "{:.6g}", summary.solution_norm);
   if (terms.damp == 0 && terms.l1 == 0) return text;
   const Objective objective(result, terms);
@@ -152,7 +140,7 @@ std::string to_text(const SolveReport& report) {
   text += describe(report.terms) + describe_method(summary, report.terms) + describe_norms(all, report.terms);
   text += row("seconds", "read {:.3g}, setup {:.3g}, solve {:.3g}", report.read_seconds,
               summary.setup.seconds, report.solve_seconds);
-  if (many) text += list_columns(report.columns);
+  if (many) text += list_columns(report);
   return all.verification ? text + describe(*all.verification, summary.has_answer()) : text;
 }
 

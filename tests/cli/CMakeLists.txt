@@ -11,8 +11,10 @@ add_dependencies(cli_test warpsolve_cli ct_reconstruction)
 
 # The system's Python comes first, as that is the one for which ./run installs SciPy.
 find_program(WARPSOLVE_TEST_PYTHON python3 HINTS /usr/bin)
-foreach(group Reading Writing Commands Refusals)
-  add_test(NAME NumpyFiles.${group} COMMAND ${WARPSOLVE_TEST_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/numpy_files_test.py
-                                            $<TARGET_FILE:warpsolve_cli> ${group})
-  set_tests_properties(NumpyFiles.${group} PROPERTIES SKIP_RETURN_CODE 77 DISABLED $<NOT:$<BOOL:${WARPSOLVE_TEST_PYTHON}>>)
+foreach(module numpy_files_test plots_test)
+  add_test(NAME Python.${module} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+           COMMAND sh -c "\"$0\" -c 'import scipy' || exit 77; exec \"$0\" -B -m unittest ${module}"
+                   ${WARPSOLVE_TEST_PYTHON})
+  set_tests_properties(Python.${module} PROPERTIES SKIP_RETURN_CODE 77
+                                                   ENVIRONMENT WARPSOLVE_PROGRAM=$<TARGET_FILE:warpsolve_cli>)
 endforeach()

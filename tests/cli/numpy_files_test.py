@@ -1,73 +1,21 @@
-"""Runs the program on files that NumPy and SciPy wrote, and has them read what it writes.
-
-Usage: numpy_files_test.py PROGRAM [unittest's arguments]
-"""
+"""The program reads what NumPy and SciPy write, and they read what it writes."""
 
 import gzip
 import io
 import itertools
-import json
-import os
 import pickle
-import subprocess
-import sys
 import tarfile
-import tempfile
-import unittest
 import zipfile
 from pathlib import Path
 from unittest import mock
 
-try:
-    import numpy as np
-    import scipy.io
-    from numpy.testing import assert_allclose, assert_array_equal
-    from scipy import sparse
-except ImportError as error:
-    print(f"skipped: {error}")
-    sys.exit(77)
+import numpy as np
+import scipy.io
+from numpy.testing import assert_allclose, assert_array_equal
+from program import Case
+from scipy import sparse
 
-PROGRAM = Path(sys.argv.pop(1)).resolve()
 SCALARS = ["float32", "float64", "complex64", "complex128"]
-
-
-class Case(unittest.TestCase):
-    def setUp(self):
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        os.chdir(folder.name)
-        self.random = np.random.default_rng(7)
-
-    def launch(self, arguments, stdin=b""):
-        command = [PROGRAM, *arguments.split()]
-        return subprocess.run(command, input=stdin, capture_output=True, check=False)
-
-    def succeed(self, arguments, stdin=b""):
-        outcome = self.launch(arguments, stdin)
-        self.assertEqual(outcome.returncode, 0, (arguments, outcome.stderr))
-        return outcome.stdout.decode()
-
-    def report(self, arguments):
-        return json.loads(self.succeed(arguments + " --json"))
-
-    def refuse(self, arguments, cause, stdin=b""):
-        before = {path: path.read_bytes() for path in Path().iterdir()}
-        outcome = self.launch(arguments, stdin)
-        self.assertIn(cause, outcome.stderr.decode())
-        self.assertEqual((outcome.returncode, outcome.stdout), (2, b""))
-        self.assertEqual(before, {path: path.read_bytes() for path in Path().iterdir()})
-
-    def as_read(self, name, stdin=b""):
-        """What the program makes of a file, by way of text that SciPy reads."""
-        self.succeed(f"convert {name} read.mtx --precision double", stdin)
-        read = scipy.io.mmread("read.mtx")
-        return read.toarray() if sparse.issparse(read) else read
-
-    def array(self, shape, dtype="float64", density=1.0):
-        values = self.random.normal(size=shape)
-        if np.dtype(dtype).kind == "c":
-            values = values + 1j * self.random.normal(size=shape)
-        return (values * (self.random.random(shape) < density)).astype(dtype)
 
 
 class Reading(Case):
@@ -355,7 +303,3 @@ class Refusals(Case):
         self.refuse("convert a.npy a.npz --layout bsr", "not csr, csc or coo")
         self.refuse("convert a.npy a.npz --order F", "for a .npy output")
         self.refuse("generate wide -o A.txt", "must end in .mtx or .npz or .npy")
-
-
-if __name__ == "__main__":
-    unittest.main()
