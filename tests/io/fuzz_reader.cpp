@@ -1,10 +1,12 @@
 // Any bytes give an input error or a sorted, finite matrix.
 #include <algorithm>
 #include <cstdlib>
+#include <string>
 #include <string_view>
 #include <warpsolve/error.hpp>
 
 #include "io/file_reader.hpp"
+#include "io/zip_format.hpp"
 
 namespace {
 
@@ -38,10 +40,22 @@ void read_and_check(std::string_view bytes) try {
   require(error.kind() == warpsolve::ErrorKind::invalid_input);
 }
 
+/// A checksum would stop nearly every change to an archive at the door, so here all are 0.
+std::string without_checksums(std::string bytes) {
+  constexpr std::string_view entry = warpsolve::detail::zip::directory_entry;
+  for (std::size_t at = bytes.find(entry); at < bytes.size(); at = bytes.find(entry, at + 1)) {
+    if (at + 20 <= bytes.size()) bytes.replace(at + 16, 4, 4, '\0');
+  }
+  return bytes;
+}
+
 }  // namespace
 
+// NOLINTNEXTLINE(bugprone-reserved-identifier): the linker's name
+extern "C" unsigned long __wrap_crc32_z(unsigned long, const unsigned char*, std::size_t) { return 0; }
+
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  const std::string_view bytes(reinterpret_cast<const char*>(data), size);
+  const std::string bytes = without_checksums({reinterpret_cast<const char*>(data), size});
   read_and_check<float>(bytes);
   read_and_check<std::complex<double>>(bytes);
   return 0;
