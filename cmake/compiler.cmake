@@ -10,11 +10,13 @@ function(warpsolve_configure target)
                                              CUDA_STANDARD 20 CUDA_STANDARD_REQUIRED ON)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
   target_compile_definitions(${target} PRIVATE WARPSOLVE_HAS_CUDA=$<BOOL:${WARPSOLVE_HAS_CUDA}>)
-  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${warnings}>"
+  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:C,CXX>:${warnings}>"
                                            "$<$<COMPILE_LANGUAGE:CUDA>:${nvcc_flags}>")
+  # A parent project that chose no build type would otherwise get unoptimised kernels.
+  target_compile_options(${target} BEFORE PRIVATE "$<$<CONFIG:>:-O3;-DNDEBUG>")
   if(WARPSOLVE_SANITIZE)
     set(sanitize -fsanitize=${WARPSOLVE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
-    target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${sanitize}>")
+    target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:C,CXX>:${sanitize}>")
     target_link_options(${target} PUBLIC -fsanitize=${WARPSOLVE_SANITIZE})
   endif()
 endfunction()

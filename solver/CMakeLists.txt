@@ -1,7 +1,6 @@
 add_library(warpsolve STATIC
   column.cpp devices.cpp group.cpp method_choice.cpp operand_checks.cpp option_table.cpp options.cpp
   prepared_matrix.cpp solve.cpp solver.cpp spectrum.cpp summary.cpp term_loader.cpp warnings.cpp engines/factory.cpp)
-add_library(warpsolve::warpsolve ALIAS warpsolve)
 warpsolve_configure(warpsolve)
 target_include_directories(warpsolve PUBLIC include)
 set_source_files_properties(devices.cpp PROPERTIES COMPILE_DEFINITIONS WARPSOLVE_VERSION="${PROJECT_VERSION}")

@@ -133,6 +133,23 @@ constexpr std::array solve_table{
            }},
 };
 
+constexpr std::array library_table{
+    Option{"device", "N", "The CUDA device's number",
+           [](Text text, Settings& s) { s.solver.device = parse_count<int>(text); }},
+    Option{"expected-iterations", "N", "Iterations over the solver's whole life, if few",
+           [](Text text, Settings& s) { s.solver.expected_iterations = parse_count<std::int64_t>(text); }},
+    Option{"device-memory-limit", "BYTES", "The most device memory that set-up may take",
+           [](Text text, Settings& s) {
+             const auto bytes = parse_count<std::int64_t>(text);
+             if (bytes < 0) refuse("'{}' is negative", text);
+             s.solver.device_memory_limit = bytes;
+           }},
+    Option{"start-from-x", "", "Start from the contents of x rather than from zero",
+           [](Text text, Settings& s) { s.solve.start_from_x = parse_either("true", "false", text); }},
+    Option{"history", "", "Keep each iteration's norms",
+           [](Text text, Settings& s) { s.solve.record_history = parse_either("true", "false", text); }},
+};
+
 }  // namespace
 
 bool Option::recognises(std::string_view text) const {
@@ -156,6 +173,7 @@ void Option::set(std::string_view text, Settings& settings) const {
 
 std::span<const Option> setup_options() { return setup_table; }
 std::span<const Option> solve_options() { return solve_table; }
+std::span<const Option> library_options() { return library_table; }
 
 double parse_number(std::string_view text) {
   const std::optional<double> value = as_number(text);

@@ -34,6 +34,8 @@ struct Option {
 std::span<const Option> setup_options();
 /// What may change from one solve to the next.
 std::span<const Option> solve_options();
+/// What only a caller of the library chooses; the command line works these out itself.
+std::span<const Option> library_options();
 
 /// A finite decimal number and nothing else. Throws Error.
 double parse_number(std::string_view text);

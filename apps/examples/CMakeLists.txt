@@ -1,7 +1,12 @@
 add_executable(cone_least_squares cone_least_squares.cpp)
 warpsolve_configure(cone_least_squares)
-target_link_libraries(cone_least_squares PRIVATE warpsolve::warpsolve)
+target_link_libraries(cone_least_squares PRIVATE warpsolve)
 
 add_executable(ct_reconstruction ct_reconstruction.cpp)
 warpsolve_configure(ct_reconstruction)
-target_link_libraries(ct_reconstruction PRIVATE warpsolve::warpsolve warpsolve_workloads)
+target_link_libraries(ct_reconstruction PRIVATE warpsolve warpsolve_workloads)
+
+enable_language(C)
+add_executable(fit_line fit_line.c)
+warpsolve_configure(fit_line)
+target_link_libraries(fit_line PRIVATE warpsolve::warpsolve)

@@ -109,7 +109,7 @@ class Solver {
   [[nodiscard]] double matrix_norm() { return solver_.matrix_norm(); }
 
   /// How far <y, A x> is from <A^H y, x> for seeded random vectors, relative to the size of such products.
-  /// It is near the scalar's epsilon if an operator's two callbacks belong together, and near 1 if not.
+  /// It is near the scalar's epsilon if an operator's two callbacks belong together, and far above if not.
   [[nodiscard]] double adjoint_error() { return solver_.adjoint_error(); }
 
   [[nodiscard]] const Setup& setup() const { return solver_.setup(); }

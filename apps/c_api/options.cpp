@@ -1,0 +1,115 @@
+#include "apps/c_api/options.hpp"
+
+#include <algorithm>
+#include <string>
+
+#include "apps/c_api/arrays.hpp"
+#include "apps/c_api/boundary.hpp"
+
+namespace warpsolve::c_api {
+namespace {
+
+const detail::Option& find_option(std::string_view given) {
+  std::string name(given);
+  std::ranges::replace(name, '_', '-');
+  std::string names = "convention";
+  for (const auto table : {detail::setup_options(), detail::solve_options(), detail::library_options()}) {
+    for (const detail::Option& option : table) {
+      // An array's type says that.
+      if (option.name == "precision") continue;
+      if (option.name == name) return option;
+      names += fmt::format(", {}", option.name);
+    }
+  }
+  refuse("'{}' is not one of the options {}", given, names);
+}
+
+void set(warpsolve_options& options, std::string_view name, std::string_view value) {
+  if (name == "convention") {
+    if (value != "log" && value != "half-log")
+      refuse("convention: '{}' is neither 'log' nor 'half-log'", value);
+    options.convention = value == "log" ? BarrierConvention::log : BarrierConvention::half_log;
+    return;
+  }
+  const detail::Option& option = find_option(name);
+  try {
+    option.set(value, options.settings);
+  } catch (const Error& error) {
+    refuse("{}: {}", name, error.what());
+  }
+}
+
+/// Weights or a Bound, from an array whose type and memory are known only now.
+template <class Term>
+Term term_of(const warpsolve_array& given, const char* name) {
+  const detail::RealArray array = real_array(given, name);
+  const auto view = [&]<class Real>(const Real* data) {
+    return array.memory == Memory::host ? Term(std::span(data, array.size))
+                                        : Term(DeviceSpan(data, array.size));
+  };
+  return array.scalar == ScalarType::float32 ? view(static_cast<const float*>(array.data))
+                                             : view(static_cast<const double*>(array.data));
+}
+
+void set_array(warpsolve_options& options, std::string_view name, const warpsolve_array& array) {
+  SolveOptions& solve = options.settings.solve;
+  if (name == "weights") {
+    solve.weights = term_of<Weights>(array, "the weights");
+  } else if (name == "lower") {
+    solve.lower = term_of<Bound>(array, "the lower bounds");
+  } else if (name == "upper") {
+    solve.upper = term_of<Bound>(array, "the upper bounds");
+  } else if (name == "cones") {
+    // To the solver that would mean no constraint.
+    if (array.size == 0) refuse("the list of cones is empty");
+    options.cones = cone_sizes(array);
+    solve.cones = options.cones;
+  } else {
+    refuse("'{}' takes no array: only weights, lower, upper and cones do", name);
+  }
+}
+
+}  // namespace
+
+const warpsolve_options& or_defaults(const warpsolve_options* options) {
+  static const warpsolve_options defaults;
+  return options != nullptr ? *options : defaults;
+}
+
+}  // namespace warpsolve::c_api
+
+using namespace warpsolve::c_api;
+
+warpsolve_code warpsolve_options_create(warpsolve_options** options) {
+  return create(options, [] { return warpsolve_options{}; });
+}
+
+void warpsolve_options_destroy(warpsolve_options* options) { delete options; }
+
+warpsolve_code warpsolve_options_set(warpsolve_options* options, const char* name, const char* value) {
+  return guarded(
+      [&] { set(present(options, "options"), text_of(name, "the name"), text_of(value, "the value")); });
+}
+
+warpsolve_code warpsolve_options_set_number(warpsolve_options* options, const char* name, double value) {
+  return guarded(
+      [&] { set(present(options, "options"), text_of(name, "the name"), fmt::format("{}", value)); });
+}
+
+warpsolve_code warpsolve_options_set_array(warpsolve_options* options, const char* name,
+                                           warpsolve_array array) {
+  return guarded([&] { set_array(present(options, "options"), text_of(name, "the name"), array); });
+}
+
+warpsolve_code warpsolve_options_set_stream(warpsolve_options* options, void* stream) {
+  return guarded(
+      [&] { present(options, "options").settings.solver.stream = static_cast<warpsolve::Stream>(stream); });
+}
+
+warpsolve_code warpsolve_options_set_progress(warpsolve_options* options, warpsolve_progress progress,
+                                              void* context) {
+  return guarded([&] {
+    present(options, "options").progress = progress;
+    options->progress_context = context;
+  });
+}

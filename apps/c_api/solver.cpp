@@ -1,0 +1,164 @@
+#include <algorithm>
+#include <memory>
+#include <stop_token>
+#include <warpsolve/solver.hpp>
+
+#include "apps/c_api/arrays.hpp"
+#include "apps/c_api/boundary.hpp"
+#include "apps/c_api/options.hpp"
+#include "apps/c_api/summary.hpp"
+
+using namespace warpsolve;
+using namespace warpsolve::c_api;
+
+struct warpsolve_solver : detail::UntypedSolver {
+  using UntypedSolver::UntypedSolver;
+
+  [[nodiscard]] detail::Operand<const void> input(const warpsolve_array& array, const char* name) const {
+    return operand<const void>(array, setup().scalar, name);
+  }
+  [[nodiscard]] detail::Operand<void> output(const warpsolve_array& array, const char* name) const {
+    return operand<void>(array, setup().scalar, name);
+  }
+};
+
+namespace {
+
+detail::Callbacks::Apply checked_product(warpsolve_product product, void* context, const char* name) {
+  if (product == nullptr) return {};
+  return [=](const void* in, void* out, Stream stream) {
+    const std::int32_t code = product(context, in, out, stream);
+    if (code != 0)
+      throw Failure(WARPSOLVE_CALLBACK_FAILED, fmt::format("the {} callback returned {}", name, code));
+  };
+}
+
+SolveOptions solve_options(const warpsolve_options& given) {
+  SolveOptions options = given.settings.solve;
+  if (given.progress == nullptr) return options;
+  std::stop_source stop;
+  options.cancel = stop.get_token();
+  options.on_progress = [stop, progress = given.progress,
+                         context = given.progress_context](const Progress& at) {
+    if (stop.stop_requested()) return;
+    const auto column = static_cast<std::int64_t>(at.column);
+    if (progress(context, column, at.iteration, at.residual_norm, at.normal_residual_norm) != 0)
+      stop.request_stop();
+  };
+  return options;
+}
+
+/// `solve` returns each column's Summary.
+template <class Solve>
+warpsolve_code report(warpsolve_summary** wanted, Solve solve) {
+  return guarded([&] {
+    if (wanted != nullptr) *wanted = nullptr;
+    auto owner = std::make_unique<warpsolve_summary>(solve());
+    const warpsolve_summary& summary = *owner;
+    const auto unsolved = std::ranges::find_if_not(summary.columns, &Summary::has_answer);
+    std::string why;
+    if (unsolved != summary.columns.end()) {
+      const auto column = unsolved - summary.columns.begin();
+      why = fmt::format("{}the solve ended as {}. {}",
+                        summary.columns.size() > 1 ? fmt::format("column {}: ", column) : "",
+                        to_string(unsolved->status), summary.warnings[column]);
+    }
+    if (wanted != nullptr) *wanted = owner.release();
+    if (!why.empty()) throw Failure(WARPSOLVE_NO_ANSWER, why);
+  });
+}
+
+}  // namespace
+
+warpsolve_code warpsolve_solver_create(warpsolve_solver** solver, const warpsolve_csr* matrix,
+                                       const warpsolve_options* options) {
+  return create(solver, [&] {
+    const ScalarType scalar = scalar_of(present(matrix, "the matrix").values.type, "the array of values");
+    return warpsolve_solver(scalar, csr_arrays(*matrix, scalar), or_defaults(options).settings.solver);
+  });
+}
+
+warpsolve_code warpsolve_solver_create_from_operator(warpsolve_solver** solver,
+                                                     const warpsolve_operator* matrix,
+                                                     const warpsolve_options* options) {
+  return create(solver, [&] {
+    const warpsolve_operator& a = present(matrix, "the operator");
+    const detail::Callbacks callbacks{a.rows, a.cols, memory_of(a.memory, "the operator"),
+                                      checked_product(a.forward, a.context, "forward"),
+                                      checked_product(a.adjoint, a.context, "adjoint")};
+    return warpsolve_solver(scalar_of(a.type, "the operator"), callbacks,
+                            or_defaults(options).settings.solver);
+  });
+}
+
+void warpsolve_solver_destroy(warpsolve_solver* solver) { delete solver; }
+
+warpsolve_code warpsolve_solver_replace_values(warpsolve_solver* solver, const warpsolve_csr* matrix) {
+  return guarded([&] {
+    const ScalarType scalar = present(solver, "the solver").setup().scalar;
+    solver->replace_values(csr_arrays(present(matrix, "the matrix"), scalar));
+  });
+}
+
+warpsolve_code warpsolve_solver_number(warpsolve_solver* solver, const char* name, double* value) {
+  return guarded([&] {
+    const Setup& setup = present(solver, "the solver").setup();
+    // These two take products, so each is worked out only if asked for.
+    const std::string_view wanted = text_of(name, "the name");
+    look_up(name, value,
+            {{"rows", setup.rows},
+             {"cols", setup.cols},
+             {"nnz", setup.nnz},
+             {"matrix_bytes", setup.matrix_bytes},
+             {"seconds", setup.seconds},
+             {"matrix_norm", wanted == "matrix_norm" ? solver->matrix_norm() : 0},
+             {"adjoint_error", wanted == "adjoint_error" ? solver->adjoint_error() : 0}});
+  });
+}
+
+warpsolve_code warpsolve_solver_text(const warpsolve_solver* solver, const char* name, const char** value) {
+  return guarded([&] {
+    const Setup& setup = present(solver, "the solver").setup();
+    look_up(name, value,
+            {{"backend", to_string(setup.backend).data()},
+             {"device", setup.device.c_str()},
+             {"plan", setup.plan.c_str()},
+             {"scalar", to_string(setup.scalar).data()}});
+  });
+}
+
+warpsolve_code warpsolve_solve(warpsolve_solver* solver, warpsolve_array b, warpsolve_array x,
+                               const warpsolve_options* options, warpsolve_summary** summary) {
+  return report(summary, [&] {
+    const auto rhs = present(solver, "the solver").input(b, "b");
+    std::vector<Summary> one(1);
+    one[0] = solver->solve(rhs, solver->output(x, "x"), solve_options(or_defaults(options)));
+    return one;
+  });
+}
+
+warpsolve_code warpsolve_solve_many(warpsolve_solver* solver, int64_t count, warpsolve_array b,
+                                    warpsolve_array x, const warpsolve_options* options,
+                                    warpsolve_summary** summary) {
+  return report(summary, [&] {
+    if (count < 0) refuse("the number of columns is {}; it must not be negative", count);
+    const auto columns = static_cast<std::size_t>(count);
+    const auto rhs = present(solver, "the solver").input(b, "b");
+    return solver->solve_many({{rhs, columns}}, {{solver->output(x, "x"), columns}},
+                              solve_options(or_defaults(options)));
+  });
+}
+
+warpsolve_code warpsolve_multiply(warpsolve_solver* solver, warpsolve_array x, warpsolve_array y) {
+  return guarded([&] {
+    const auto in = present(solver, "the solver").input(x, "x");
+    solver->multiply(in, solver->output(y, "y"), false);
+  });
+}
+
+warpsolve_code warpsolve_multiply_adjoint(warpsolve_solver* solver, warpsolve_array y, warpsolve_array x) {
+  return guarded([&] {
+    const auto in = present(solver, "the solver").input(y, "y");
+    solver->multiply(in, solver->output(x, "x"), true);
+  });
+}

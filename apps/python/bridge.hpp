@@ -1,0 +1,56 @@
+// Between Python's arrays and exceptions and the C interface's.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <warpsolve/warpsolve.h>
+
+#include <exception>
+#include <memory>
+
+namespace warpsolve::python {
+
+namespace nb = nanobind;
+
+/// Read-only, so that no input needs copying. The package makes every output itself.
+using Array = nb::ndarray<nb::ro, nb::ndim<1>, nb::c_contig>;
+warpsolve_array describe(const Array& array);
+
+/// Throws the Python exception for a code that is an error.
+void check(warpsolve_code code);
+
+/// Checks what `call` returns, and lets other threads run meanwhile.
+template <class Call>
+void without_gil(Call call) {
+  warpsolve_code code = WARPSOLVE_OK;
+  {
+    const nb::gil_scoped_release released;
+    code = call();
+  }
+  check(code);
+}
+
+template <auto Destroy>
+struct Destroyer {
+  void operator()(auto* handle) const { Destroy(handle); }
+};
+template <class Handle, auto Destroy>
+using Owned = std::unique_ptr<Handle, Destroyer<Destroy>>;
+
+/// One of the C interface's getters by name.
+template <class Value, class Getter, class... Arguments>
+Value get(Getter getter, Arguments... arguments) {
+  Value value{};
+  check(getter(arguments..., &value));
+  return value;
+}
+
+struct Options {
+  Options() : handle(get<warpsolve_options*>(warpsolve_options_create)) {}
+  Owned<warpsolve_options, warpsolve_options_destroy> handle;
+};
+
+void bind_solver(nb::module_& module);
+void bind_cones(nb::module_& module);
+
+}  // namespace warpsolve::python

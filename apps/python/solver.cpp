@@ -1,0 +1,178 @@
+#include <chrono>
+#include <cstdint>
+#include <utility>
+
+#include "apps/python/bridge.hpp"
+
+namespace warpsolve::python {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using Summary = Owned<warpsolve_summary, warpsolve_summary_destroy>;
+
+// Taking the GIL can cost a wait of 5 ms for another thread, so Ctrl-C is looked for this rarely.
+constexpr auto signal_period = std::chrono::milliseconds(50);
+
+warpsolve_csr describe(std::int64_t cols, const Array& offsets, const Array& columns, const Array& values) {
+  const auto rows = static_cast<std::int64_t>(offsets.size()) - 1;
+  return {rows, cols, python::describe(offsets), python::describe(columns), python::describe(values), 0};
+}
+
+nb::dict describe(const warpsolve_summary* summary, std::int64_t column) {
+  nb::dict fields;
+  for (const char* name : {"status", "stopped_by", "method", "abandoned_method", "warnings"})
+    fields[name] = get<const char*>(warpsolve_summary_text, summary, column, name);
+  for (const char* name :
+       {"has_answer", "iterations", "tolerance", "rhs_norm", "residual_norm", "normal_residual_norm",
+        "solution_norm", "matrix_norm", "condition_estimate", "step", "seconds"})
+    fields[name] = get<double>(warpsolve_summary_number, summary, column, name);
+
+  const auto length =
+      static_cast<std::int64_t>(get<double>(warpsolve_summary_number, summary, column, "history_length"));
+  nb::bytearray history;
+  history.resize(2 * length * sizeof(double));
+  auto* norms = static_cast<double*>(history.data());
+  for (const char* name : {"residual_norm", "normal_residual_norm"}) {
+    check(
+        warpsolve_summary_history(summary, column, name, {norms, length, WARPSOLVE_FLOAT64, WARPSOLVE_HOST}));
+    norms += length;
+  }
+  fields["history"] = history;
+  return fields;
+}
+
+class Solver {
+ public:
+  Solver(std::int64_t cols, const Array& offsets, const Array& columns, const Array& values,
+         const Options& options) {
+    const warpsolve_csr matrix = describe(cols, offsets, columns, values);
+    warpsolve_solver* made = nullptr;
+    run([&] { return warpsolve_solver_create(&made, &matrix, options.handle.get()); });
+    handle_.reset(made);
+  }
+
+  /// `like` has the operator's type and memory. The caller keeps `product` alive, which leaves a cycle
+  /// through it to the garbage collector.
+  Solver(std::int64_t rows, std::int64_t cols, const Array& like, nb::handle product, const Options& options)
+      : product_(product) {
+    const warpsolve_array kind = python::describe(like);
+    const warpsolve_operator matrix{rows, cols, kind.type, kind.memory, &apply<false>, &apply<true>, this};
+    warpsolve_solver* made = nullptr;
+    run([&] { return warpsolve_solver_create_from_operator(&made, &matrix, options.handle.get()); });
+    handle_.reset(made);
+  }
+
+  /// `count` is negative for a single vector.
+  nb::list solve(std::int64_t count, const Array& b, const Array& x, const Options& options,
+                 nb::handle on_progress) {
+    Watch watch{this, on_progress};
+    check(warpsolve_options_set_progress(options.handle.get(), &progress, &watch));
+    Summary summary;
+    run([&, in = python::describe(b), out = python::describe(x)] {
+      warpsolve_summary* made = nullptr;
+      const warpsolve_code code =
+          count < 0 ? warpsolve_solve(handle_.get(), in, out, options.handle.get(), &made)
+                    : warpsolve_solve_many(handle_.get(), count, in, out, options.handle.get(), &made);
+      summary.reset(made);
+      return code;
+    });
+    nb::list columns;
+    for (std::int64_t column = 0; column < std::abs(count); ++column)
+      columns.append(describe(summary.get(), column));
+    return columns;
+  }
+
+  void multiply(const Array& in, const Array& out, bool adjoint) {
+    run([&, from = python::describe(in), to = python::describe(out)] {
+      return (adjoint ? warpsolve_multiply_adjoint : warpsolve_multiply)(handle_.get(), from, to);
+    });
+  }
+
+  void replace_values(std::int64_t cols, const Array& offsets, const Array& columns, const Array& values) {
+    const warpsolve_csr matrix = describe(cols, offsets, columns, values);
+    run([&] { return warpsolve_solver_replace_values(handle_.get(), &matrix); });
+  }
+
+  double number(const char* name) {
+    double value = 0;
+    run([&] { return warpsolve_solver_number(handle_.get(), name, &value); });
+    return value;
+  }
+
+  const char* text(const char* name) const {
+    return get<const char*>(warpsolve_solver_text, handle_.get(), name);
+  }
+
+ private:
+  struct Watch {
+    Solver* solver;
+    nb::handle on_progress;
+    Clock::time_point last_look = Clock::now();
+  };
+
+  /// What Python raised in a callback matters more than the code that it led to.
+  template <class Call>
+  void run(Call call) {
+    without_gil([&] {
+      const warpsolve_code code = call();
+      return raised_ ? WARPSOLVE_OK : code;
+    });
+    if (raised_) std::rethrow_exception(std::exchange(raised_, nullptr));
+  }
+
+  /// Returns nonzero if `work` returns true or raises.
+  template <class Work>
+  std::int32_t in_python(Work work) noexcept {
+    const nb::gil_scoped_acquire held;
+    try {
+      if (PyErr_CheckSignals() != 0) throw nb::python_error();
+      return work() ? 1 : 0;
+    } catch (...) {
+      raised_ = std::current_exception();
+      return 1;
+    }
+  }
+
+  template <bool Adjoint>
+  static std::int32_t apply(void* context, const void* in, void* out, void* /*stream*/) {
+    auto* self = static_cast<Solver*>(context);
+    return self->in_python([&] {
+      self->product_(reinterpret_cast<std::uintptr_t>(in), reinterpret_cast<std::uintptr_t>(out), Adjoint);
+      return false;
+    });
+  }
+
+  static std::int32_t progress(void* context, std::int64_t column, std::int64_t iteration,
+                               double residual_norm, double normal_residual_norm) {
+    auto& [solver, on_progress, last_look] = *static_cast<Watch*>(context);
+    const nb::handle callback = on_progress;
+    if (callback.is_none() && Clock::now() - last_look < signal_period) return 0;
+    last_look = Clock::now();
+    return solver->in_python([&] {
+      return !callback.is_none() &&
+             nb::cast<bool>(callback(column, iteration, residual_norm, normal_residual_norm));
+    });
+  }
+
+  nb::handle product_;
+  std::exception_ptr raised_;
+  Owned<warpsolve_solver, warpsolve_solver_destroy> handle_;
+};
+
+}  // namespace
+
+void bind_solver(nb::module_& module) {
+  nb::class_<Solver>(module, "Solver")
+      .def(nb::init<std::int64_t, const Array&, const Array&, const Array&, const Options&>())
+      .def_static("from_operator",
+                  [](std::int64_t rows, std::int64_t cols, const Array& like, nb::handle product,
+                     const Options& options) { return new Solver(rows, cols, like, product, options); })
+      .def("solve", &Solver::solve, nb::arg(), nb::arg().noconvert(), nb::arg().noconvert(), nb::arg(),
+           nb::arg().none())
+      .def("multiply", &Solver::multiply, nb::arg().noconvert(), nb::arg().noconvert(), nb::arg())
+      .def("replace_values", &Solver::replace_values)
+      .def("number", &Solver::number)
+      .def("text", &Solver::text);
+}
+
+}  // namespace warpsolve::python

@@ -1,0 +1,157 @@
+"""What differs between NumPy, CuPy and PyTorch. The last two are never imported: their user has done that.
+
+GPU work runs on, or in order with, CUDA's legacy default stream. `export` makes that stream wait for the
+caller's current one, and `resume` does the reverse.
+"""
+
+import ctypes
+import sys
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+import numpy as np
+
+_LEGACY_DEFAULT_STREAM = 1  # DLPack's name for it.
+
+# Converting these is slow enough to show in a short solve.
+_NAMES = {np.dtype(name): name for name in ("float32", "float64", "complex64", "complex128")}
+
+
+class NumPy:
+    """Also the base of the others. `device` is a CUDA device's number, or None for the host."""
+
+    device: int | None = None
+    module: Any = np
+
+    def dtype(self, array: Any) -> str:
+        return _NAMES.get(array.dtype) or str(array.dtype)
+
+    def conversion(self, name: str, dtype: str) -> str:
+        return f'{name}.astype("{dtype}")'
+
+    def adopt(self, array: Any, name: str) -> Any:
+        if type(array) is not np.ndarray and isinstance(array, np.ma.MaskedArray):
+            raise TypeError(f"{name} is a masked array: fill it, and give its masked rows a weight of 0")
+        return np.asarray(array)
+
+    def flat(self, array: Any) -> Any:
+        """Contiguous, with a matrix's columns end to end."""
+        flat = array.ravel(order="F")
+        return flat if flat.flags.aligned else flat.copy()
+
+    def copy(self, flat: Any) -> Any:
+        return flat.copy()
+
+    def empty(self, size: int, dtype: str) -> Any:
+        return self.module.empty(size, dtype)
+
+    def export(self, flat: Any) -> object:
+        return flat
+
+    def resume(self) -> None:
+        pass
+
+    def on_device(self) -> AbstractContextManager[object]:
+        return nullcontext()
+
+    def on_default_stream(self) -> AbstractContextManager[object]:
+        return nullcontext()
+
+    def view(self, address: int, size: int, dtype: str) -> Any:
+        length = size * np.dtype(dtype).itemsize
+        return np.frombuffer((ctypes.c_char * length).from_address(address) if size else bytearray(), dtype)
+
+
+class CuPy(NumPy):
+    def __init__(self, device: int | None = None) -> None:
+        self.module = sys.modules["cupy"]
+        self.device = self.module.cuda.runtime.getDevice() if device is None else device
+
+    def adopt(self, array: Any, name: str) -> Any:
+        return array
+
+    def flat(self, array: Any) -> Any:
+        return self.module.ascontiguousarray(array.T).reshape(-1)
+
+    def export(self, flat: Any) -> object:
+        return flat.__dlpack__(stream=_LEGACY_DEFAULT_STREAM)
+
+    def resume(self) -> None:
+        current = self.module.cuda.get_current_stream()
+        if current.ptr != 0:
+            current.wait_event(self.module.cuda.Stream.null.record())
+
+    def on_device(self) -> AbstractContextManager[object]:
+        scope: AbstractContextManager[object] = self.module.cuda.Device(self.device)
+        return scope
+
+    def on_default_stream(self) -> AbstractContextManager[object]:
+        scope: AbstractContextManager[object] = self.module.cuda.Stream.null
+        return scope
+
+    def view(self, address: int, size: int, dtype: str) -> Any:
+        cuda = self.module.cuda
+        memory = cuda.UnownedMemory(address, size * np.dtype(dtype).itemsize, None, self.device)
+        return self.module.ndarray(size, dtype, cuda.MemoryPointer(memory, 0))
+
+
+class PyTorch(NumPy):
+    def __init__(self, place: Any, name: str) -> None:
+        if place.type not in ("cpu", "cuda"):
+            raise TypeError(f"{name} is on the device '{place}': move it to the CPU or a CUDA device")
+        self.module = sys.modules["torch"]
+        self.place = place
+        self.device = place.index if place.type == "cuda" else None
+
+    def dtype(self, array: Any) -> str:
+        return str(array.dtype).removeprefix("torch.")
+
+    def conversion(self, name: str, dtype: str) -> str:
+        return f"{name}.to(torch.{dtype})"
+
+    def adopt(self, array: Any, name: str) -> Any:
+        if not array.requires_grad:
+            return array
+        if self.module.is_grad_enabled():
+            raise ValueError(
+                f"{name} requires a gradient, which warpsolve does not give: pass {name}.detach()"
+            )
+        return array.detach()
+
+    def flat(self, array: Any) -> Any:
+        # DLPack knows nothing of a conjugation or a negation that is still pending.
+        return array.t().resolve_conj().resolve_neg().contiguous().view(-1)
+
+    def copy(self, flat: Any) -> Any:
+        return flat.clone()
+
+    def empty(self, size: int, dtype: str) -> Any:
+        return self.module.empty(size, dtype=getattr(self.module, dtype), device=self.place)
+
+    def export(self, flat: Any) -> object:
+        return flat.numpy() if self.device is None else flat.__dlpack__(stream=_LEGACY_DEFAULT_STREAM)
+
+    def resume(self) -> None:
+        if self.device is not None:
+            current = self.module.cuda.current_stream(self.device)
+            if current.cuda_stream != 0:
+                current.wait_stream(self.module.cuda.default_stream(self.device))
+
+    def on_device(self) -> AbstractContextManager[object]:
+        return nullcontext() if self.device is None else self.module.cuda.device(self.device)
+
+
+NUMPY = NumPy()
+
+
+def is_instance(value: object, module: str, name: str) -> bool:
+    """False if that module has not been imported."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
+def library_of(array: Any, name: str) -> NumPy:
+    if is_instance(array, "torch", "Tensor"):
+        return PyTorch(array.device, name)
+    if is_instance(array, "cupy", "ndarray"):
+        return CuPy(array.device.id)
+    return NUMPY

@@ -1,0 +1,91 @@
+"""CuPy's arrays, and the order of work on the caller's streams."""
+
+import numpy as np
+import pytest
+from problems import DTYPES, assert_close, least_squares, problem, random
+
+import warpsolve
+
+cupy = pytest.importorskip("cupy")
+torch = pytest.importorskip("torch")
+sparse = pytest.importorskip("cupyx.scipy.sparse")
+linalg = pytest.importorskip("cupyx.scipy.sparse.linalg")
+if not torch.cuda.is_available():
+    pytest.skip("no GPU", allow_module_level=True)
+
+# About 50 ms, in which unordered work would be done with the wrong values.
+DELAY_CYCLES = 10**8
+
+
+def on_gpu(a):
+    arrays = cupy.asarray(a.data), cupy.asarray(a.indices), cupy.asarray(a.indptr)
+    return sparse.csr_matrix(arrays, shape=a.shape)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("form", ["tocsr", "tocsc", "tocoo", "toarray"])
+def test_cupy_matrices(dtype, form):
+    a, b = problem(dtype)
+    result = warpsolve.solve(getattr(on_gpu(a), form)(), cupy.asarray(b))
+    assert isinstance(result.x, cupy.ndarray)
+    assert result.setup.backend != "cpu"
+    assert_close(result.x.get(), least_squares(a, b))
+
+
+def test_x_follows_b_wherever_the_matrix_is():
+    a, b = problem()
+    solver = warpsolve.Solver(on_gpu(a))
+    assert_close(solver.solve(b).x, least_squares(a, b))
+    columns = random((60, 7))
+    assert_close(solver.solve(cupy.asarray(columns)).x.get(), least_squares(a, columns))
+    assert_close(solver.rmatvec(cupy.asarray(columns)[:, 2]).get(), a.T @ columns[:, 2])
+    solver.replace_values(on_gpu(2 * a))
+    assert_close(solver.solve(torch.tensor(b, device="cuda")).x.cpu().numpy(), least_squares(2 * a, b))
+    with pytest.raises(ValueError, match="cuda back end"):
+        warpsolve.Solver(a, backend="cpu").solve(cupy.asarray(b))
+
+
+def test_a_cupy_operator_from_a_stream_of_the_callers():
+    a, b = problem("complex128")
+    matrix = on_gpu(a)
+    adjoint = on_gpu(a.conj().T.tocsr())
+    operator = linalg.LinearOperator(a.shape, matvec=matrix.dot, rmatvec=adjoint.dot, dtype="complex128")
+    cupy.cuda.runtime.deviceSynchronize()
+    with cupy.cuda.Stream(non_blocking=True):
+        assert_close(warpsolve.solve(operator, cupy.asarray(b)).x.get(), least_squares(a, b))
+
+
+def test_a_solve_waits_for_pytorchs_current_stream():
+    a, b = problem()
+    solver = warpsolve.Solver(a, backend="cuda")
+    source = torch.tensor(b, device="cuda")
+    late = torch.zeros_like(source)
+    solver.solve(source)
+    with torch.cuda.stream(torch.cuda.Stream()):
+        torch.cuda._sleep(DELAY_CYCLES)
+        late.copy_(source)
+        assert_close(solver.solve(late).x.cpu().numpy(), least_squares(a, b))
+
+
+def test_a_solve_waits_for_cupys_current_stream():
+    a, b = problem()
+    solver = warpsolve.Solver(a, backend="cuda")
+    source, late = cupy.asarray(b), cupy.zeros(60)
+    solver.solve(source)
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        with torch.cuda.stream(torch.cuda.ExternalStream(stream.ptr)):
+            torch.cuda._sleep(DELAY_CYCLES)
+        late.data.copy_from_device_async(source.data, source.nbytes, stream)
+        assert_close(solver.solve(late).x.get(), least_squares(a, b))
+
+
+@pytest.mark.parametrize("library", ["torch", "cupy"])
+def test_the_callers_stream_waits_for_queued_cones(library):
+    cones = warpsolve.Cones.uniform(1, 2, backend="cuda")
+    make = cupy.asarray if library == "cupy" else lambda array: torch.tensor(array, device="cuda")
+    first, second = make(np.array([1.0, 3])), make(np.array([2.0, 6]))
+    with cupy.cuda.Stream(non_blocking=True), torch.cuda.stream(torch.cuda.Stream()):
+        assert cones.project(first).tolist() == [2, 2]
+        with torch.cuda.stream(torch.cuda.default_stream()):
+            torch.cuda._sleep(DELAY_CYCLES)
+        assert cones.project(second).tolist() == [4, 4]

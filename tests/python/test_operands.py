@@ -1,0 +1,113 @@
+"""What is accepted as A and b, and what is refused."""
+
+import numpy as np
+import pytest
+import scipy.sparse
+from problems import assert_close, least_squares, problem
+from scipy.sparse.linalg import LinearOperator, aslinearoperator
+
+import warpsolve
+
+
+@pytest.mark.parametrize("kind", ["array", "matrix"])
+@pytest.mark.parametrize("layout", ["csr", "csc", "coo", "bsr", "dia", "dok", "lil"])
+def test_every_scipy_format(kind, layout):
+    a, b = problem("complex128")
+    assert_close(warpsolve.solve(getattr(scipy.sparse, f"{layout}_{kind}")(a), b).x, least_squares(a, b))
+
+
+@pytest.mark.parametrize(
+    "form", [np.ascontiguousarray, np.asfortranarray, np.ndarray.tolist, aslinearoperator]
+)
+def test_dense_forms_and_operators(form):
+    a, b = problem("complex128")
+    assert_close(warpsolve.solve(form(a.toarray()), b).x, least_squares(a, b))
+
+
+def test_unsorted_and_repeated_entries_are_summed_and_left_alone():
+    a = scipy.sparse.csr_array(([1.0, 2.0, 3.0, 5.0], np.array([1, 0, 1, 1], "int64"), [0, 3, 4]))
+    assert_close(warpsolve.solve(a, [6, 5]).x, np.ones(2))
+    assert a.indices.tolist() == [1, 0, 1, 1]
+
+
+def test_awkward_vectors():
+    a, b = problem()
+    unaligned = np.frombuffer(b"\0" + b.tobytes(), offset=1)
+    read_only = np.frombuffer(b.tobytes())
+    for given in (unaligned, read_only, b[::-1].copy()[::-1], np.stack([b, b], axis=1)[:, 0], tuple(b)):
+        assert_close(warpsolve.solve(a, given).x, least_squares(a, b))
+    assert_close(warpsolve.solve(a, np.broadcast_to(2.0, 60)).x, least_squares(a, np.full(60, 2)))
+
+
+@pytest.mark.filterwarnings("ignore::warpsolve.SolveWarning")
+@pytest.mark.parametrize("shape", [(0, 3), (3, 0), (3, 2)])
+def test_matrices_with_no_entries(shape):
+    for a in (scipy.sparse.csr_array(shape), np.zeros(shape), aslinearoperator(np.zeros(shape))):
+        assert warpsolve.solve(a, np.ones(shape[0])).x.tolist() == [0] * shape[1]
+
+
+@pytest.mark.parametrize(
+    ("matrix", "vector", "advice"),
+    [
+        ("float32", "float64", 'b.astype("float32")'),
+        ("complex64", "float32", 'b.astype("complex64")'),
+        ("float64", "int64", 'b.astype("float64")'),
+        ("float64", ">f8", 'b.astype("float64")'),
+        ("float64", "complex128", 'A.astype("complex128")'),
+        ("int64", "float64", 'A.astype("float64")'),
+    ],
+)
+def test_a_dtype_mismatch_says_how_to_fix_it(matrix, vector, advice):
+    a, b = problem()
+    with pytest.raises(TypeError) as refusal:
+        warpsolve.solve(a.astype(matrix), b.astype(vector))
+    assert advice in str(refusal.value)
+
+
+def test_other_refusals():
+    a, b = problem()
+    broken = a.copy()
+    broken.indices[3] = 25
+    for operands, error, words in [
+        ((a, [1j] * 60), TypeError, "complex128"),
+        ((a, np.ma.masked_less(b, 0)), TypeError, "masked"),
+        ((a, a), TypeError, "b is sparse"),
+        ((None, b), TypeError, "A must be"),
+        ((a, b[1:]), ValueError, "does not fit"),
+        ((a, b[:, None, None]), ValueError, "one or two dimensions"),
+        ((a, np.empty((60, 0))), ValueError, "no columns"),
+        ((b, b), ValueError, "two dimensions"),
+        ((a, b * np.nan), ValueError, "b"),
+        ((broken, b), ValueError, "25"),
+    ]:
+        with pytest.raises(error, match=words):
+            warpsolve.solve(*operands)
+    with pytest.raises(TypeError, match=r'weights.astype\("float64"\)'):
+        warpsolve.solve(a, b, weights=np.ones(60, "float32"))
+    with pytest.raises(TypeError, match=r'A.astype\("float64"\)'):
+        warpsolve.Solver(a).replace_values(a.astype("float32"))
+
+
+def test_an_operator_may_spoil_its_argument():
+    a, b = problem()
+
+    def spoiling(matrix):
+        def product(v):
+            result = matrix @ v
+            v[:] = np.nan
+            return result
+
+        return product
+
+    operator = LinearOperator(a.shape, spoiling(a), spoiling(a.T), dtype="float64")
+    assert_close(warpsolve.solve(operator, b).x, least_squares(a, b))
+
+
+def test_faulty_operators():
+    a, b = problem()
+    with pytest.raises(TypeError, match=r"matvec\(x\) is complex128"):
+        warpsolve.solve(LinearOperator(a.shape, lambda v: 1j * (a @ v), a.T.dot, dtype="float64"), b)
+    with pytest.raises(NotImplementedError, match="rmatvec"):
+        warpsolve.solve(LinearOperator(a.shape, a.dot, dtype="float64"), b)
+    mismatched = LinearOperator(a.shape, a.dot, lambda y: a.T @ y[::-1], dtype="float64")
+    assert warpsolve.Solver(mismatched).adjoint_error() > 1e-3
