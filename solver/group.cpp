@@ -1,6 +1,7 @@
 #include "solver/group.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "solver/batches.hpp"
 #include "solver/method_choice.hpp"
@@ -25,6 +26,11 @@ Problem problem_of(const Attempt& attempt) {
 
 }  // namespace
 
+bool run_side_by_side(Engine& engine, std::size_t count) {
+  return engine.facts().rows + engine.facts().cols < short_vectors ||
+         std::cmp_greater_equal(count, engine.fewest_shared_lanes());
+}
+
 Group::Group(const Attempt& attempt, const Systems& systems, std::span<Summary> summaries, std::size_t count)
     : problem_(problem_of(attempt)),
       engine_(attempt.matrix.engine()),
@@ -37,16 +43,15 @@ Group::Group(const Attempt& attempt, const Systems& systems, std::span<Summary> 
   if (count == 1) return;
   fewest_shared_ = engine_.fewest_shared_lanes();
   const std::size_t most = std::min<std::size_t>(count, most_lanes);
-  if (most >= fewest_shared_ || attempt.setup.rows + attempt.setup.cols < short_vectors) {
+  if (run_side_by_side(engine_, most))
     width_ = engine_.prepare(problem_.terms.recipe, static_cast<int>(most));
-  }
 }
 
 template <class Predicate>
 PerLane<int> Group::lanes_where(Predicate holds) const {
   PerLane<int> lanes;
   for (int lane = 0; lane < std::ssize(indices_); ++lane) {
-    if (holds(*columns_[lane])) lanes.push_back(lane);
+    if (!finished_[lane] && holds(*columns_[lane])) lanes.push_back(lane);
   }
   return lanes;
 }
@@ -61,6 +66,7 @@ void Group::load(std::span<const std::size_t> columns) {
   for (int lane = 0; lane < count; ++lane) queue(lane, options_.start_from_x);
   engine_.look();
   indices_ = {};
+  finished_.reset();
   for (int lane = 0; lane < count; ++lane) {
     indices_.push_back(columns[lane]);
     Column& column = columns_[lane].emplace(problem_, lane, summaries_[columns[lane]],
@@ -77,8 +83,7 @@ void Group::load(std::span<const std::size_t> columns) {
 void Group::run() {
   for (const int lane : lanes_where([](const Column&) { return true; })) columns_[lane]->begin();
   iterate();
-  measure(lanes_where([](const Column& column) { return !column.is_measured(); }).span());
-  store();
+  finish_closed_lanes();
 }
 
 void Group::iterate() {
@@ -90,6 +95,7 @@ void Group::iterate() {
     const PerLane<int> waiting = lanes_where([](const Column& column) { return column.is_waiting(); });
     measure(waiting.span());
     for (const int lane : waiting) columns_[lane]->judge();
+    end_cancelled_lanes();
 
     const PerLane<int> open = lanes_where([](const Column& column) { return column.is_open(); });
     if (open.empty()) return;
@@ -119,6 +125,15 @@ void Group::iterate() {
       most_run = std::max(most_run, engine_.control(lane).monitor.iteration - before[lane]);
     batches.observe(most_run, clock.seconds() - began);
     for (const int lane : open) publish_progress(lane, before[lane]);
+    // Without the norm, a report may estimate it, in the first lane's vectors.
+    if (systems_.watcher != nullptr && problem_.matrix_squared > 0) finish_closed_lanes();
+  }
+}
+
+void Group::end_cancelled_lanes() {
+  if (systems_.watcher == nullptr) return;
+  for (const int lane : lanes_where([](const Column& column) { return column.is_open(); })) {
+    if (systems_.watcher->is_cancelled(indices_[lane])) columns_[lane]->end(Status::cancelled);
   }
 }
 
@@ -142,15 +157,22 @@ void Group::publish_progress(int lane, std::int64_t before) {
   if (options_.on_progress) options_.on_progress(column.progress(monitor.iteration, monitor.latest));
 }
 
-void Group::store() {
-  const PerLane<int> kept = lanes_where([](const Column& column) { return !column.is_abandoned(); });
-  for (const int lane : kept) {
-    if (systems_.x != nullptr)
+void Group::finish_closed_lanes() {
+  const PerLane<int> closed = lanes_where([](const Column& column) { return !column.is_open(); });
+  if (closed.empty()) return;
+  measure(
+      lanes_where([](const Column& column) { return !column.is_open() && !column.is_measured(); }).span());
+  for (const int lane : closed) {
+    if (systems_.x != nullptr && !columns_[lane]->is_abandoned())
       engine_.store(lane, columns_[lane]->exponents(), systems_.x + indices_[lane] * systems_.x_stride);
   }
   engine_.look();
-  for (const int lane : lanes_where([](const Column&) { return true; }))
+  for (const int lane : closed) {
+    finished_.set(lane);
+    const bool abandoned = columns_[lane]->is_abandoned();
     columns_[lane]->report(systems_.x != nullptr ? engine_.loss(lane) : 0);
+    if (systems_.watcher != nullptr && !abandoned) systems_.watcher->finished(indices_[lane]);
+  }
 }
 
 }  // namespace warpsolve::detail

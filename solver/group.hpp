@@ -2,6 +2,7 @@
 // each column judge how its own ended.
 #pragma once
 
+#include <bitset>
 #include <optional>
 #include <span>
 #include <vector>
@@ -11,6 +12,9 @@
 #include "solver/operand_checks.hpp"
 
 namespace warpsolve::detail {
+
+/// Whether so many columns, up to most_lanes, would run side by side rather than one after another.
+bool run_side_by_side(Engine& engine, std::size_t count);
 
 class Group {
  public:
@@ -29,9 +33,10 @@ class Group {
   template <class Predicate>
   [[nodiscard]] PerLane<int> lanes_where(Predicate holds) const;
   void iterate();
+  void end_cancelled_lanes();
   void measure(Engine::Lanes lanes);
   void publish_progress(int lane, std::int64_t before);
-  void store();
+  void finish_closed_lanes();
 
   Problem problem_;
   Engine& engine_;
@@ -42,6 +47,7 @@ class Group {
   std::size_t width_ = 1;
   std::vector<SquaredNorms> trace_;
   PerLane<std::size_t> indices_;
+  std::bitset<most_lanes> finished_;
   std::array<std::optional<Column>, most_lanes> columns_;
 };
 

@@ -14,6 +14,12 @@ PreparedMatrix::PreparedMatrix(std::unique_ptr<Engine> engine, ScalarType scalar
   start_afresh();
 }
 
+std::unique_ptr<PreparedMatrix> PreparedMatrix::sibling() const {
+  auto other = std::make_unique<PreparedMatrix>(engine_->sibling(), precision_.scalar);
+  other->deterministic = deterministic;
+  return other;
+}
+
 void PreparedMatrix::replace_values(const CsrArrays& arrays) {
   const ExecutorFacts& facts = engine_->facts();
   if (facts.matrix_free) refuse("an operator has no values to replace: make a new Solver when it changes");

@@ -21,6 +21,10 @@ class PreparedMatrix {
 
   PreparedMatrix(std::unique_ptr<Engine> engine, ScalarType scalar);
 
+  /// Another on the same copy of the matrix, whose values must then stay. Only one may work at a time, but it
+  /// may while the others wait in on_progress: that is how solves take turns.
+  [[nodiscard]] std::unique_ptr<PreparedMatrix> sibling() const;
+
   [[nodiscard]] Engine& engine() const { return *engine_; }
   [[nodiscard]] Precision precision() const { return precision_; }
   /// The power of two near the largest entry, kept to where its inverse is a normal number.

@@ -2,6 +2,7 @@
 
 #include <bitset>
 #include <complex>
+#include <memory>
 #include <span>
 #include <vector>
 #include <warpsolve/csr.hpp>
@@ -55,6 +56,9 @@ class Engine {
   using Lanes = std::span<const int>;
 
   virtual ~Engine() = default;
+
+  /// An engine on the same copy of the matrix, with vectors of its own. The two must never run at once.
+  [[nodiscard]] virtual std::unique_ptr<Engine> sibling() = 0;
 
   [[nodiscard]] virtual const ExecutorFacts& facts() const = 0;
   /// Refuses memory that this engine cannot reach.

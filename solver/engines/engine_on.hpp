@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <cstdint>
+#include <memory>
 #include <utility>
 
 #include "kernels/core/lanes.hpp"
@@ -18,10 +19,18 @@ class EngineOn final : public Engine {
  public:
   template <class... Arguments>
   explicit EngineOn(Arguments&&... arguments)
-      : executor_(std::forward<Arguments>(arguments)...),
+      : EngineOn(std::make_shared<Executor>(std::forward<Arguments>(arguments)...)) {}
+
+  explicit EngineOn(std::shared_ptr<Executor> executor)
+      : shared_executor_(std::move(executor)),
+        executor_(*shared_executor_),
         workspace_(executor_),
         findings_(executor_.template allocate<Findings>(1)) {
     executor_.wait();
+  }
+
+  [[nodiscard]] std::unique_ptr<Engine> sibling() override {
+    return std::make_unique<EngineOn>(std::shared_ptr(shared_executor_));
   }
 
   [[nodiscard]] const ExecutorFacts& facts() const override { return executor_.facts(); }
@@ -296,7 +305,8 @@ class EngineOn final : public Engine {
            address(b.data) < address(a.data) + a.size * sizeof(T);
   }
 
-  Executor executor_;
+  std::shared_ptr<Executor> shared_executor_;
+  Executor& executor_;
   Workspace<Executor> workspace_;
   Executor::template Buffer<Findings> findings_;
   Recipe recipe_;

@@ -83,8 +83,9 @@ auto engine_maker(ScalarType scalar) {
 
 }  // namespace
 
-UntypedSolver make_untyped_solver(ScalarType scalar, const GivenMatrix& matrix, const SolverOptions& options,
-                                  const Overrides& overrides) {
+std::pair<std::unique_ptr<PreparedMatrix>, Setup> prepare_matrix(ScalarType scalar, const GivenMatrix& matrix,
+                                                                 const SolverOptions& options,
+                                                                 const Overrides& overrides) {
   const Stopwatch clock;
   options.validate();
   std::visit([](const auto& given) { check_shape(given); }, matrix);
@@ -116,6 +117,12 @@ UntypedSolver make_untyped_solver(ScalarType scalar, const GivenMatrix& matrix, 
               .matrix_bytes = facts.matrix_bytes,
               .peak_device_bytes = facts.peak_bytes,
               .seconds = clock.seconds()};
+  return {std::move(prepared), std::move(setup)};
+}
+
+UntypedSolver make_untyped_solver(ScalarType scalar, const GivenMatrix& matrix, const SolverOptions& options,
+                                  const Overrides& overrides) {
+  auto [prepared, setup] = prepare_matrix(scalar, matrix, options, overrides);
   return {std::move(prepared), std::move(setup)};
 }
 

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 #include <tuple>
+#include <utility>
 #include <variant>
 #include <warpsolve/solver.hpp>
 
@@ -35,7 +36,12 @@ template <class T>
 std::unique_ptr<Engine> make_gpu_engine(const GivenMatrix& matrix, const SolverOptions& options,
                                         const Overrides& overrides);
 
+class PreparedMatrix;
+
 /// Chooses the back end, and sets it up.
+std::pair<std::unique_ptr<PreparedMatrix>, Setup> prepare_matrix(ScalarType scalar, const GivenMatrix& matrix,
+                                                                 const SolverOptions& options,
+                                                                 const Overrides& overrides);
 UntypedSolver make_untyped_solver(ScalarType scalar, const GivenMatrix& matrix, const SolverOptions& options,
                                   const Overrides& overrides);
 
