@@ -16,6 +16,11 @@
 
 namespace warpsolve {
 namespace detail {
+namespace {
+
+Infinities infinities_for(Role role) { return role == Role::bounds ? Infinities::read : Infinities::refused; }
+
+}  // namespace
 
 struct FileReader::Body {
   std::variant<std::monostate, LineSource, Table, NpyArray, NpzFile> file;
@@ -38,9 +43,18 @@ FileReader::FileReader(const std::filesystem::path& path, Role role) {
   reporting_memory_errors("opening a file", [&] { open(std::make_unique<InputFile>(path), role); });
 }
 
-FileReader::FileReader(std::string name, std::string_view content, Role role) {
-  reporting_memory_errors("opening a file",
-                          [&] { open(std::make_unique<InputFile>(std::move(name), content), role); });
+FileReader::FileReader(std::string name, std::string_view content, Role role, std::int64_t most_bytes) {
+  reporting_memory_errors("opening a file", [&] {
+    open(std::make_unique<InputFile>(std::move(name), content, most_bytes), role);
+  });
+}
+
+FileReader::FileReader(std::string name, Table numbers, Role role)
+    : name_(std::move(name)),
+      body_(std::make_unique<Body>()),
+      header_(numbers.header),
+      infinities_(infinities_for(role)) {
+  body_->file.emplace<Table>(std::move(numbers));
 }
 
 FileReader::~FileReader() = default;
@@ -49,7 +63,7 @@ FileReader& FileReader::operator=(FileReader&&) noexcept = default;
 
 void FileReader::open(std::unique_ptr<InputFile> file, Role role) {
   name_ = file->name();
-  infinities_ = role == Role::bounds ? Infinities::read : Infinities::refused;
+  infinities_ = infinities_for(role);
   body_ = std::make_unique<Body>();
   const FileKind kind = recognise(*file);
   if (kind == FileKind::npy) {
@@ -109,8 +123,8 @@ auto FileReader::read_body(int threads, auto arrange) {
 }
 
 template <Scalar T>
-CsrMatrix<T> FileReader::read_matrix(int threads) {
-  check_emptiness(0);
+CsrMatrix<T> FileReader::read_matrix(int threads, std::int64_t expected_length) {
+  check_emptiness(expected_length);
   return read_body<T>(threads, arrange_matrix<T>);
 }
 
@@ -152,7 +166,7 @@ std::vector<T> read_vector(const std::filesystem::path& path, int threads) {
 }
 
 #define WARPSOLVE_INSTANTIATE(T)                                                  \
-  template CsrMatrix<T> detail::FileReader::read_matrix<T>(int);                  \
+  template CsrMatrix<T> detail::FileReader::read_matrix<T>(int, std::int64_t);    \
   template std::vector<T> detail::FileReader::read_vector<T>(int, std::int64_t);  \
   template std::vector<T> detail::FileReader::read_columns<T>(int, std::int64_t); \
   template CsrMatrix<T> read_matrix<T>(const std::filesystem::path&, int);        \

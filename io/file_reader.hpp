@@ -8,10 +8,12 @@
 #include <warpsolve/csr.hpp>
 
 #include "io/file_header.hpp"
+#include "io/limits.hpp"
 
 namespace warpsolve::detail {
 
 class InputFile;
+struct Table;
 
 /// What a file is read for.
 enum class Role : std::uint8_t {
@@ -26,8 +28,11 @@ class FileReader {
  public:
   /// "-" is standard input.
   explicit FileReader(const std::filesystem::path& path, Role role = Role::vectors);
-  /// Of a file that is already in memory. `name` is for messages.
-  FileReader(std::string name, std::string_view content, Role role);
+  /// Of a file in memory, which must outlive this. `name` is for messages. This and the read functions throw
+  /// TooLarge if it unpacks to more than `most_bytes`.
+  FileReader(std::string name, std::string_view content, Role role, std::int64_t most_bytes = any_size);
+  /// Of numbers that came in some other format.
+  FileReader(std::string name, Table numbers, Role role);
   ~FileReader();
   FileReader(FileReader&&) noexcept;
   FileReader& operator=(FileReader&&) noexcept;
@@ -36,10 +41,11 @@ class FileReader {
   /// The file as messages name it.
   [[nodiscard]] const std::string& name() const { return name_; }
 
+  /// A length up to `expected_length`, which the caller has from a matrix already read, is exempt from the
+  /// limit on mostly empty files.
   template <Scalar T>
-  CsrMatrix<T> read_matrix(int threads = 0);
-  /// Refuses a file that is not header().is_vector(). A length up to `expected_length`, which the caller has
-  /// from a matrix already read, is exempt from the limit on mostly empty files.
+  CsrMatrix<T> read_matrix(int threads = 0, std::int64_t expected_length = 0);
+  /// Refuses a file that is not header().is_vector().
   template <Scalar T>
   std::vector<T> read_vector(int threads = 0, std::int64_t expected_length = 0);
   /// Every element, column after column. `expected_length` is a column's.

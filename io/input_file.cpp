@@ -37,7 +37,7 @@ int memory_file(const std::string& name, auto next) {
 }  // namespace
 
 InputFile::InputFile(const std::filesystem::path& path)
-    : ByteSource(path == "-" ? "standard input" : path.string()) {
+    : ByteSource(path == "-" ? "standard input" : path.string()), most_bytes_(any_size) {
   // Standard input may be a socket, which cannot be opened by name.
   const int descriptor = path == "-" || path == "/dev/stdin" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                                                              : open(path.c_str(), O_RDONLY | O_CLOEXEC);
@@ -45,8 +45,16 @@ InputFile::InputFile(const std::filesystem::path& path)
   adopt(descriptor);
 }
 
-InputFile::InputFile(std::string name, std::string_view content) : ByteSource(std::move(name)) {
-  adopt(memory_file(this->name(), [&] { return std::exchange(content, {}); }));
+InputFile::InputFile(std::string name, std::string_view content, std::int64_t most_bytes)
+    : ByteSource(std::move(name)), most_bytes_(most_bytes) {
+  if (is_gzip(content)) {
+    adopt(memory_file(this->name(), [&] { return std::exchange(content, {}); }));
+    return;
+  }
+  content_ = content;
+  size_ = content.size();
+  start_ = content.substr(0, start_bytes);
+  streamed_ = std::ssize(start_);
 }
 
 void InputFile::adopt(int descriptor) {
@@ -65,7 +73,12 @@ void InputFile::adopt(int descriptor) {
   }
 }
 
-bool InputFile::is_gzipped() const { return gzdirect(stream_.get()) == 0; }
+bool InputFile::is_gzipped() const { return stream_ && gzdirect(stream_.get()) == 0; }
+
+void InputFile::check_unpacked_size(std::int64_t bytes) const {
+  if (bytes > most_bytes_)
+    throw TooLarge(fmt::format("{} unpacks to more than {} bytes", name(), most_bytes_));
+}
 
 std::size_t InputFile::read(char* buffer, std::size_t size) {
   const std::size_t count = start_.copy(buffer, size, start_read_);
@@ -74,6 +87,11 @@ std::size_t InputFile::read(char* buffer, std::size_t size) {
 }
 
 std::size_t InputFile::read_stream(char* buffer, std::size_t size) {
+  if (!stream_) {
+    const std::size_t count = content_.copy(buffer, size, streamed_);
+    streamed_ += static_cast<std::int64_t>(count);
+    return count;
+  }
   const int count = gzread(stream_.get(), buffer, static_cast<unsigned>(size));
   const int system_code = errno;
   int code = Z_OK;
@@ -82,6 +100,7 @@ std::size_t InputFile::read_stream(char* buffer, std::size_t size) {
   if (code == Z_MEM_ERROR) fail_to("read", name(), ENOMEM);
   if (code == Z_BUF_ERROR) refuse("{}: the gzip data ends early, so the file has been cut off", name());
   if (code != Z_OK) refuse("{}: the gzip data is corrupt", name());
+  check_unpacked_size(streamed_ += count);
   return static_cast<std::size_t>(count);
 }
 
@@ -99,9 +118,11 @@ void InputFile::allow_random_access() {
 
 void InputFile::read_at(std::int64_t offset, char* buffer, std::size_t size) const {
   for (std::size_t done = 0; done < size;) {
-    const bool inside = offset >= 0 && offset <= *size_;
-    const ssize_t count =
-        inside ? pread(descriptor_, buffer + done, size - done, origin_ + offset + done) : 0;
+    ssize_t count = 0;
+    if (offset >= 0 && offset <= *size_) {
+      count = stream_ ? pread(descriptor_, buffer + done, size - done, origin_ + offset + done)
+                      : static_cast<ssize_t>(content_.copy(buffer + done, size - done, offset + done));
+    }
     if (count < 0 && errno != EINTR) fail_to("read", name());
     if (count == 0) refuse("{} refers to bytes past its end, so it is cut off or corrupt", name());
     if (count > 0) done += count;

@@ -3,8 +3,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 
 namespace warpsolve::detail {
+
+inline constexpr std::int64_t any_size = std::numeric_limits<std::int64_t>::max();
 
 /// The unit of parallel parsing, and so the longest line with its ending.
 inline constexpr std::size_t block_bytes = 1 << 20;

@@ -188,6 +188,7 @@ std::vector<ZipMember> list_members(InputFile& archive) {
   for (Fields directory(archive, read_directory(archive)); !directory.empty();) {
     unpacked += members.emplace_back(parse_entry(archive, directory)).size;
   }
+  archive.check_unpacked_size(unpacked);
   if (unpacked > std::max(free_unpacked_bytes, most_expansion * *archive.size())) {
     refuse("{} would unpack from {} to {} bytes, and past {} MiB the limit is {}-fold: save it uncompressed",
            archive.name(), *archive.size(), unpacked, free_unpacked_bytes >> 20, most_expansion);
