@@ -8,3 +8,4 @@ target_link_libraries(warpsolve PUBLIC warpsolve_core warpsolve_io PRIVATE warps
 add_subdirectory(engines)
 add_subdirectory(verify)
 add_subdirectory(cones)
+add_subdirectory(assembly)

@@ -30,6 +30,7 @@ add_library(warpsolve_test_support STATIC support/oracle.cpp support/subject.cpp
 warpsolve_configure_test(warpsolve_test_support)
 target_link_libraries(warpsolve_test_support PUBLIC warpsolve Eigen3::Eigen GTest::gmock)
 
+add_subdirectory(assembly)
 add_subdirectory(c_api)
 add_subdirectory(cones)
 add_subdirectory(cpu)

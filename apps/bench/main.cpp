@@ -4,6 +4,7 @@
 #include <iostream>
 #include <warpsolve/error.hpp>
 
+#include "apps/bench/assembly/command.hpp"
 #include "apps/bench/cones/command.hpp"
 #include "apps/bench/fixture.hpp"
 #include "apps/bench/measure.hpp"
@@ -80,7 +81,8 @@ int run_landweber(int argc, char** argv) {
       ->delimiter(',')
       ->allow_extra_args(false)
       ->capture_default_str();
-  command.app.footer("The other benchmarks are many, lsmr, cg and cones: see 'warpsolve-bench NAME --help'.");
+  command.app.footer(
+      "The other benchmarks are many, lsmr, cg, cones and assembly: see 'warpsolve-bench NAME --help'.");
   if (const auto code = command.parse(argc, argv)) return *code;
   const bench::Results results = bench::measure(
       chosen_workloads(command.names, command.scale), contenders, [&](const bench::Results& so_far) {
@@ -96,6 +98,10 @@ int run(int argc, char** argv) {
   const std::string_view first = argc > 1 ? argv[1] : "";
   if (first == "cones") {
     bench::cones::run_command({argv + 2, argv + argc});
+    return 0;
+  }
+  if (first == "assembly") {
+    bench::assembly::run_command({argv + 2, argv + argc});
     return 0;
   }
   for (const bench::MethodBenchmark& benchmark : bench::method_benchmarks()) {

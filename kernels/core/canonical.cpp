@@ -9,6 +9,7 @@
 
 #include "kernels/core/arithmetic.hpp"
 #include "kernels/core/errors.hpp"
+#include "kernels/core/repeats.hpp"
 
 namespace warpsolve::detail {
 namespace {
@@ -58,16 +59,20 @@ bool sort_and_sum_row(CsrMatrix<T>& matrix, std::int64_t row, int index_base, Ro
     scratch.keys[k] = (static_cast<std::uint64_t>(columns[k]) << place_bits) + k;
   }
   std::sort(scratch.keys.begin(), scratch.keys.end());
+  const auto column_at = [&](std::int64_t k) {
+    return static_cast<std::int32_t>(scratch.keys[k] >> place_bits);
+  };
+  const auto value_at = [&](std::int64_t k) {
+    return scratch.values[scratch.keys[k] & std::uint64_t{last_place}];
+  };
   std::int64_t kept = 0;
-  for (const std::uint64_t key : scratch.keys) {
-    const auto column = static_cast<std::int32_t>(key >> place_bits);
-    const T value = scratch.values[key & std::uint64_t{last_place}];
-    if (kept == 0 || columns[kept - 1] != column) {
-      columns[kept] = column;
-      values[kept++] = value;
-    } else if (values[kept - 1] += value; !finite(values[kept - 1])) {
-      refuse("the repeated entries at row {}, column {} overflow {} when summed", row + index_base,
-             column + index_base, to_string(scalar_type_of<T>));
+  for (std::int64_t first = 0, last = 0; first < length; first = last, ++kept) {
+    while (last < length && column_at(last) == column_at(first)) ++last;
+    columns[kept] = column_at(first);
+    values[kept] =
+        sum_of_repeats(first, last, [&](std::int64_t start) { return sum_of_group(start, last, value_at); });
+    if (last > first + 1 && !finite(values[kept])) {
+      refuse_overflowing_sum(row + index_base, columns[kept] + index_base, scalar_type_of<T>);
     }
   }
   std::fill(columns + kept, columns + length, vacant);
@@ -91,6 +96,10 @@ void close_vacancies(CsrMatrix<T>& matrix) {
 }
 
 }  // namespace
+
+void refuse_overflowing_sum(std::int64_t row, std::int64_t column, ScalarType scalar) {
+  refuse("the repeated entries at row {}, column {} overflow {} when summed", row, column, to_string(scalar));
+}
 
 void check_shape(const CsrArrays& arrays) {
   if (std::min(arrays.rows, arrays.cols) < 0 || std::max(arrays.rows, arrays.cols) > max_dimension) {

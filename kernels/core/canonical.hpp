@@ -13,7 +13,7 @@ void check_shape(const CsrArrays& arrays);
 /// Zero-based copies of host offsets. Refuses ones that fall, or that don't span the entries.
 std::vector<std::int64_t> checked_offsets(const CsrArrays& arrays);
 
-/// Sorts each row by column and sums repeated entries in their given order. Indices must be in range.
+/// Sorts each row by column and sums repeated entries as repeats.hpp says. Indices must be in range.
 /// Refuses a sum that overflows, naming its place as counted from `index_base`.
 template <Scalar T>
 void sort_and_sum(CsrMatrix<T>& matrix, ThreadPool& pool, int index_base = 0);

@@ -2,12 +2,14 @@
 // libraries.
 #pragma once
 
+#include <warpsolve/assembly.hpp>
 #include <warpsolve/columns.hpp>
 #include <warpsolve/cones.hpp>
 #include <warpsolve/csr.hpp>
 #include <warpsolve/devices.hpp>
 #include <warpsolve/error.hpp>
 #include <warpsolve/files.hpp>
+#include <warpsolve/grid_loops.hpp>
 #include <warpsolve/operator.hpp>
 #include <warpsolve/options.hpp>
 #include <warpsolve/problem.hpp>

@@ -1,0 +1,125 @@
+// The CPU as a Machine: see machine.hpp.
+#pragma once
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "kernels/assembly/machine.hpp"
+#include "kernels/assembly/refusals.hpp"
+#include "kernels/assembly/segments.hpp"
+#include "kernels/assembly/threshold.hpp"
+#include "kernels/core/thread_pool.hpp"
+
+namespace warpsolve::detail::assembly {
+
+class Host {
+ public:
+  static constexpr Memory memory = Memory::host;
+  template <class U>
+  using Array = std::vector<U>;
+
+  explicit Host(int threads);
+
+  [[nodiscard]] ThreadPool& pool() { return pool_; }
+  [[nodiscard]] std::size_t capacity() const { return capacity_; }
+  void wait() const {}
+
+  template <class U>
+  Array<U> zeros(std::int64_t count) const {
+    require_room(*this, count, "elements", static_cast<double>(count) * sizeof(U));
+    return Array<U>(count);
+  }
+  template <class U>
+  Array<U> array(std::int64_t count) const {
+    return zeros<U>(count);
+  }
+  template <class U>
+  U read(const U* from) const {
+    return *from;
+  }
+  template <class U>
+  std::vector<U> result(Array<U> values) const {
+    return values;
+  }
+  template <class T>
+  CsrMatrix<T> matrix(std::int64_t rows, std::int64_t cols, Array<std::int64_t> offsets,
+                      Array<std::int32_t> columns, Array<T> values) const {
+    return {rows, cols, std::move(offsets), std::move(columns), std::move(values)};
+  }
+
+  template <class Visit>
+  void for_each(std::int64_t count, const Visit& visit) {
+    for_each_part(count, [&](int, std::int64_t first, std::int64_t last) {
+      for (std::int64_t k = first; k < last; ++k) visit(k);
+    });
+  }
+
+  template <class Test>
+  std::int64_t first_where(std::int64_t count, const Test& test) {
+    std::vector<std::int64_t> firsts(parts_of(count), count);
+    for_each_part(count, [&](int part, std::int64_t first, std::int64_t last) {
+      while (first < last && !test(first)) ++first;
+      if (first < last) firsts[part] = first;
+    });
+    return std::ranges::min(firsts);
+  }
+
+  template <class Test>
+  Array<std::int64_t> select(std::int64_t count, const Test& test) {
+    const Array<std::int64_t> before = passes_before_each_part(count, test);
+    auto places = array<std::int64_t>(before.back() + 1);
+    for_each_part(count, [&](int part, std::int64_t first, std::int64_t last) {
+      for (std::int64_t k = first, to = before[part]; k < last; ++k) {
+        if (test(k)) places[to++] = k;
+      }
+    });
+    places.back() = count;
+    return places;
+  }
+
+  static std::int64_t exclusive_sum(Array<std::int64_t>& counts);
+  void sort(Array<std::uint64_t>& keys, unsigned bits);
+  void sort(Array<std::uint64_t>& keys, Array<std::uint32_t>& values, unsigned bits);
+
+  template <class T>
+  CsrMatrix<T> from_triplets(const TripletArrays<T>& triplets);
+  template <class T>
+  CsrMatrix<T> keep_large(const DenseArray<T>& dense, const Threshold<T>& threshold);
+  void copy_segments(const SegmentList& list, void* packed, bool packing);
+  void fill(void* to, std::size_t bytes, ByteRange value);
+
+ private:
+  /// Many more than threads, since the items' costs may differ widely.
+  [[nodiscard]] int parts_of(std::int64_t count) const {
+    constexpr std::int64_t least_part = 1024;
+    return static_cast<int>(std::clamp<std::int64_t>(count / least_part, 1, 16 * pool_.threads()));
+  }
+
+  template <class Visit>
+  void for_each_part(std::int64_t count, const Visit& visit) {
+    const int parts = parts_of(count);
+    const std::int64_t each = ceil_div(count, parts);
+    pool_.run(parts, [&](int part) {
+      visit(part, std::min(part * each, count), std::min((part + 1) * each, count));
+    });
+  }
+
+  /// The total comes last.
+  template <class Test>
+  Array<std::int64_t> passes_before_each_part(std::int64_t count, const Test& test) {
+    Array<std::int64_t> passes(parts_of(count) + 1);
+    for_each_part(count, [&](int part, std::int64_t first, std::int64_t last) {
+      std::int64_t sum = 0;
+      for (std::int64_t k = first; k < last; ++k) sum += test(k) ? 1 : 0;
+      passes[part] = sum;
+    });
+    exclusive_sum(passes);
+    return passes;
+  }
+
+  ThreadPool pool_;
+  std::size_t capacity_;
+};
+
+}  // namespace warpsolve::detail::assembly
