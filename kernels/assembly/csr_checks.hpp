@@ -16,13 +16,13 @@ template <class Machine>
 void check_pattern(Machine& machine, const CsrArrays& csr, std::string_view owner) {
   const auto nnz = static_cast<std::int64_t>(csr.nnz);
   const std::int64_t row = machine.first_where(csr.rows + 1, [=] WARPSOLVE_ON_MACHINE(std::int64_t i) {
-    const std::int64_t offset = index_in(csr.offsets, i);
+    const std::int64_t offset = index_at(csr.offsets, i);
     if (i == csr.rows && offset != nnz + csr.index_base) return true;
-    return i == 0 ? offset != csr.index_base : offset < index_in(csr.offsets, i - 1);
+    return i == 0 ? offset != csr.index_base : offset < index_at(csr.offsets, i - 1);
   });
   if (row <= csr.rows) refuse_offset(owner, row, read_index(machine, csr.offsets, row), nnz, csr.index_base);
   const std::int64_t entry = machine.first_where(nnz, [=] WARPSOLVE_ON_MACHINE(std::int64_t k) {
-    return !in_range(index_in(csr.columns, k), csr.cols, csr.index_base);
+    return !in_range(index_at(csr.columns, k), csr.cols, csr.index_base);
   });
   if (entry < nnz) {
     refuse_index(owner, "columns", entry, read_index(machine, csr.columns, entry), csr.cols, csr.index_base);
@@ -34,8 +34,8 @@ template <class Machine>
 void check_sorted(Machine& machine, const CsrArrays& csr) {
   const auto nnz = static_cast<std::int64_t>(csr.nnz);
   const std::int64_t entry = machine.first_where(nnz, [=] WARPSOLVE_ON_MACHINE(std::int64_t k) {
-    if (k == 0 || index_in(csr.columns, k) > index_in(csr.columns, k - 1)) return false;
-    const auto start_of = [&](std::int64_t row) { return index_in(csr.offsets, row) - csr.index_base; };
+    if (k == 0 || index_at(csr.columns, k) > index_at(csr.columns, k - 1)) return false;
+    const auto start_of = [&](std::int64_t row) { return index_at(csr.offsets, row) - csr.index_base; };
     return start_of(search(0, csr.rows, [&](std::int64_t row) { return start_of(row) >= k; })) != k;
   });
   if (entry < nnz) refuse_unsorted(entry);

@@ -44,12 +44,12 @@ MatrixOn<Machine, T> drop_below(Machine& machine, const CsrView<T>& matrix, doub
   auto values = machine.template array<T>(nnz);
   machine.for_each(csr.rows + 1,
                    [csr, place, nnz, to = offsets.data()] WARPSOLVE_ON_MACHINE(std::int64_t row) {
-                     const std::int64_t start = index_in(csr.offsets, row) - csr.index_base;
+                     const std::int64_t start = index_at(csr.offsets, row) - csr.index_base;
                      to[row] = search(0, nnz, [&](std::int64_t k) { return place[k] >= start; });
                    });
   machine.for_each(nnz, [csr, place, from, column = columns.data(),
                          value = loose(values.data())] WARPSOLVE_ON_MACHINE(std::int64_t k) {
-    column[k] = static_cast<std::int32_t>(index_in(csr.columns, place[k]) - csr.index_base);
+    column[k] = static_cast<std::int32_t>(index_at(csr.columns, place[k]) - csr.index_base);
     value[k] = from[place[k]];
   });
   return machine.matrix(csr.rows, csr.cols, std::move(offsets), std::move(columns), std::move(values));

@@ -15,6 +15,7 @@
 #include <warpsolve/assembly_types.hpp>
 
 #include "kernels/core/arithmetic.hpp"
+#include "kernels/core/canonical.hpp"
 
 /// Marks a lambda that a Machine runs.
 #ifdef __CUDACC__
@@ -54,11 +55,6 @@ Loose<T>* loose(T* values) {
 template <class T>
 const Loose<T>* loose(const T* values) {
   return reinterpret_cast<const Loose<T>*>(values);
-}
-
-WARPSOLVE_HD std::int64_t index_in(const IndexArray& array, std::int64_t k) {
-  if (array.width == sizeof(std::int32_t)) return static_cast<const std::int32_t*>(array.data)[k];
-  return static_cast<const std::int64_t*>(array.data)[k];
 }
 
 template <class Machine>

@@ -29,7 +29,8 @@ struct BinnedPoints {
     const Point point = at(k);
     cells.for_each_cell_near(point, [&](const Cell& cell) {
       const std::uint64_t bucket = cells.bucket_of(cell);
-      for (std::int64_t other = bucket_starts[bucket]; other < bucket_starts[bucket + 1]; ++other) {
+      const std::int64_t end = bucket_starts[bucket + 1];
+      for (std::int64_t other = bucket_starts[bucket]; other < end; ++other) {
         const Point candidate = at(other);
         const double distance = squared_distance(point, candidate);
         // It must stay below once rounded; and two nearby cells may share a bucket.

@@ -25,7 +25,7 @@ SegmentList::SegmentList(std::span<const ByteRange> buffers) {
   }
   segments_.push_back({nullptr, start});
 
-  std::ranges::stable_sort(extents, {}, &Extent::begin);
+  std::ranges::sort(extents, {}, &Extent::begin);
   by_address_.reserve(extents.size());
   for (const Extent& extent : extents) {
     if (!by_address_.empty() && extent.begin < by_address_.back().end) {

@@ -12,10 +12,10 @@ template <class Machine>
 void append_pattern(Machine& machine, const CsrArrays& csr, std::int64_t first_entry, std::int64_t* offsets,
                     std::int32_t* columns) {
   machine.for_each(csr.rows + 1, [=] WARPSOLVE_ON_MACHINE(std::int64_t row) {
-    offsets[row] = first_entry + index_in(csr.offsets, row) - csr.index_base;
+    offsets[row] = first_entry + index_at(csr.offsets, row) - csr.index_base;
   });
   machine.for_each(static_cast<std::int64_t>(csr.nnz), [=] WARPSOLVE_ON_MACHINE(std::int64_t k) {
-    columns[first_entry + k] = static_cast<std::int32_t>(index_in(csr.columns, k) - csr.index_base);
+    columns[first_entry + k] = static_cast<std::int32_t>(index_at(csr.columns, k) - csr.index_base);
   });
 }
 

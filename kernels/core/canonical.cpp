@@ -17,11 +17,6 @@ namespace {
 // Fills the slots that summing frees, until the rows are closed up.
 constexpr std::int32_t vacant = -1;
 
-std::int64_t index_at(const IndexArray& array, std::int64_t k) {
-  if (array.width == sizeof(std::int32_t)) return static_cast<const std::int32_t*>(array.data)[k];
-  return static_cast<const std::int64_t*>(array.data)[k];
-}
-
 template <class T>
 bool finite(T value) {
   return std::isfinite(std::real(value)) && std::isfinite(std::imag(value));
@@ -101,14 +96,17 @@ void refuse_overflowing_sum(std::int64_t row, std::int64_t column, ScalarType sc
   refuse("the repeated entries at row {}, column {} overflow {} when summed", row, column, to_string(scalar));
 }
 
+void check_dimensions(std::int64_t rows, std::int64_t cols, int index_base) {
+  if (std::min(rows, cols) < 0 || std::max(rows, cols) > max_dimension) {
+    refuse("the matrix is {} x {}; each dimension must be from 0 to {}", rows, cols, max_dimension);
+  }
+  if (index_base != 0 && index_base != 1) {
+    refuse("the index base is {}; it must be 0 or 1", index_base);
+  }
+}
+
 void check_shape(const CsrArrays& arrays) {
-  if (std::min(arrays.rows, arrays.cols) < 0 || std::max(arrays.rows, arrays.cols) > max_dimension) {
-    refuse("the matrix is {} x {}; each dimension must be from 0 to {}", arrays.rows, arrays.cols,
-           max_dimension);
-  }
-  if (arrays.index_base != 0 && arrays.index_base != 1) {
-    refuse("the index base is {}; it must be 0 or 1", arrays.index_base);
-  }
+  check_dimensions(arrays.rows, arrays.cols, arrays.index_base);
   if (std::cmp_not_equal(arrays.offsets.size, arrays.rows + 1)) {
     refuse("a matrix of {} rows needs {} offsets, not {}", arrays.rows, arrays.rows + 1, arrays.offsets.size);
   }

@@ -3,9 +3,17 @@
 
 #include <warpsolve/csr.hpp>
 
+#include "kernels/core/arithmetic.hpp"
 #include "kernels/core/thread_pool.hpp"
 
 namespace warpsolve::detail {
+
+WARPSOLVE_HD std::int64_t index_at(const IndexArray& array, std::int64_t k) {
+  if (array.width == sizeof(std::int32_t)) return static_cast<const std::int32_t*>(array.data)[k];
+  return static_cast<const std::int64_t*>(array.data)[k];
+}
+
+void check_dimensions(std::int64_t rows, std::int64_t cols, int index_base = 0);
 
 /// Refuses sizes that disagree or exceed the limits. Reads no array, so it serves device arrays too.
 void check_shape(const CsrArrays& arrays);

@@ -3,6 +3,7 @@
 #include <warpsolve/grid_loops.hpp>
 
 #include "kernels/assembly/operations.hpp"
+#include "kernels/core/canonical.hpp"
 #include "solver/assembly/machine.hpp"
 
 namespace warpsolve {
@@ -34,7 +35,7 @@ void check_blocks(const std::vector<ScaledRows<T>>& blocks, const ArrayChecks& a
     }
     rows += matrix.rows();
   }
-  assembly::check_dimensions(rows, blocks[0].matrix.cols());
+  detail::check_dimensions(rows, blocks[0].matrix.cols());
 }
 
 }  // namespace
@@ -55,9 +56,9 @@ template <Memory Where>
 template <Scalar T>
 MatrixIn<Where, T> Assembler<Where>::sum_triplets(const detail::TripletArrays<T>& triplets) {
   return run_on<MatrixIn<Where, T>>(machine_, [&](auto& machine, const ArrayChecks& arrays) {
-    assembly::check_dimensions(triplets.rows, triplets.cols);
+    detail::check_dimensions(triplets.rows, triplets.cols, triplets.index_base);
     assembly::check_triplet_counts(triplets.row_indices.size, triplets.column_indices.size,
-                                   triplets.values.size, triplets.index_base);
+                                   triplets.values.size);
     // The GPU's sort carries each triplet's place in 32 bits.
     if (Where == Memory::device && triplets.values.size > UINT32_MAX) {
       refuse("there are {} triplets, and a GPU takes at most {}", triplets.values.size, UINT32_MAX);
@@ -83,7 +84,7 @@ template <Scalar T>
 MatrixIn<Where, T> Assembler<Where>::compress(const detail::DenseArray<T>& dense, double threshold,
                                               bool masked) {
   return run_on<MatrixIn<Where, T>>(machine_, [&](auto& machine, const ArrayChecks& arrays) {
-    assembly::check_dimensions(dense.rows, dense.cols);
+    detail::check_dimensions(dense.rows, dense.cols);
     assembly::check_threshold(threshold);
     assembly::check_dense_size("dense", dense.values.size, dense.rows, dense.cols);
     arrays.check("dense", dense.values);

@@ -49,14 +49,7 @@ void check_options(const AssemblyOptions& options, Memory where) {
   SolverOptions{.threads = options.threads, .device = options.device}.validate();
 }
 
-void check_dimensions(std::int64_t rows, std::int64_t cols) {
-  if (std::min(rows, cols) < 0 || std::max(rows, cols) > max_dimension) {
-    refuse("the matrix is {} x {}; each dimension must be from 0 to {}", rows, cols, max_dimension);
-  }
-}
-
-void check_triplet_counts(std::size_t rows, std::size_t columns, std::size_t values, int index_base) {
-  if (index_base != 0 && index_base != 1) refuse("the index base is {}; it must be 0 or 1", index_base);
+void check_triplet_counts(std::size_t rows, std::size_t columns, std::size_t values) {
   if (rows != values || columns != values) {
     refuse("there are {} row indices, {} column indices and {} values; each triplet needs one of each", rows,
            columns, values);

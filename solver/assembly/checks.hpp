@@ -40,8 +40,7 @@ class ArrayChecks {
 };
 
 void check_options(const AssemblyOptions& options, Memory where);
-void check_dimensions(std::int64_t rows, std::int64_t cols);
-void check_triplet_counts(std::size_t rows, std::size_t columns, std::size_t values, int index_base);
+void check_triplet_counts(std::size_t rows, std::size_t columns, std::size_t values);
 void check_dense_size(const char* name, std::size_t size, std::int64_t rows, std::int64_t cols);
 void check_mask_apart(ByteRange mask, ByteRange dense);
 void check_threshold(double threshold);

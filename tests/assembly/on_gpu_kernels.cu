@@ -88,7 +88,7 @@ TEST_F(LargeArrays, OneRunOfRepeats) {
 }
 
 // No octant holds enough of these points to show that their pairs cannot fit: only counting them does.
-TEST_F(LargeArrays, CountingNeighboursStopsOncePastTheMemory) {
+TEST_F(LargeArrays, SpreadPointsWithTooManyPairsAreRefused) {
   std::size_t free = 0;
   std::size_t total = 0;
   require_success(cudaMemGetInfo(&free, &total));

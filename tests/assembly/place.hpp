@@ -12,13 +12,13 @@
 #include <vector>
 #include <warpsolve/assembly.hpp>
 
-#ifdef WARPSOLVE_TEST_ON_DEVICE
+#if defined(WARPSOLVE_TEST_ON_DEVICE) || defined(__CUDACC__)
 #include "tests/gpu/device_array.hpp"
 #endif
 
 namespace warpsolve::testing {
 
-#ifdef WARPSOLVE_TEST_ON_DEVICE
+#if defined(WARPSOLVE_TEST_ON_DEVICE) || defined(__CUDACC__)
 
 inline constexpr Memory place = Memory::device;
 template <class T>

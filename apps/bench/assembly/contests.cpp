@@ -57,11 +57,7 @@ class TimedAssembler {
   [[nodiscard]] std::int64_t nnz() const { return result_.nnz(); }
 
   void require_same(const PlainCsr& rival, const std::string& name) const {
-    if (!same_offsets(result_.offsets.span().data(), rival.offsets.data(), rival.rows + 1, memory_) ||
-        !same_words(result_.columns.span().data(), rival.columns.data(), nnz(), memory_) ||
-        !same_words(result_.values.span().data(), rival.values.data(), nnz(), memory_)) {
-      throw Error(ErrorKind::device, name + " gives another matrix");
-    }
+    if (!same_rows(result_, rival, memory_)) throw Error(ErrorKind::device, name + " gives another matrix");
   }
 
  private:
@@ -165,7 +161,7 @@ Race pack_race(int longest, Allocator& memory) {
        {"unpack", seconds_of(memory, [&] { gpu.unpack(span(ours), segments); })},
        {"segments, then pack", seconds_of(memory, [&] { gpu.pack(gpu.segments(buffers), span(ours)); })},
        {"a cudaMemcpyAsync loop", seconds_of(memory, loop)}}};
-  if (!same_words(ours.data(), theirs.data(), ours.size(), memory))
+  if (!same_floats(ours.data(), theirs.data(), ours.size(), memory))
     throw Error(ErrorKind::device, "the loop packs another vector");
   return race;
 }
@@ -199,7 +195,7 @@ std::vector<Race> fill_contest(Allocator& memory) {
           {"cudaMemsetAsync", each([&] {
              cuda::check(cudaMemsetAsync(theirs.data(), byte, theirs.bytes(), memory.stream()), "filling");
            })}}});
-    if (!same_words(ours.data(), theirs.data(), count, memory))
+    if (!same_floats(ours.data(), theirs.data(), count, memory))
       throw Error(ErrorKind::device, "cudaMemsetAsync fills otherwise");
   }
   return races;

@@ -28,14 +28,40 @@ __global__ void row_kernel(const float* __restrict__ dense, int rows, int cols, 
   if (columns == nullptr) offsets[row] = k;
 }
 
-template <class A, class B>
-bool all_equal(const A* a, const B* b, std::int64_t count, Allocator& memory) {
-  const auto differ = memory.zeroed<int>(1);
-  cuda::for_each(count, memory.stream(), [a, b, flag = differ.data()] __device__(std::int64_t k) {
-    if (a[k] != b[k]) *flag = 1;
+template <class Test>
+bool holds_for_all(std::int64_t count, Allocator& memory, Test test) {
+  const auto failed = memory.zeroed<int>(1);
+  cuda::for_each(count, memory.stream(), [test, flag = failed.data()] __device__(std::int64_t k) {
+    if (!test(k)) *flag = 1;
   });
-  return memory.download(differ.data(), 1)[0] == 0;
+  return memory.download(failed.data(), 1)[0] == 0;
 }
+
+struct SameFloat {
+  const float* a;
+  const float* b;
+  __device__ bool operator()(std::int64_t k) const { return a[k] == b[k]; }
+};
+
+struct SameRow {
+  const std::int64_t* our_offsets;
+  const int* our_columns;
+  const float* our_values;
+  const int* offsets;
+  const int* columns;
+  const float* values;
+
+  __device__ bool operator()(std::int64_t row) const {
+    const int begin = offsets[row];
+    const int end = offsets[row + 1];
+    if (our_offsets[row] != begin || our_offsets[row + 1] != end) return false;
+    for (int k = begin; k < end; ++k) {
+      const int ours = cuda::lower_bound(our_columns, begin, end, columns[k]);
+      if (ours == end || our_columns[ours] != columns[k] || our_values[ours] != values[k]) return false;
+    }
+    return true;
+  }
+};
 
 /// A permutation of the numbers below side^2, by a Feistel network.
 __device__ int2 shuffled_place(std::int64_t k, int side) {
@@ -94,12 +120,15 @@ PlainTriplets scattered_triplets(int side, int count, Allocator& memory) {
   return triplets;
 }
 
-bool same_words(const void* a, const void* b, std::int64_t count, Allocator& memory) {
-  return all_equal(static_cast<const int*>(a), static_cast<const int*>(b), count, memory);
+bool same_floats(const float* a, const float* b, std::int64_t count, Allocator& memory) {
+  return holds_for_all(count, memory, SameFloat{a, b});
 }
 
-bool same_offsets(const std::int64_t* a, const int* b, std::int64_t count, Allocator& memory) {
-  return all_equal(a, b, count, memory);
+bool same_rows(const DeviceCsrMatrix<float>& ours, const PlainCsr& theirs, Allocator& memory) {
+  return holds_for_all(
+      ours.rows, memory,
+      SameRow{ours.offsets.span().data(), ours.columns.span().data(), ours.values.span().data(),
+              theirs.offsets.data(), theirs.columns.data(), theirs.values.data()});
 }
 
 }  // namespace warpsolve::bench::assembly

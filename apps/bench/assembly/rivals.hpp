@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <warpsolve/device_vector.hpp>
 
 #include "kernels/cuda/memory.hpp"
 
@@ -53,8 +54,10 @@ Buffer<float> random_floats(std::int64_t count, float least, Allocator& memory);
 /// Distinct places of a square matrix, in a scattered order.
 PlainTriplets scattered_triplets(int side, int count, Allocator& memory);
 
-/// Of 32-bit words, or of 64-bit offsets against 32-bit ones.
-bool same_words(const void* a, const void* b, std::int64_t count, Allocator& memory);
-bool same_offsets(const std::int64_t* a, const int* b, std::int64_t count, Allocator& memory);
+bool same_floats(const float* a, const float* b, std::int64_t count, Allocator& memory);
+
+/// Whether each row has the same entries, in any order: cusparseDenseToSparse leaves them unsorted. Ours must
+/// ascend.
+bool same_rows(const DeviceCsrMatrix<float>& ours, const PlainCsr& theirs, Allocator& memory);
 
 }  // namespace warpsolve::bench::assembly

@@ -26,12 +26,12 @@ class Host {
   void wait() const {}
 
   template <class U>
-  Array<U> zeros(std::int64_t count) const {
+  [[nodiscard]] Array<U> zeros(std::int64_t count) const {
     require_room(*this, count, "elements", static_cast<double>(count) * sizeof(U));
     return Array<U>(count);
   }
   template <class U>
-  Array<U> array(std::int64_t count) const {
+  [[nodiscard]] Array<U> array(std::int64_t count) const {
     return zeros<U>(count);
   }
   template <class U>
@@ -39,12 +39,12 @@ class Host {
     return *from;
   }
   template <class U>
-  std::vector<U> result(Array<U> values) const {
+  [[nodiscard]] std::vector<U> result(Array<U> values) const {
     return values;
   }
   template <class T>
-  CsrMatrix<T> matrix(std::int64_t rows, std::int64_t cols, Array<std::int64_t> offsets,
-                      Array<std::int32_t> columns, Array<T> values) const {
+  [[nodiscard]] CsrMatrix<T> matrix(std::int64_t rows, std::int64_t cols, Array<std::int64_t> offsets,
+                                    Array<std::int32_t> columns, Array<T> values) const {
     return {rows, cols, std::move(offsets), std::move(columns), std::move(values)};
   }
 

@@ -16,11 +16,11 @@ CsrMatrix<T> Host::from_triplets(const TripletArrays<T>& triplets) {
                       array<std::int32_t>(count), array<T>(count)};
   // Each row's cursor starts at its beginning, and stops where the next row's offset belongs.
   std::int64_t* cursors = sorted.offsets.data() + 1;
-  for (std::int64_t k = 0; k < count; ++k) ++cursors[index_in(triplets.row_indices, k) - base];
+  for (std::int64_t k = 0; k < count; ++k) ++cursors[index_at(triplets.row_indices, k) - base];
   for (std::int64_t row = 0, sum = 0; row < triplets.rows; ++row) sum += std::exchange(cursors[row], sum);
   for (std::int64_t k = 0; k < count; ++k) {
-    const std::int64_t to = cursors[index_in(triplets.row_indices, k) - base]++;
-    sorted.columns[to] = static_cast<std::int32_t>(index_in(triplets.column_indices, k) - base);
+    const std::int64_t to = cursors[index_at(triplets.row_indices, k) - base]++;
+    sorted.columns[to] = static_cast<std::int32_t>(index_at(triplets.column_indices, k) - base);
     sorted.values[to] = triplets.values.data[k];
   }
   sort_and_sum(sorted, pool_, base);

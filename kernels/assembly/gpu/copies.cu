@@ -81,15 +81,15 @@ void Device::copy_segments(const SegmentList& list, void* packed, bool packing) 
     cuda::launch(copy_kernel<Word>, {blocks}, stream_, list.on_device.span().data(),
                  std::ssize(list.segments()) - 1, static_cast<std::byte*>(packed), list.bytes(), packing);
   };
-  switch (list.word_bytes(packed)) {
-    case sizeof(uint4):
-      return copy_by(uint4{});
-    case sizeof(std::uint64_t):
-      return copy_by(std::uint64_t{});
-    case sizeof(std::uint32_t):
-      return copy_by(std::uint32_t{});
-    default:
-      return copy_by(std::uint8_t{});
+  const int word_bytes = list.word_bytes(packed);
+  if (word_bytes == 16) {
+    copy_by(uint4{});
+  } else if (word_bytes == 8) {
+    copy_by(std::uint64_t{});
+  } else if (word_bytes == 4) {
+    copy_by(std::uint32_t{});
+  } else {
+    copy_by(std::uint8_t{});
   }
 }
 

@@ -93,7 +93,7 @@ __device__ int stage_kept(const Loose<T>* from, int length, const Threshold<T>& 
 }
 
 template <class T>
-__global__ void __launch_bounds__(tile_warps* warp_size) keep_kernel(Pass<T> pass) {
+__global__ void __launch_bounds__(tile_warps* warp_size, 4) keep_kernel(Pass<T> pass) {
   __shared__ Loose<T> staged_values[tile_warps][warp_run<T>];
   __shared__ std::uint16_t staged_places[tile_warps][warp_run<T>];
   __shared__ int warp_counts[tile_warps];
@@ -141,7 +141,7 @@ __global__ void __launch_bounds__(tile_warps* warp_size) keep_kernel(Pass<T> pas
   }
   for (std::int64_t row = first_row + (first_column > 0 ? 1 : 0) + lane; row * cols < begin + length;
        row += warp_size) {
-    const auto place = static_cast<int>(row * cols - begin);
+    const auto place = static_cast<std::uint16_t>(row * cols - begin);
     pass.offsets[row] = start + search(0, kept, [&](int k) { return places[k] >= place; });
   }
 }
