@@ -1,4 +1,5 @@
 #include <memory>
+#include <warpsolve/assembly.hpp>
 
 #include "apps/cli/command.hpp"
 #include "apps/cli/console.hpp"
@@ -20,6 +21,7 @@ struct Request {
   std::optional<Format> layout;
   std::optional<bool> fortran_order;
   bool compress = false;
+  std::optional<double> threshold;
   Settings settings;
 };
 
@@ -34,6 +36,26 @@ FileKind check_usage(const Request& request) {
   return kind;
 }
 
+/// Zeroes the small elements.
+template <class T>
+std::string thin(std::vector<T>& values, const detail::FileHeader& header, const Request& request) {
+  std::vector<std::uint8_t> small(values.size());
+  HostAssembler assembler({.threads = request.settings.solver.threads});
+  const std::int64_t kept =
+      assembler.from_dense(header.cols, header.rows, values, *request.threshold, small).nnz();
+  for (std::size_t k = 0; k < values.size(); ++k) {
+    if (small[k] != 0) values[k] = 0;
+  }
+  return fmt::format(", {} of {} entries kept", kept, values.size());
+}
+
+template <class T>
+std::string thin(CsrMatrix<T>& matrix, const Request& request) {
+  const std::int64_t given = matrix.nnz();
+  matrix = HostAssembler({.threads = request.settings.solver.threads}).drop_below(matrix, *request.threshold);
+  return fmt::format(", {} of {} entries kept", matrix.nnz(), given);
+}
+
 /// Returns what was converted, in words.
 template <class T>
 std::string convert(detail::FileReader& file, FileKind output_kind, const Request& request) {
@@ -43,19 +65,24 @@ std::string convert(detail::FileReader& file, FileKind output_kind, const Reques
                                      .compress = request.compress,
                                      .fortran_order = request.fortran_order.value_or(false),
                                      .non_finite = detail::NonFinite::written};
-  if (header.format == Format::array || output_kind == FileKind::table) {
-    const std::vector<T> values = file.read_columns<T>(options.threads);
+  const std::string shape = fmt::format("{} x {}", header.rows, header.cols);
+  if ((header.format == Format::array && !request.threshold) || output_kind == FileKind::table) {
+    std::vector<T> values = file.read_columns<T>(options.threads);
+    const std::string entries = request.threshold ? thin(values, header, request) : "";
     detail::write_dense<T>(request.output, {header.rows, header.cols, values}, options);
-    return fmt::format("{} x {}", header.rows, header.cols);
+    return shape + entries;
   }
-  const CsrMatrix<T> matrix = file.read_matrix<T>(options.threads);
+  CsrMatrix<T> matrix = file.read_matrix<T>(options.threads);
+  const std::string entries =
+      request.threshold ? thin(matrix, request) : fmt::format(", {} entries", matrix.nnz());
   detail::write_sparse(request.output, matrix, options);
-  return fmt::format("{} x {}, {} entries", matrix.rows, matrix.cols, matrix.nnz());
+  return shape + entries;
 }
 
 Exit run(const Request& request) {
   const FileKind output_kind = check_usage(request);
-  detail::FileReader file(request.input, detail::Role::bounds);  // It may be a file of them.
+  // It may be a file of bounds, but a threshold takes finite values only.
+  detail::FileReader file(request.input, request.threshold ? detail::Role::vectors : detail::Role::bounds);
   const ScalarType scalar = request.settings.scalar_for({&file.header()});
   const std::string what =
       with_scalar(scalar, [&]<class T>(T) { return convert<T>(file, output_kind, request); });
@@ -78,15 +105,21 @@ Command convert_command() {
     if (text != "C" && text != "F") refuse("'{}' is neither 'C' nor 'F'", text);
     request->fortran_order = text == "F";
   };
+  const auto set_threshold = [request](const std::string& text) {
+    request->threshold = detail::parse_number(text);
+    if (*request->threshold < 0) refuse("'{}' is negative; the threshold is a magnitude", text);
+  };
   return {"convert",
           "Write a matrix or vector in another format",
           "OUT's name gives its format: .mtx (Matrix Market), .npz (SciPy, sparse), .npy (NumPy, dense), or\n"
           ".txt and .csv (plain columns). All but .npz may add .gz.\n\n"
           "Examples:\n"
           "  warpsolve convert A.mtx.gz A.npz --precision single\n"
+          "  warpsolve convert measured.npy A.npz --drop-below 1e-4\n"
           "  warpsolve convert x.npy x.csv",
           {file_argument("IN", "A file in any of these formats", request->input, true),
            file_argument("OUT", "The file to write", request->output, true),
+           {"--drop-below", "T", "Keep only the entries whose magnitude is T or more", set_threshold},
            {"--layout", "csr|csc|coo", "Of a .npz output (csr)", set_layout},
            switch_argument("--compress", "Compress a .npz output", request->compress),
            {"--order", "C|F", "Of a .npy output: row after row, or column after column (C)", set_order},

@@ -23,7 +23,14 @@ void ArrayChecks::check(const char* name, const void* data, std::size_t size, st
 }
 
 void ArrayChecks::check(std::span<const ByteRange> buffers) const {
+  // Asking the driver takes longer than copying a short buffer, and it gives out addresses in blocks of this
+  // size.
+  constexpr std::uintptr_t block_bytes = 2U << 20U;
+  std::uintptr_t checked_block = UINTPTR_MAX;
   for (std::size_t number = 0; number < buffers.size(); ++number) {
+    const std::uintptr_t block = reinterpret_cast<std::uintptr_t>(buffers[number].data) / block_bytes;
+    if (buffers[number].bytes == 0 || (gpu_ != nullptr && block == checked_block)) continue;
+    checked_block = block;
     try {
       check("it", buffers[number]);
     } catch (const Error& error) {

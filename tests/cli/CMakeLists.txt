@@ -1,7 +1,8 @@
 find_package(nlohmann_json REQUIRED)
 
 warpsolve_add_test(cli_test
-  SOURCES barrier_test.cpp columns_test.cpp ct_example_test.cpp methods_test.cpp other_commands_test.cpp program.cpp
+  SOURCES barrier_test.cpp columns_test.cpp ct_example_test.cpp drop_below_test.cpp
+          methods_test.cpp other_commands_test.cpp program.cpp
           report_test.cpp solve_test.cpp terms_test.cpp
   LIBRARIES warpsolve_report nlohmann_json::nlohmann_json)
 # The work is the program's, not the test's.

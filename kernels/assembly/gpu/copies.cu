@@ -9,44 +9,56 @@ namespace warpsolve::detail::assembly {
 namespace {
 
 constexpr int copy_steps = 8;
-constexpr int copy_run = copy_steps * warp_size;
+constexpr int copy_round = copy_steps * warp_size;
 
-/// A warp takes a run of the packed vector, so a few long segments and many short ones run alike.
-template <class Word>
+/// The segment that holds byte `at`, which is `first` or after it. By a whole warp, which looks at 32 places
+/// at once.
+__device__ std::int64_t find_segment(const Segment* segments, std::int64_t first, std::int64_t last,
+                                     std::int64_t at) {
+  for (std::int64_t left = last - first; left > 0; left = last - first) {
+    const std::int64_t stride = left / warp_size + 1;
+    const std::int64_t probe = first + (cuda::lane_index() + 1) * stride;
+    first += stride * __popc(cuda::lanes_where(probe <= last && segments[probe].start <= at));
+    last = min(last, first + stride - 1);
+  }
+  return first;
+}
+
+/// A warp takes `rounds` rounds of the packed vector, so a few long segments and many short ones run alike.
+template <class Word, bool Packing>
 __global__ void __launch_bounds__(cuda::default_threads)
-    copy_kernel(const Segment* __restrict__ segments, std::int64_t segment_count, std::byte* packed,
-                std::int64_t bytes, bool packing) {
-  constexpr std::int64_t word = sizeof(Word);
-  const std::int64_t begin = cuda::grid_thread() / warp_size * copy_run * word;
-  if (begin >= bytes) return;
-  const auto holder_of = [&](std::int64_t at, std::int64_t first, std::int64_t last) {
-    return search(first, last, [&](std::int64_t k) { return segments[k + 1].start > at; });
-  };
-  std::int64_t number = holder_of(begin, 0, segment_count - 1);
-  const std::int64_t last = min(number + copy_run, segment_count - 1);  // Each holds a word or more.
-  Segment segment = segments[number];
-  std::int64_t end = segments[number + 1].start;
-
-  Word loaded[copy_steps];
-  Word* targets[copy_steps];
-#pragma unroll
-  for (int step = 0; step < copy_steps; ++step) {
-    const std::int64_t at = begin + (step * warp_size + cuda::lane_index()) * word;
-    targets[step] = nullptr;
-    if (at >= bytes) continue;
-    if (at >= end) {
-      number = segments[number + 2].start > at ? number + 1 : holder_of(at, number + 2, last);
-      segment = segments[number];
-      end = segments[number + 1].start;
-    }
+    copy_kernel(const Segment* __restrict__ segments, std::int64_t last, std::byte* packed,
+                std::int64_t bytes, int rounds) {
+  constexpr std::int64_t round_bytes = copy_round * sizeof(Word);
+  const auto copy = [&](const Segment& segment, std::int64_t at, auto use) {
     auto* separate = reinterpret_cast<Word*>(segment.data + (at - segment.start));
     auto* together = reinterpret_cast<Word*>(packed + at);
-    loaded[step] = *(packing ? separate : together);
-    targets[step] = packing ? together : separate;
-  }
+    use(Packing ? separate : together, Packing ? together : separate);
+  };
+  std::int64_t begin = cuda::grid_thread() / warp_size * rounds * round_bytes;
+  const std::int64_t end = min(begin + rounds * round_bytes, bytes);
+  if (begin >= end) return;
+  std::int64_t first = find_segment(segments, 0, last, begin);
+  for (; begin < end; begin += round_bytes) {
+    const std::int64_t own = begin + cuda::lane_index() * sizeof(Word);
+    if (segments[first + 1].start >= begin + round_bytes) {
+      copy(segments[first], own, [](const Word* from, Word* to) {
+        Word loaded[copy_steps];
 #pragma unroll
-  for (int step = 0; step < copy_steps; ++step) {
-    if (targets[step] != nullptr) *targets[step] = loaded[step];
+        for (int step = 0; step < copy_steps; ++step) loaded[step] = from[step * warp_size];
+#pragma unroll
+        for (int step = 0; step < copy_steps; ++step) to[step * warp_size] = loaded[step];
+      });
+      continue;
+    }
+    // Each segment holds a word or more.
+    const std::int64_t next =
+        find_segment(segments, first, min(first + copy_round + 1, last), begin + round_bytes);
+    for (std::int64_t at = own; at < min(begin + round_bytes, end); at += warp_size * sizeof(Word)) {
+      first = search(first, next, [&](std::int64_t k) { return segments[k + 1].start > at; });
+      copy(segments[first], at, [](const Word* from, Word* to) { *to = *from; });
+    }
+    first = next;
   }
 }
 
@@ -77,9 +89,14 @@ __global__ void __launch_bounds__(cuda::default_threads)
 void Device::copy_segments(const SegmentList& list, void* packed, bool packing) const {
   if (list.bytes() == 0) return;
   const auto copy_by = [&]<class Word>(Word) {
-    const std::int64_t blocks = ceil_div(list.bytes(), sizeof(Word) * copy_steps * cuda::default_threads);
-    cuda::launch(copy_kernel<Word>, {blocks}, stream_, list.on_device.span().data(),
-                 std::ssize(list.segments()) - 1, static_cast<std::byte*>(packed), list.bytes(), packing);
+    // Several rounds share a search, once there are warps enough to fill the GPU.
+    constexpr std::int64_t ample_warps = 16384;
+    const std::int64_t all_rounds = ceil_div(list.bytes(), sizeof(Word) * copy_round);
+    const auto rounds = static_cast<int>(std::clamp<std::int64_t>(all_rounds / ample_warps, 1, 8));
+    cuda::launch(packing ? copy_kernel<Word, true> : copy_kernel<Word, false>,
+                 {ceil_div(all_rounds, rounds * cuda::default_threads / warp_size)}, stream_,
+                 list.on_device.span().data(), std::ssize(list.segments()) - 2,
+                 static_cast<std::byte*>(packed), list.bytes(), rounds);
   };
   const int word_bytes = list.word_bytes(packed);
   if (word_bytes == 16) {
