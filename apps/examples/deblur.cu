@@ -1,10 +1,10 @@
 // From a dense array on the GPU to a regularised solution, with no array crossing to the host: a camera's
-// blur is compressed to a sparse A, and a noisy picture is restored by minimising |A x - b|^2 + lambda^2 |D
-// x|^2.
+// blur is compressed to a sparse A, and a noisy picture is restored by minimising
+// |A x - b|^2 + lambda^2 |D x|^2.
+#include <array>
 #include <cmath>
-#include <cstdio>
 #include <exception>
-#include <string>
+#include <iostream>
 #include <warpsolve/grid_loops.cuh>
 #include <warpsolve/solver.hpp>
 
@@ -15,8 +15,7 @@ using namespace warpsolve;
 constexpr int side = 96;
 constexpr int pixels = side * side;
 
-/// Stands in for a measured system matrix: what each pixel sees of each other, more blurred toward the
-/// corners.
+/// Stands in for a measured system matrix: what each pixel sees of the others, blurred most in the corners.
 DeviceVector<float> measure_camera(DeviceAssembler& gpu) {
   auto dense = gpu.zeros<float>(std::int64_t{pixels} * pixels);
   for_each(gpu, Grid(side, side, side, side), [to = dense.span().data()] __device__(const GridIndex<4>& at) {
@@ -55,23 +54,31 @@ double percent_from_scene(DeviceAssembler& gpu, const float* x) {
   return 100 * std::sqrt(error / size);
 }
 
+DeviceVector<float> restore(DeviceAssembler& gpu, DeviceSpan<const float> camera,
+                            DeviceSpan<const float> picture, double lambda) {
+  const auto a = gpu.from_dense(pixels, pixels, camera, 1e-5);
+  const auto d = gpu.gradient<float>(Grid(side, side));
+  Solver solver(gpu.stack_rows<float>({a, {d, lambda}}));
+
+  const auto flat = gpu.zeros<float>(d.rows);
+  auto b = gpu.zeros<float>(solver.rows());
+  gpu.pack(gpu.segments(std::array{picture, flat.span()}), b.span());
+
+  auto x = gpu.zeros<float>(pixels);
+  const Summary summary = solver.solve(b.span(), x.span(), {.max_iterations = 2000});
+  std::cout << a.nnz() << " entries, lambda " << lambda << ": " << to_string(summary.status);
+  return x;
+}
+
 void deblur() {
   DeviceAssembler gpu;
   const DeviceVector<float> camera = measure_camera(gpu);
-  const auto a = gpu.from_dense(pixels, pixels, camera.span(), 1e-5);
-  const auto d = gpu.gradient<float>(Grid(side, side));
-  std::printf("kept %.1f%% of the entries\n", 100.0 * a.nnz() / camera.size());
-
-  auto b = gpu.zeros<float>(a.rows + d.rows);  // The picture, and then zeros for D's rows.
-  take_picture(gpu, camera.span(), b.span());
-  std::printf("data: error %.1f%%\n", percent_from_scene(gpu, b.span().data()));
-
+  auto picture = gpu.zeros<float>(pixels);
+  take_picture(gpu, camera.span(), picture.span());
+  std::cout << "picture: error " << percent_from_scene(gpu, picture.span().data()) << "%\n";
   for (const double lambda : {0.0, 0.05}) {
-    Solver solver(gpu.stack_rows<float>({a, {d, lambda}}));
-    auto x = gpu.zeros<float>(pixels);
-    const Summary summary = solver.solve(b.span(), x.span(), {.max_iterations = 2000});
-    std::printf("%s: %s, error %.1f%%\n", lambda > 0 ? "smooth" : "plain",
-                std::string(to_string(summary.status)).c_str(), percent_from_scene(gpu, x.span().data()));
+    const DeviceVector<float> x = restore(gpu, camera.span(), picture.span(), lambda);
+    std::cout << ", error " << percent_from_scene(gpu, x.span().data()) << "%\n";
   }
 }
 
@@ -82,7 +89,7 @@ int main() {
     deblur();
     return 0;
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "deblur: %s\n", error.what());
+    std::cerr << "deblur: " << error.what() << '\n';
     return 1;
   }
 }

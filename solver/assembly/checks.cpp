@@ -23,8 +23,7 @@ void ArrayChecks::check(const char* name, const void* data, std::size_t size, st
 }
 
 void ArrayChecks::check(std::span<const ByteRange> buffers) const {
-  // Asking the driver takes longer than copying a short buffer, and it gives out addresses in blocks of this
-  // size.
+  // Asking the driver takes longer than copying a short buffer, and it hands out memory in such blocks.
   constexpr std::uintptr_t block_bytes = 2U << 20U;
   std::uintptr_t checked_block = UINTPTR_MAX;
   for (std::size_t number = 0; number < buffers.size(); ++number) {

@@ -15,6 +15,9 @@ warpsolve_refuses(CONST_SOURCE_ZEROED "error[^\n]*output operand must not be con
 warpsolve_refuses(PACKED_OF_OTHER_TYPE "error[^\n]*differs from the solver's")
 warpsolve_refuses(TEMPORARY_BUFFERS "error[^\n]*must outlive their Segments")
 
+add_test(NAME Manual.QuotesTheDeblurExample
+         COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -P ${CMAKE_CURRENT_SOURCE_DIR}/manual_test.cmake)
+
 if(WARPSOLVE_HAS_CUDA)
   add_executable(assembly_gpu_test ${suite} on_gpu.cpp on_gpu_kernels.cu ../gpu/main.cpp)
   warpsolve_configure_test(assembly_gpu_test)

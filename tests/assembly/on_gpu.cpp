@@ -50,6 +50,37 @@ TEST_F(DeviceAssembly, CopiesAreOneLaunchEachAndCanBeCaptured) {
   cudaGraphDestroy(graph);
 }
 
+// The sample that sizes the output seldom sees the start of its stretches, which here are the rows.
+TEST_F(DeviceAssembly, AnOutputThatWasGuessedTooSmallIsMadeAgain) {
+  constexpr int rows = 16384;
+  constexpr int cols = 128;
+  const std::vector<float> edge = random_values<float>(8 * rows);
+  std::vector<float> values(rows * cols);
+  for (int i = 0; i < rows; ++i) std::copy_n(&edge[8 * i], 8, &values[i * cols]);
+  EXPECT_TRUE(same_matrix(assembler.from_dense(rows, cols, Held(values).span(), 0.125),
+                          oracle::from_dense(rows, cols, values, 0.125)));
+}
+
+template <class T>
+class LongRuns : public AssemblyTest {};
+TYPED_TEST_SUITE(LongRuns, Scalars);
+
+// Only in a large and mostly empty array does a warp take more elements than its shared memory holds.
+TYPED_TEST(LongRuns, ClumpsOverflowTheStage) {
+  constexpr std::int64_t cols = 1009;
+  constexpr std::int64_t rows = 80000 / sizeof(TypeParam);
+  constexpr int longest = 9000;
+  const auto clump = this->template random_values<TypeParam>(longest);
+  std::vector<TypeParam> values(rows * cols);
+  for (int k = 0; k < 60; ++k) {
+    std::copy_n(clump.begin(), this->between(1, longest), &values[this->between(0, rows * cols - longest)]);
+  }
+  std::ranges::copy(clump, values.end() - longest);
+  const Held dense(values, alignof(TypeParam));
+  EXPECT_TRUE(same_matrix(this->assembler.from_dense(rows, cols, dense.span(), 0.0625),
+                          oracle::from_dense(rows, cols, values, 0.0625)));
+}
+
 TEST(DeviceResults, OutliveTheirAssemblerAndItsStream) {
   cudaStream_t stream = nullptr;
   require_success(cudaStreamCreate(&stream));

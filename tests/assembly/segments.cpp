@@ -12,9 +12,10 @@ using Bytes = std::vector<std::uint8_t>;
 class Copies : public AssemblyTest {
  protected:
   Bytes random_bytes(std::size_t count) {
-    Bytes bytes(count);
-    for (std::uint8_t& byte : bytes) byte = random();
-    return bytes;
+    std::vector<std::uint64_t> words(count / sizeof(std::uint64_t) + 1);
+    for (std::uint64_t& word : words) word = random();
+    const auto* bytes = reinterpret_cast<const std::uint8_t*>(words.data());
+    return {bytes, bytes + count};
   }
 };
 
@@ -76,6 +77,15 @@ TYPED_TEST(Packing, AnyLengthsGoThereAndBack) {
     this->expect_round_trip(random_lengths(2000, 40), shift);
     this->expect_round_trip(random_lengths(60, 1500), shift);
   }
+}
+
+using PackingBytes = Packing<std::uint8_t>;
+
+// From 8 MB of single bytes on, a GPU's warp takes several rounds and carries its place between them.
+TEST_F(PackingBytes, ManyRoundsOfMixedLengths) {
+  std::vector<std::int64_t> lengths(9000);
+  for (std::int64_t& length : lengths) length = between(0, between(0, 1) == 0 ? 20 : 4000);
+  expect_round_trip(lengths, 3);
 }
 
 TEST_F(Copies, OverlapsAreRefusedOnlyWhereTheyMatter) {

@@ -1,4 +1,6 @@
 // gradient, laplacian and stack_rows, and what they are for.
+#include <unistd.h>
+
 #include <cmath>
 #include <warpsolve/solver.hpp>
 
@@ -82,13 +84,19 @@ TEST_F(Stencils, TheSmallestGrids) {
 TEST_F(Stencils, LimitsAreRefusedAtOnce) {
   EXPECT_FAILS(assembler.laplacian<float>(Grid(50000, 50000)), "2500000000 points");
   EXPECT_FAILS(assembler.gradient<float>(Grid(1000, 1000, 1000)), "2997000000 rows");
-  EXPECT_FAILS(assembler.laplacian<std::complex<double>>(Grid(14, 14, 14, 14, 15, 15, 15, 16)),
-               "need at least", ErrorKind::memory);
   EXPECT_FAILS(assembler.gradient<float>(Grid(3, 3), {.spacing = {1}}),
                "1 spacings, but the grid has 2 axes");
   for (const double spacing : {0.0, -1.0, 1e-20, 1e20, std::nan("")}) {
     EXPECT_FAILS(assembler.laplacian<float>(Grid(3, 3), {.spacing = {1, spacing}}), "spacing[1] is");
   }
+}
+
+TEST_F(Stencils, OneTooLargeForTheMemoryIsRefused) {
+  if (place == Memory::host && sysconf(_SC_PHYS_PAGES) * getpagesize() > 600'000'000'000) {
+    GTEST_SKIP() << "this host could hold the largest stencil";
+  }
+  EXPECT_FAILS(assembler.laplacian<std::complex<double>>(Grid(14, 14, 14, 14, 15, 15, 15, 16)),
+               "need at least", ErrorKind::memory);
 }
 
 TEST_F(Stencils, BadBlocksAreNamed) {

@@ -1,5 +1,4 @@
-// Counts what each part of a dense array keeps, then writes it. Parts ignore rows, so any shape is shared
-// evenly.
+// Counts what each part of a dense array keeps, then writes it. Parts ignore rows, so any shape goes alike.
 #include "kernels/assembly/cpu/host.hpp"
 
 namespace warpsolve::detail::assembly {

@@ -1,7 +1,6 @@
 // A dense array to CSR in one read. The array is cut into runs that ignore its rows, so any shape goes alike.
 // A warp closes up its run's kept entries in shared memory, learns from the blocks before its own where they
-// go, and writes them out whole. A run that keeps more than its stage holds reads the rest again, from the
-// caches.
+// go, and writes them out whole. What does not fit on the stage is read again, from the caches.
 #pragma once
 
 #include <warpsolve/grid.hpp>

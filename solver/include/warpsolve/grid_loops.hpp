@@ -27,8 +27,7 @@ struct AssemblerAccess {
 };
 
 /// The order of a reduction, which depends on the grid's size alone. Positions are cut into parts; within a
-/// part, lane k takes every 256th from the kth, and the lanes are combined by halves; then the parts, in
-/// turn.
+/// part, lane k takes every 256th from the kth, and the lanes are combined by halves; then the parts.
 struct GridParts {
   static constexpr int lanes = 256;
 

@@ -1,0 +1,10 @@
+# The manual's example must be a piece of the program that is compiled and run.
+file(READ ${ROOT}/docs/assembly.md page)
+file(READ ${ROOT}/apps/examples/deblur.cu program)
+if(NOT page MATCHES "```cpp\n([^`]+)```")
+  message(FATAL_ERROR "docs/assembly.md has no example")
+endif()
+string(FIND "${program}" "${CMAKE_MATCH_1}" place)
+if(place EQUAL -1)
+  message(FATAL_ERROR "the example in docs/assembly.md differs from apps/examples/deblur.cu")
+endif()
