@@ -35,7 +35,7 @@ TEST_F(DropBelow, RepeatsAreSummedFirstAndMagnitudesCompared) {
 
 TEST_F(DropBelow, PlainColumnsGetZeros) {
   EXPECT_EQ(run("convert A.mtx kept.csv --drop-below 3").out, "3 x 2, 2 of 6 entries kept, float64\n");
-  EXPECT_EQ(read("kept.csv"), "0,0\n0,3\n4,0\n");
+  EXPECT_EQ(read("kept.csv"), "0e+00,0e+00\n0e+00,3e+00\n4e+00,0e+00\n");
 }
 
 TEST_F(DropBelow, BadInputIsRefused) {
