@@ -54,10 +54,6 @@ class DenseRun {
         begin_(min(number * pass.run, pass.rows * pass.cols)),
         length_(static_cast<int>(min(pass.rows * pass.cols - begin_, std::int64_t{pass.run}))) {}
 
-  __device__ void prefetch() const {
-    if (length_ == pass_.run && begin_ > 0) cuda::prefetch(pass_.dense + begin_, length_);
-  }
-
   [[nodiscard]] __device__ bool has_more() const { return last_ < length_; }
 
   __device__ void stage_more() {
@@ -156,7 +152,6 @@ __global__ void __launch_bounds__(dense_warps* warp_size) dense_kernel(const Den
   const unsigned address = cuda::shuffle(static_cast<unsigned>(__cvta_generic_to_shared(stages + warp)), 0);
   DenseRun<T> run(pass, std::int64_t{blockIdx.x} * dense_warps + warp,
                   *static_cast<Stage<T>*>(__cvta_shared_to_generic(address)));
-  run.prefetch();
   run.stage_more();
   const int kept = run.count_kept();
   if (lane == 0) warp_counts[warp] = kept;
