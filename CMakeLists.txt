@@ -4,6 +4,7 @@ project(warpsolve VERSION 0.1.0 LANGUAGES CXX
 
 set(WARPSOLVE_CUDA AUTO CACHE STRING "Build the GPU back ends: ON, OFF, or AUTO for wherever nvcc is found")
 set(WARPSOLVE_CUDA_ARCHITECTURES "" CACHE STRING "Narrow the GPU build for development, for example to 90")
+set(WARPSOLVE_MPI AUTO CACHE STRING "Build the MPI component: ON, OFF, or AUTO for wherever MPI is found")
 set(WARPSOLVE_SANITIZE "" CACHE STRING "Sanitizers for host code, for example address,undefined")
 option(WARPSOLVE_BUILD_APPS "Build the command line and the benchmark" ${PROJECT_IS_TOP_LEVEL})
 option(WARPSOLVE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
@@ -18,6 +19,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 include(cmake/cuda.cmake)
+include(cmake/mpi.cmake)
 include(cmake/compiler.cmake)
 
 find_package(Threads REQUIRED)

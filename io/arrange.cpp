@@ -7,20 +7,13 @@
 #include <utility>
 
 #include "io/large_arrays.hpp"
+#include "io/symmetry.hpp"
 #include "io/transpose.hpp"
 #include "kernels/core/arithmetic.hpp"
 #include "kernels/core/canonical.hpp"
 
 namespace warpsolve::detail {
 namespace {
-
-template <class T>
-T mirror_image(T value, Symmetry symmetry) {
-  if constexpr (is_complex<T>) {
-    if (symmetry == Symmetry::hermitian) return std::conj(value);
-  }
-  return symmetry == Symmetry::skew_symmetric ? -value : value;
-}
 
 template <class T>
 void allocate_entries(CsrMatrix<T>& matrix, std::int64_t nnz, ThreadPool& pool) {

@@ -10,6 +10,7 @@
 #include "io/large_arrays.hpp"
 #include "io/limits.hpp"
 #include "io/pipeline.hpp"
+#include "io/symmetry.hpp"
 #include "io/value_collector.hpp"
 
 namespace warpsolve::detail {
@@ -102,12 +103,9 @@ class Collector {
     const auto pair = find_mirrored_pair(all_.rows, all_.columns, pool);
     if (!pair) return;
     const auto [first, second] = *pair;
-    source_.refuse_line(
-        line_of(second),
-        fmt::format("entry ({0}, {1}) mirrors ({1}, {0}) on line {2}, but a {3} file gives only one of "
-                    "each pair; if it lists both triangles, change '{3}' to 'general' in the banner",
-                    all_.rows[second] + 1, all_.columns[second] + 1, line_of(first),
-                    to_string(header_.symmetry)));
+    source_.refuse_line(line_of(second),
+                        both_triangles(all_.rows[second], all_.columns[second],
+                                       fmt::format(" on line {}", line_of(first)), header_.symmetry));
   }
 
   [[nodiscard]] std::int64_t line_of(std::int64_t entry) const {

@@ -51,6 +51,8 @@ class FileReader {
   /// Every element, column after column. `expected_length` is a column's.
   template <Scalar T>
   std::vector<T> read_columns(int threads = 0, std::int64_t expected_length = 0);
+  /// Refuses dimensions that the declared entries do not justify. The read functions do this themselves.
+  void check_emptiness(std::int64_t expected_length) const;
 
  private:
   struct Body;
@@ -58,7 +60,6 @@ class FileReader {
   void open(std::unique_ptr<InputFile> file, Role role);
   template <Scalar T>
   auto read_body(int threads, auto arrange);
-  void check_emptiness(std::int64_t expected_length) const;
   void check_empty_columns() const;
   [[noreturn]] void refuse_shape(std::string_view cause) const;
 

@@ -29,6 +29,7 @@ bool LineSource::take(TextBlock& block) {
   const std::string_view text(buffer, size);
   block.text = text.substr(0, length_of_whole_lines(text));
   carried_ = text.substr(block.text.size());
+  taken_ += std::ssize(block.text);
   return true;
 }
 

@@ -26,7 +26,12 @@ class LineSource {
   /// Returns false at the end. Throws BadLine if the block's first line does not fit in it.
   bool take(TextBlock& block);
   /// Makes the unused end of the last block the start of the next.
-  void put_back(std::string_view text) { carried_.insert(0, text); }
+  void put_back(std::string_view text) {
+    carried_.insert(0, text);
+    taken_ -= std::ssize(text);
+  }
+  /// It counts a line feed that the last line lacks.
+  [[nodiscard]] std::int64_t bytes_taken() const { return taken_; }
 
   /// Refuses too much text for so few entries.
   void check_padding(std::int64_t bytes, std::int64_t entries, std::int64_t line) const;
@@ -35,6 +40,7 @@ class LineSource {
  private:
   std::unique_ptr<ByteSource> bytes_;
   std::string carried_;
+  std::int64_t taken_ = 0;
 };
 
 }  // namespace warpsolve::detail

@@ -1,5 +1,5 @@
 add_library(warpsolve STATIC
-  column.cpp devices.cpp group.cpp method_choice.cpp operand_checks.cpp option_table.cpp options.cpp
+  agreement.cpp column.cpp devices.cpp group.cpp line_scales.cpp method_choice.cpp operand_checks.cpp option_table.cpp options.cpp
   prepared_matrix.cpp solve.cpp solver.cpp spectrum.cpp summary.cpp term_loader.cpp warnings.cpp engines/factory.cpp)
 warpsolve_configure(warpsolve)
 target_include_directories(warpsolve PUBLIC include)
@@ -8,4 +8,7 @@ target_link_libraries(warpsolve PUBLIC warpsolve_core warpsolve_io PRIVATE warps
 add_subdirectory(engines)
 add_subdirectory(verify)
 add_subdirectory(cones)
+if(WARPSOLVE_HAS_MPI)
+  add_subdirectory(mpi)
+endif()
 add_subdirectory(assembly)

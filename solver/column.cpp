@@ -35,8 +35,13 @@ std::string Column::name_of(const char* vector) const {
   return index_ ? fmt::format("column {} of {}", *index_ + 1, vector) : vector;
 }
 
+InputNorms Column::input_norms() const {
+  const InputNorms own = engine().input_norms(lane_);
+  return {engine().facts().ranks->norm_of(own.rhs), own.start};
+}
+
 bool Column::keeps_start() const {
-  const InputNorms norms = engine().input_norms(lane_);
+  const InputNorms norms = input_norms();
   if (!std::isfinite(norms.rhs)) refuse("{} holds a NaN or an infinity, or its norm overflows", name_of("b"));
   if (!std::isfinite(norms.start))
     refuse("{} holds a NaN or an infinity, or its norm overflows", name_of("the start vector"));
@@ -45,7 +50,7 @@ bool Column::keeps_start() const {
 }
 
 void Column::choose_scale(bool start_is_users) {
-  const InputNorms norms = engine().input_norms(lane_);
+  const InputNorms norms = input_norms();
   const int start_size = norms.start > 0 ? std::ilogb(norms.start) + exponents_.matrix : 0;
   int size = norms.rhs > 0 ? std::ilogb(norms.rhs) : start_size;
   // The products use the matrix unscaled, which takes up part of a float's range.
@@ -119,9 +124,13 @@ void Column::judge() {
 std::optional<Status> Column::verdict(Outcome outcome) {
   if (outcome == Outcome::diverged)
     return is_landweber() || std::isfinite(norms_->residual) ? Status::diverged : Status::breakdown;
-  if (outcome == Outcome::limit_reached && options_.iterations) return Status::completed;
+  if (outcome == Outcome::limit_reached && options_.iterations) {
+    const bool finite = std::isfinite(norms_->residual + norms_->normal_residual);
+    return finite ? Status::completed : is_landweber() ? Status::diverged : Status::breakdown;
+  }
   if (options_.noise && std::ldexp(norms_->misfit, exponents_.residual()) <= *options_.noise)
     return Status::noise_level;
+  if (has_skipped_a_damped_answer()) return std::nullopt;
   stopped_by_ = rules().converged(*norms_);
   if (stopped_by_) return Status::converged;
   if (outcome == Outcome::limit_reached) return Status::iteration_limit;
@@ -137,6 +146,13 @@ std::optional<Status> Column::verdict(Outcome outcome) {
     monitor().noise_goal = -1;
   }
   return std::nullopt;
+}
+
+/// Under heavy damping, x = 0 passes the test on A^H r, and one iteration finds the answer.
+bool Column::has_skipped_a_damped_answer() const {
+  const Outcome outcome = monitor().outcome;
+  return options_.damp > 0 && monitor().iteration == 0 && norms_->solution == 0 &&
+         norms_->normal_residual > 0 && (outcome == Outcome::goal_met || outcome == Outcome::rounded);
 }
 
 void Column::aim_lower() {
@@ -175,13 +191,16 @@ std::optional<Status> Column::after_krylov_stopped(Outcome outcome) {
     return std::nullopt;
   }
 
-  if (norms.residual <= tests.tolerance * rhs_norm_) {
-    stopped_by_ = tests.converged(norms, engine().size_of_terms(lane_));
+  StoppingRules finer = tests;
+  if (norms.residual <= tests.tolerance * rhs_norm_ || problem_.terms.recipe.has(Term::scaling)) {
+    finer.size_of_terms = engine().size_of_terms(lane_);
+    stopped_by_ = finer.converged(norms);
     if (stopped_by_) return Status::converged;
   }
 
   // Starting again from x forgets what the recurrences have got wrong.
-  stopped_by_ = tests.at_rounding_level(norms, 0);
+  stopped_by_ = problem_.terms.recipe.has(Term::scaling) ? finer.at_rounding_level(norms, 0) : std::nullopt;
+  if (!stopped_by_) stopped_by_ = tests.at_rounding_level(norms, 0);
   const bool unsolved =
       stopped_by_ != StoppingTest::residual || norms.residual > rhs_norm_ / 10 || looks_singular(1);
   if (is_square_method(method) && unsolved) stopped_by_.reset();
@@ -206,13 +225,31 @@ bool Column::is_abandoned() const {
   if (status_ == Status::breakdown || status_ == Status::diverged ||
       stopped_by_ == StoppingTest::normal_residual)
     return true;
-  return status_ == Status::precision_limit && looks_singular(1e-2);
+  // At a limit, an x that has run off along the null space is no place to continue from.
+  const double first = monitor().first_residual_squared;
+  const bool grew = first >= 0 && squared_magnitude(norms_->residual) > first;
+  return (status_ == Status::precision_limit || grew) && looks_singular(1e-2);
 }
 
 /// Rounding gives a singular matrix a condition number of about 1 / epsilon; this asks for a share of that.
 bool Column::looks_singular(double share) const {
   const double shown_by_x = std::sqrt(problem_.matrix_squared) * norms_->solution / rhs_norm_;
   return condition_estimate().value_or(shown_by_x) * precision().epsilon() > share;
+}
+
+/// What the condition number is at least, whatever the iteration has met; 0 if nothing says.
+double Column::least_condition() const {
+  const double damp = problem_.terms.damp;
+  const bool scaled = problem_.terms.recipe.has(Term::scaling);
+  const Setup& setup = problem_.attempt.setup;
+  // Only the damping acts on the null space, which iterates from zero reach only through a scaling.
+  if (damp > 0 && setup.rows < setup.cols && (options_.start_from_x || scaled))
+    return std::sqrt(problem_.matrix_squared) / damp;
+  // An l1 term is meant to drop small columns, and a Krylov method's own tests see them once scaled.
+  const auto [rows, columns] = problem_.lines;
+  if (rows == 0 || options_.l1 > 0) return 0;
+  const double least = scaled && !is_landweber() ? rows : std::min(rows, columns);
+  return std::sqrt(problem_.matrix_squared) / std::hypot(least, damp);
 }
 
 StoppingRules Column::rules() const {
@@ -254,16 +291,17 @@ void Column::report(double loss) {
     return;
   }
   const bool ran = control.monitor.first_residual_squared >= 0;
-  Ending ending{.adjoint_error = problem_.adjoint_error};
+  Ending ending{.adjoint_error = problem_.adjoint_error, .least_condition = least_condition()};
   summary_.status = *status_;
   summary_.stopped_by = stopped_by_;
   ending.singular = is_square_method(problem_.attempt.method) && looks_singular(1e-2);
   if (ran && is_landweber() && control.monitor.blew_up(norms.residual * norms.residual))
     summary_.status = Status::diverged;
   ending.out_of_range = loss > precision().epsilon() * norms.solution && summary_.status != Status::diverged;
-  if (ending.out_of_range) {
-    summary_.status = Status::breakdown;
-  }
+  // Rounding level is relative to x, and means nothing for one so large that zero would do better.
+  ending.worse_than_zero = summary_.status == Status::precision_limit && !is_proximal(options_) &&
+                           norms.residual > 1.01 * rhs_norm_;
+  if (ending.out_of_range || ending.worse_than_zero) summary_.status = Status::breakdown;
   if (!summary_.has_answer()) summary_.stopped_by.reset();
   // Measured against b too, so that noise around an exact start is no growth.
   ending.residual_grew =

@@ -18,6 +18,7 @@ struct Attempt {
   const Stopwatch& clock;
   Method method;
   bool tentative;  ///< Another method takes over if this one falters.
+  int seed = 0;    ///< Of the noise that stands for a null b.
 };
 
 /// What all the columns share. The norms are as TermLoader gives them, or 0 if the solve needs none.
@@ -27,6 +28,7 @@ struct Problem {
   double matrix_squared = 0;
   double scaled_squared = 0;
   double adjoint_error = 0;
+  LineScales lines{};
 };
 
 class Column {
@@ -64,6 +66,9 @@ class Column {
   [[nodiscard]] std::string name_of(const char* vector) const;
   [[nodiscard]] std::optional<double> condition_estimate() const;
   [[nodiscard]] bool looks_singular(double share) const;
+  [[nodiscard]] InputNorms input_norms() const;
+  [[nodiscard]] double least_condition() const;
+  [[nodiscard]] bool has_skipped_a_damped_answer() const;
 
   void set_goals();
   std::optional<Status> verdict(Outcome outcome);

@@ -20,7 +20,12 @@ Problem problem_of(const Attempt& attempt) {
     problem.matrix_squared = loader.squared_norm(problem.terms);
     problem.scaled_squared = loader.squared_norm_with_scaling(problem.terms);
   }
-  if (attempt.matrix.engine().facts().matrix_free) problem.adjoint_error = attempt.matrix.adjoint_error();
+  if (attempt.matrix.engine().facts().matrix_free) {
+    problem.adjoint_error = attempt.matrix.adjoint_error();
+  } else if (!options.iterations) {
+    problem.lines = loader.line_scales(problem.terms);
+  }
+  problem.terms.recipe.seed = attempt.seed;
   return problem;
 }
 
@@ -40,7 +45,8 @@ Group::Group(const Attempt& attempt, const Systems& systems, std::span<Summary> 
       trace_(options_.record_history ? trace_capacity : 0) {
   // The method's own vectors come first, since sharing can do without memory and they cannot.
   engine_.prepare(problem_.terms.recipe, 1);
-  if (count == 1) return;
+  // Ranks could have room for different numbers of lanes.
+  if (count == 1 || engine_.facts().ranks->split) return;
   fewest_shared_ = engine_.fewest_shared_lanes();
   const std::size_t most = std::min<std::size_t>(count, most_lanes);
   if (run_side_by_side(engine_, most))
@@ -100,8 +106,13 @@ void Group::iterate() {
     const PerLane<int> open = lanes_where([](const Column& column) { return column.is_open(); });
     if (open.empty()) return;
     const double began = clock.seconds();
-    const bool cancelled = options_.cancel.stop_requested();
-    if (cancelled || began >= time_limit) {
+    const std::int64_t batch = batches.next(!options_.iterations, began, time_limit - began);
+    // Each rank has its own clock and token, and the most cautious decides.
+    std::array<double, 3> view{options_.cancel.stop_requested() ? 1.0 : 0.0, began,
+                               -static_cast<double>(batch)};
+    engine_.facts().ranks->maximise(view);
+    const bool cancelled = view[0] != 0;
+    if (cancelled || view[1] >= time_limit) {
       for (const int lane : open) columns_[lane]->end(cancelled ? Status::cancelled : Status::time_limit);
       return;
     }
@@ -117,8 +128,7 @@ void Group::iterate() {
     // Which lanes are still open depends on the clock, so a deterministic solve keeps them all.
     const PerLane<int> lanes =
         lanes_where([&](const Column& column) { return deterministic || column.is_open(); });
-    const std::int64_t count =
-        std::min(batches.next(!options_.iterations, began, time_limit - began), most_left);
+    const std::int64_t count = std::min(static_cast<std::int64_t>(-view[2]), most_left);
     engine_.iterate(lanes.span(), count, lanes.size() >= fewest_shared_);
     std::int64_t most_run = 0;
     for (const int lane : open)

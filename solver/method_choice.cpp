@@ -7,10 +7,16 @@
 
 namespace warpsolve::detail {
 
+void require_splittable(Method method) {
+  if (!is_square_method(method)) return;
+  refuse("{} does not run over MPI, which splits the rows but not x: use lsmr", to_string(method));
+}
+
 Method choose_method(PreparedMatrix& matrix, const SolveOptions& options) {
   const ExecutorFacts& facts = matrix.engine().facts();
-  const bool square = facts.rows == facts.cols;
+  const bool square = facts.rows == facts.cols && !facts.ranks->split;
   const double epsilon = matrix.precision().epsilon();
+  if (facts.ranks->split) require_splittable(options.method);
   if (is_square_method(options.method) && !square) {
     refuse("{} needs a square matrix, and this one is {} x {}: use lsmr", to_string(options.method),
            facts.rows, facts.cols);

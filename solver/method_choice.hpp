@@ -21,6 +21,9 @@ inline bool leave_room(double lower, double upper) {
   return lower <= upper && lower < infinity && upper > -infinity;
 }
 
+/// Refuses a method that cannot run over MPI.
+void require_splittable(Method method);
+
 /// The method asked for, unless the matrix rules it out, or else the first that `automatic` tries.
 Method choose_method(PreparedMatrix& matrix, const SolveOptions& options);
 

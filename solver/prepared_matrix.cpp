@@ -23,6 +23,7 @@ std::unique_ptr<PreparedMatrix> PreparedMatrix::sibling() const {
 void PreparedMatrix::replace_values(const CsrArrays& arrays) {
   const ExecutorFacts& facts = engine_->facts();
   if (facts.matrix_free) refuse("an operator has no values to replace: make a new Solver when it changes");
+  if (facts.ranks->split) refuse("a solver over MPI takes no new values: make a new one");
   check_shape(arrays);
   if (arrays.rows != facts.rows || arrays.cols != facts.cols) {
     refuse("the new matrix is {} x {}, but this solver's is {} x {}: make a new Solver", arrays.rows,
@@ -35,7 +36,8 @@ void PreparedMatrix::replace_values(const CsrArrays& arrays) {
 }
 
 void PreparedMatrix::start_afresh() {
-  const double size = engine_->facts().matrix_free ? engine_->typical_gain() : engine_->facts().largest_entry;
+  const ExecutorFacts& facts = engine_->facts();
+  const double size = facts.matrix_free ? engine_->typical_gain() : facts.ranks->largest(facts.largest_entry);
   if (!std::isfinite(size))
     refuse("the operator's forward product of a finite vector holds a NaN or an infinity");
   const int limit = precision_.single() ? 126 : 1000;
@@ -46,11 +48,18 @@ void PreparedMatrix::start_afresh() {
 }
 
 const ProbeResult& PreparedMatrix::probe() {
-  if (!probe_) probe_ = engine_->probe({exponent_});
+  // An operator may have failed only that once.
+  const auto failed = [](const ProbeResult& found) {
+    return !std::isfinite(found.forward.difference_squared + found.adjoint.difference_squared +
+                          found.symmetry.difference_squared);
+  };
+  if (!probe_ || failed(*probe_)) probe_ = engine_->probe({exponent_});
   return *probe_;
 }
 
 double PreparedMatrix::adjoint_error() {
+  if (engine_->facts().ranks->split)
+    refuse("a solver over MPI has no operator whose adjoint could be checked");
   const auto typical = [](const Comparison& pair, std::int64_t length) {
     return std::sqrt(pair.first_squared * pair.second_squared / static_cast<double>(length + 1));
   };

@@ -43,6 +43,8 @@ class PreparedMatrix {
   bool deterministic = false;
   /// Set during a solve, whose vectors a call from one of its callbacks would overwrite.
   bool busy = false;
+  /// Those that the engine refers to, over MPI.
+  std::shared_ptr<Ranks> owned_ranks;
 
  private:
   void start_afresh();

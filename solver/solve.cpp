@@ -40,19 +40,28 @@ constexpr auto all = [](const Summary&) { return true; };
 PreparedMatrix::Trial try_bicgstab(const Attempt& attempt) {
   std::optional<PreparedMatrix::Trial>& known = attempt.matrix.trial(attempt.options.precondition);
   if (known) return *known;
-  const double chance_of_a_miss = attempt.matrix.precision().single() ? 1e-2 : 1e-5;
+  // Single precision cannot reach the tolerance that would make one trial enough.
+  const bool single = attempt.matrix.precision().single();
+  const double chance_of_a_miss = single ? 1e-2 : 1e-5;
+  // The rest of the time is for a method that needs no trial.
+  const std::optional<double> seconds = attempt.options.time_limit;
   const SolveOptions options{.tolerance = chance_of_a_miss / std::sqrt(attempt.setup.rows),
                              .max_iterations = attempt.options.max_iterations,
-                             .time_limit = attempt.options.time_limit,
+                             .time_limit = seconds ? std::optional(*seconds / 2) : std::nullopt,
                              .precondition = attempt.options.precondition,
                              .on_progress = attempt.options.on_progress,
                              .cancel = attempt.options.cancel};
-  Summary summary;
-  run_method({attempt.matrix, attempt.setup, options, attempt.clock, Method::bicgstab, true}, {},
-             {&summary, 1}, all);
-  if (summary.abandoned_method) return *(known = PreparedMatrix::Trial{});
-  if (summary.status != Status::converged) return {};
-  return *(known = {true, summary.matrix_norm.value_or(0) * summary.solution_norm / summary.rhs_norm});
+  double condition = 0;
+  for (int seed = 0; seed < (single ? 3 : 1); ++seed) {
+    Summary summary;
+    run_method({attempt.matrix, attempt.setup, options, attempt.clock, Method::bicgstab, true, seed}, {},
+               {&summary, 1}, all);
+    if (summary.abandoned_method) return *(known = PreparedMatrix::Trial{});
+    if (summary.status != Status::converged) return {};
+    condition =
+        std::max(condition, summary.matrix_norm.value_or(0) * summary.solution_norm / summary.rhs_norm);
+  }
+  return *(known = {true, condition});
 }
 
 }  // namespace

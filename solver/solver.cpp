@@ -3,19 +3,21 @@
 #include <warpsolve/solver.hpp>
 
 #include "kernels/core/errors.hpp"
+#include "solver/agreement.hpp"
 #include "solver/engines/factory.hpp"
 #include "solver/solve.hpp"
 
 namespace warpsolve::detail {
 namespace {
 
-/// Runs work that may call the user's code, and keeps that code from entering the same Solver.
+/// Runs work that may call the user's code, and keeps that code from entering the same Solver. Over MPI, what
+/// it throws on one rank is thrown on all.
 template <class Work>
 auto exclusively(PreparedMatrix& matrix, const char* activity, Work work) {
   const auto release = [](PreparedMatrix* held) { held->busy = false; };
   matrix.busy = true;
   const std::unique_ptr<PreparedMatrix, decltype(release)> scope(&matrix, release);
-  return reporting_memory_errors(activity, work);
+  return together(*matrix.engine().facts().ranks, [&] { return reporting_memory_errors(activity, work); });
 }
 
 }  // namespace
@@ -38,21 +40,25 @@ PreparedMatrix& UntypedSolver::matrix() const {
 
 Summary UntypedSolver::solve(Operand<const void> b, Operand<void> x, const SolveOptions& options) {
   PreparedMatrix& ready = matrix();
-  options.validate();
-  check_vector(ready.engine(), b, "b", true);
-  check_vector(ready.engine(), {x.data, x.size, x.memory}, "x", false);
-  const Systems system{static_cast<const std::byte*>(b.data), static_cast<std::byte*>(x.data)};
-  Summary summary;
-  exclusively(ready, "solving", [&] { detail::solve(ready, setup_, system, options, {&summary, 1}); });
-  return summary;
+  return exclusively(ready, "solving", [&] {
+    options.validate();
+    check_vector(ready.engine(), b, "b", true);
+    check_vector(ready.engine(), {x.data, x.size, x.memory}, "x", false);
+    const Systems system{static_cast<const std::byte*>(b.data), static_cast<std::byte*>(x.data)};
+    require_same_problem(ready.engine(), system, x.memory, options, ready.precision().bytes());
+    Summary summary;
+    detail::solve(ready, setup_, system, options, {&summary, 1});
+    return summary;
+  });
 }
 
 std::vector<Summary> UntypedSolver::solve_many(const UntypedColumns<const void>& b,
                                                const UntypedColumns<void>& x, const SolveOptions& options) {
   PreparedMatrix& ready = matrix();
-  options.validate();
-  const Systems systems = check_systems(ready.engine(), b, x, ready.precision().bytes());
   return exclusively(ready, "solving", [&] {
+    options.validate();
+    const Systems systems = check_systems(ready.engine(), b, x, ready.precision().bytes());
+    require_same_problem(ready.engine(), systems, x.array.memory, options, ready.precision().bytes());
     std::vector<Summary> summaries(systems.count);
     if (systems.count > 0) detail::solve(ready, setup_, systems, options, summaries);
     return summaries;
@@ -67,9 +73,11 @@ void UntypedSolver::replace_values(const CsrArrays& arrays) {
 
 void UntypedSolver::multiply(Operand<const void> in, Operand<void> out, bool adjoint) {
   PreparedMatrix& ready = matrix();
-  check_vector(ready.engine(), in, "the input vector", adjoint);
-  check_vector(ready.engine(), {out.data, out.size, out.memory}, "the output vector", !adjoint);
-  exclusively(ready, "multiplying", [&] { ready.engine().multiply(in, out, adjoint); });
+  exclusively(ready, "multiplying", [&] {
+    check_vector(ready.engine(), in, "the input vector", adjoint);
+    check_vector(ready.engine(), {out.data, out.size, out.memory}, "the output vector", !adjoint);
+    ready.engine().multiply(in, out, adjoint);
+  });
 }
 
 double UntypedSolver::matrix_norm() {

@@ -18,15 +18,14 @@ struct StoppingRules {
   double rhs_norm = 0;
   std::int64_t rows = 0;
   bool residual_counts = true;  ///< With an l1 term, a small residual proves nothing.
+  /// On a badly scaled matrix the terms of A x are far smaller than |A| |x|, and so is their rounding.
+  double size_of_terms = infinity;
 
   /// A computed norm can be smaller than the true one, even zero, so a test must hold with room for rounding.
-  /// On a badly scaled matrix the terms of A x are far smaller than |A| |x|, and so is their rounding.
-  [[nodiscard]] std::optional<StoppingTest> converged(const Measurement& norms,
-                                                      double size_of_terms = infinity) const {
+  [[nodiscard]] std::optional<StoppingTest> converged(const Measurement& norms) const {
     // Over many rows, the rounding errors are nearly orthogonal to the residual.
     const double cosine = std::min(1.0, 3 / std::sqrt(static_cast<double>(rows + 1)));
-    const double error =
-        typical_rounding * std::min(residual_noise(norms), epsilon * (4 * size_of_terms + rhs_norm));
+    const double error = typical_rounding * residual_noise(norms);
     if (residual_counts && std::hypot(norms.residual + cosine * error,
                                       std::sqrt(1 - cosine * cosine) * error) <= tolerance * rhs_norm) {
       return StoppingTest::residual;
@@ -57,11 +56,14 @@ struct StoppingRules {
  private:
   static constexpr double typical_rounding = 0.25;
 
+  [[nodiscard]] double size_of_product(const Measurement& norms) const {
+    return std::min(matrix_norm * norms.solution, 4 * size_of_terms);
+  }
   [[nodiscard]] double residual_noise(const Measurement& norms) const {
-    return epsilon * (matrix_norm * norms.solution + rhs_norm);
+    return epsilon * (size_of_product(norms) + rhs_norm);
   }
   [[nodiscard]] double normal_noise(const Measurement& norms) const {
-    return epsilon * matrix_norm * (matrix_norm * norms.solution + norms.residual);
+    return epsilon * matrix_norm * (size_of_product(norms) + norms.residual);
   }
 };
 

@@ -121,7 +121,8 @@ void TermLoader::load_weights(const Weights& weights) {
     return;
   }
   read(*weights.array(), "the array of weights", true, incoming_);
-  if (held_weights_ == HeldWeights::given && incoming_.bytes == weights_.bytes) return;
+  const bool unchanged = held_weights_ == HeldWeights::given && incoming_.bytes == weights_.bytes;
+  if (engine_.facts().ranks->largest(unchanged ? 0 : 1) == 0) return;
   std::vector<double> values(engine_.facts().rows);
   for (std::int64_t i = 0; i < std::ssize(values); ++i) {
     values[i] = incoming_[i];
@@ -137,9 +138,10 @@ void TermLoader::load_weights(const Weights& weights) {
 void TermLoader::upload_weights(std::vector<double> weights, int exponent) {
   held_weights_ = HeldWeights::none;
   weighted_squared_.reset();
+  weighted_lines_.reset();
   scaling_for_.reset();
-  const double largest =
-      std::accumulate(weights.begin(), weights.end(), 0.0, [](double a, double b) { return std::max(a, b); });
+  const double largest = engine_.facts().ranks->largest(std::accumulate(
+      weights.begin(), weights.end(), 0.0, [](double a, double b) { return std::max(a, b); }));
   weight_exponent_ = largest > 0 ? (std::ilogb(largest) + exponent) / 2 : 0;
   // In two steps, since the whole factor may be beyond double's range.
   const int shift = exponent - 2 * weight_exponent_;
@@ -241,12 +243,24 @@ void TermLoader::load_jacobi(bool definite) {
   jacobi_is_definite_ = definite;
 }
 
-double& TermLoader::estimate(bool weighted, bool scaled) {
-  std::optional<double>& known = scaled ? scaled_squared_ : (weighted ? weighted_squared_ : plain_squared_);
-  if (!known)
-    known = engine_.facts().cols > 0
-                ? largest_eigenvalue(engine_.tridiagonalise({matrix_exponent_}, weighted, scaled))
-                : 0;
+std::optional<double>& TermLoader::known_squared(bool weighted, bool scaled) {
+  return scaled ? scaled_squared_ : (weighted ? weighted_squared_ : plain_squared_);
+}
+
+double TermLoader::estimate(bool weighted, bool scaled) {
+  std::optional<double>& known = known_squared(weighted, scaled);
+  if (known || engine_.facts().cols == 0) return known.value_or(0);
+  const Tridiagonal found = engine_.tridiagonalise({matrix_exponent_}, weighted, scaled);
+  const double squared = largest_eigenvalue(found);
+  // A NaN ends the process. An operator may have given it only that once.
+  if (std::isfinite(found.below.at(found.size - 1))) known = squared;
+  return squared;
+}
+
+LineScales TermLoader::line_scales(const LoadedTerms& terms) {
+  const bool weighted = terms.recipe.has(Term::weights);
+  std::optional<LineScales>& known = weighted ? weighted_lines_ : plain_lines_;
+  if (!known) known = measure_line_scales(engine_, matrix_exponent_, weighted);
   return *known;
 }
 
@@ -261,7 +275,8 @@ double TermLoader::squared_norm_with_scaling(const LoadedTerms& terms) {
 
 void TermLoader::raise_squared_norm(const LoadedTerms& terms, double squared) {
   const double shortfall = squared - squared_norm_with_scaling(terms);
-  estimate(terms.recipe.has(Term::weights), terms.recipe.has(Term::scaling)) += std::max(0.0, shortfall);
+  if (auto& known = known_squared(terms.recipe.has(Term::weights), terms.recipe.has(Term::scaling)))
+    *known += std::max(0.0, shortfall);
 }
 
 }  // namespace warpsolve::detail

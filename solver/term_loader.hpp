@@ -7,6 +7,7 @@
 #include <warpsolve/options.hpp>
 
 #include "solver/engines/engine.hpp"
+#include "solver/line_scales.hpp"
 #include "solver/precision.hpp"
 
 namespace warpsolve::detail {
@@ -31,6 +32,8 @@ class TermLoader {
   double squared_norm_with_scaling(const LoadedTerms& terms);
   /// Takes note of a solve that found the latter too small.
   void raise_squared_norm(const LoadedTerms& terms, double squared);
+  /// With the weights, and without the damping. A new measurement overwrites the first lane's vectors.
+  LineScales line_scales(const LoadedTerms& terms);
 
  private:
   /// A user's array, where the host can read it.
@@ -48,7 +51,8 @@ class TermLoader {
   void load_cones(std::span<const std::int64_t> sizes, Recipe& recipe);
   void load_scaling(const LoadedTerms& terms);
   void load_jacobi(bool definite);
-  double& estimate(bool weighted, bool scaled);
+  std::optional<double>& known_squared(bool weighted, bool scaled);
+  double estimate(bool weighted, bool scaled);
 
   Engine& engine_;
   Precision precision_;
@@ -78,6 +82,8 @@ class TermLoader {
   std::optional<double> plain_squared_;
   std::optional<double> weighted_squared_;
   std::optional<double> scaled_squared_;
+  std::optional<LineScales> plain_lines_;
+  std::optional<LineScales> weighted_lines_;
 };
 
 }  // namespace warpsolve::detail

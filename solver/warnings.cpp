@@ -47,6 +47,8 @@ struct Doubts {
     std::string cause;
     if (!std::isfinite(summary.residual_norm + summary.normal_residual_norm)) {
       cause = "a product gave a NaN or an infinity";
+    } else if (ending.worse_than_zero) {
+      cause = "x is so large that rounding swamps b, and zero would be a better start";
     } else if (summary.method == Method::cg) {
       cause = "the matrix is indefinite, or singular in this precision; lsmr takes any matrix";
     } else if (summary.method == Method::bicgstab) {
@@ -112,6 +114,31 @@ struct Doubts {
         condition, distance < 1 ? fmt::format("{:.2g}% from", 100 * distance) : "far from");
   }
 
+  /// The same bound, for a condition number that the iteration may not have noticed.
+  [[nodiscard]] std::string uneven_scales() const {
+    // The figure is rough, so only a large one counts.
+    const double condition = ending.least_condition;
+    if (!summary.stopped_by || condition < 1e3) return {};
+    const double by_gradient = condition * (summary.normal_residual_norm / matrix_norm);
+    const double distance = condition *
+                            std::fmin(by_gradient, is_proximal(options) ? by_gradient : residual) /
+                            (matrix_norm * summary.solution_norm);
+    if (!(distance >= std::max(1e-2, 10 * summary.tolerance))) return {};
+    return fmt::format(
+        "the rows, columns{} differ so much in scale that the stopping test hardly sees the smallest, and x "
+        "may "
+        "be {} the solution: rescale them, or use {}",
+        options.damp > 0 ? ", weights or damping" : " or weights",
+        distance < 1 ? fmt::format("{:.2g}% from", 100 * distance) : "far from",
+        single ? "double precision" : "a smaller tolerance");
+  }
+
+  [[nodiscard]] std::string distance() const {
+    if (std::string proven = proven_distance(); !proven.empty()) return proven;
+    if (std::string possible = possible_distance(); !possible.empty()) return possible;
+    return uneven_scales();
+  }
+
   [[nodiscard]] std::string singularity() const {
     if (!ending.singular || !summary.has_answer()) return {};
     return fmt::format(
@@ -156,10 +183,9 @@ struct Doubts {
 
 void add_warnings(Summary& summary, const SolveOptions& options, const Ending& ending) {
   const Doubts doubts{summary, options, ending};
-  const std::string proven = doubts.proven_distance();
   for (const std::string& text :
-       {doubts.wrong_adjoint(), doubts.status(), proven.empty() ? doubts.possible_distance() : proven,
-        doubts.singularity(), doubts.growth(), doubts.inconsistency(), doubts.missed_noise()}) {
+       {doubts.wrong_adjoint(), doubts.status(), doubts.distance(), doubts.singularity(), doubts.growth(),
+        doubts.inconsistency(), doubts.missed_noise()}) {
     if (!text.empty()) summary.warnings.push_back(text);
   }
 }

@@ -38,6 +38,10 @@ std::string advice(const Summary& summary, const SolveOptions& options, const st
     return "--step auto";
   }
   constexpr const char* any_matrix = "--method lsmr, which suits any matrix";
+  // On a singular matrix, continuing from such an x would keep the part of it that has run off.
+  const bool at_limit = summary.status == Status::iteration_limit || summary.status == Status::time_limit;
+  if (at_limit && detail::is_square_method(summary.method) && summary.residual_norm > summary.rhs_norm)
+    return fmt::format("more iterations from the same start, or {}", any_matrix);
   switch (summary.status) {
     case Status::iteration_limit:
       return fmt::format("a larger --max-iterations, or {}; {}", how_to_hurry(options),

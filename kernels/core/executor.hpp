@@ -16,12 +16,17 @@
 //     replace_values(arrays)             keeps the plan. If it throws, the old matrix stays
 //     fewest_shared_lanes()              from how many lanes on `together` is faster; above most_lanes if it
 //                                        never is. The first call prepares for that
+//
+// Where rows are split over ranks, an executor sums over all of them its sweeps, its adjoint products and the
+// Stages that are SummingRows. Everything else, its facts included, is of this rank's rows alone.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <string>
 #include <warpsolve/operator.hpp>
+
+#include "kernels/core/ranks.hpp"
 
 namespace warpsolve::detail {
 
@@ -37,6 +42,7 @@ struct ExecutorFacts {
   std::size_t matrix_bytes = 0;
   std::size_t peak_bytes = 0;    ///< The most device memory that set-up held at once.
   double seconds_per_sweep = 0;  ///< A rough guess, which sizes the first batch of a solve.
+  Ranks* ranks = &lone_rank();
 };
 
 inline ExecutorFacts callback_facts(const Callbacks& callbacks) {

@@ -23,6 +23,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 #include "kernels/core/arithmetic.hpp"
 
@@ -104,6 +105,13 @@ template <std::size_t Count>
 struct Summing {
   using Totals = Sums<Count>;
 };
+
+/// The same for a Stage whose elements are rows, which may be split over ranks.
+template <std::size_t Count>
+struct SummingRows : Summing<Count> {};
+
+template <class Name>
+concept SumsRows = std::is_base_of_v<SummingRows<std::tuple_size_v<typename Name::Totals>>, Name>;
 
 /// The method's overloads of `element` and `then` that take Name.
 template <class Method, class Name>

@@ -90,9 +90,10 @@ class Executor : public Matrix<T> {
   void perform(std::span<const Stage<Method, Name>> lanes) {
     using Totals = Name::Totals;
     for (const auto& stage : lanes) {
-      [[maybe_unused]] const auto sums =
+      [[maybe_unused]] auto sums =
           reduce<Totals>(stage.count, [stage, state = *stage.state()](std::int64_t i, Totals& totals)
                                           WARPSOLVE_INLINE { stage.element(state, i, totals); });
+      if constexpr (SumsRows<Name>) this->facts().ranks->sum_queued(sums.data(), sums.size(), false, nullptr);
       if constexpr (HasSums<Name>) {
         stage.then(*stage.state(), sums);
         run_record(*stage.state());

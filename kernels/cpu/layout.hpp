@@ -18,8 +18,9 @@ namespace warpsolve::detail::cpu {
 struct Settings {
   int threads = 0;
   std::string forced_layout{};       ///< For tests and benchmarks; empty lets the planner choose.
-  Simd simd = simd_levels().back();  ///< For tests; one of simd_levels().
+  Simd simd = simd_levels().back();  ///< One of simd_levels().
   bool always_share = false;         ///< For tests: lanes share the matrix even where that does not pay.
+  Ranks* ranks = &lone_rank();
 };
 
 /// What Settings::forced_layout may be.
@@ -67,6 +68,10 @@ class Layout {
 template <class T>
 std::unique_ptr<Layout<T>> make_layout(const CsrArrays& arrays, const Settings& settings, ThreadPool& pool,
                                        ExecutorFacts& facts);
+
+/// One rank's rows, as part of the whole matrix.
+template <class T>
+std::unique_ptr<Layout<T>> sum_over_ranks(std::unique_ptr<Layout<T>> local, std::int64_t cols, Ranks& ranks);
 
 /// The user's own products.
 template <class T>

@@ -26,6 +26,8 @@ auto scaled(T value, double scale) {
 template <class T>
 Matrix<T>::Matrix(const CsrArrays& arrays, const Settings& settings)
     : settings_(settings), pool_(settings.threads), layout_(make_layout<T>(arrays, settings, pool_, facts_)) {
+  facts_.ranks = settings.ranks;
+  if (settings.ranks->split) layout_ = sum_over_ranks(std::move(layout_), facts_.cols, *settings.ranks);
   reserve_lanes(1);
 }
 

@@ -119,7 +119,7 @@ class Builder {
     if (ranges.empty()) return std::nullopt;
     if (!earlier_.empty() && ranges.size() != earlier_.size()) return std::nullopt;
     PlanRequest request = settings_.request;
-    request.whole_matrix = ranges.size() == 1;
+    request.whole_matrix = request.whole_matrix && ranges.size() == 1;
     const std::size_t room = memory_.available();
     std::vector<RowBlock<T>> blocks;
     try {

@@ -26,6 +26,7 @@ class Executor : public Matrix<T> {
   Executor(const Given& matrix, const Settings& settings)
       : Matrix<T>(matrix, settings),
         block_sums_(this->template allocate<double>(most_pass_sums * most_blocks)),
+        rank_sums_(this->template allocate<double>(most_pass_sums)),
         finished_blocks_(this->template allocate<unsigned>(1)) {}
 
   void replace_values(const CsrArrays& arrays) {
@@ -45,7 +46,7 @@ class Executor : public Matrix<T> {
     for (const Iteration& lane : lanes) {
       if (iterate_on_chip(lane, static_cast<int>(count))) continue;
       std::int64_t left = count;
-      for (; left >= iterations_per_graph && !this->facts().matrix_free; left -= iterations_per_graph)
+      for (; left >= iterations_per_graph && can_capture(); left -= iterations_per_graph)
         check(cudaGraphLaunch(graph_of(lane), this->stream()), "launching a graph");
       for (; left > 0; --left) queue(std::span(&lane, 1), this->stream());
     }
@@ -75,6 +76,9 @@ class Executor : public Matrix<T> {
   };
 
   [[nodiscard]] Reduction reduction() const { return {block_sums_.data(), finished_blocks_.data()}; }
+
+  /// The user's products, and sums over ranks, may work on the host.
+  [[nodiscard]] bool can_capture() const { return !this->facts().matrix_free && !this->facts().ranks->split; }
 
   Reports reports(int blocks) {
     if (rounds_.data() == nullptr) {
@@ -141,11 +145,23 @@ class Executor : public Matrix<T> {
 
   template <class Method, class Name>
   void perform(std::span<const Stage<Method, Name>> lanes, cudaStream_t on) {
-    const auto kernel = stage_kernel<Stage<Method, Name>>;
-    for (const auto& stage : lanes) {
-      if (stage.count > 0 || HasSums<Name>)
-        launch(kernel, striding(kernel, stage.count), on, stage, reduction());
+    using Work = Stage<Method, Name>;
+    for (const Work& stage : lanes) {
+      if constexpr (SumsRows<Name>) {
+        if (Ranks& ranks = *this->facts().ranks; ranks.split) {
+          launch_stage(FirstHalf<Work>{stage, rank_sums_.data()}, on);
+          ranks.sum_queued(rank_sums_.data(), std::tuple_size_v<typename Work::Totals>, false, on);
+          launch_stage(SecondHalf<Work>{{stage.method, 1}, rank_sums_.data()}, on);
+          continue;
+        }
+      }
+      if (stage.count > 0 || HasSums<Name>) launch_stage(stage, on);
     }
+  }
+
+  template <class Work>
+  void launch_stage(const Work& stage, cudaStream_t on) {
+    launch(stage_kernel<Work>, striding(stage_kernel<Work>, stage.count), on, stage, reduction());
   }
 
   template <class Iteration>
@@ -161,6 +177,7 @@ class Executor : public Matrix<T> {
   }
 
   Buffer<double> block_sums_;
+  Buffer<double> rank_sums_;
   Buffer<unsigned> finished_blocks_;
   Buffer<ReportSpace> reports_;
   Buffer<unsigned> rounds_;

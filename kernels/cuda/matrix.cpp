@@ -6,6 +6,7 @@
 
 #include "kernels/cuda/entry_sums.hpp"
 #include "kernels/cuda/layouts/two_pass.hpp"
+#include "kernels/cuda/summed.hpp"
 
 namespace warpsolve::detail::cuda {
 namespace {
@@ -51,6 +52,7 @@ Matrix<T>::Matrix(const CsrArrays& arrays, const Settings& settings) : Matrix(se
   const DeviceScope scope(device());
   check_arrays(arrays, gpu_);
   blocks_ = build_blocks<T>(arrays, block_settings_, memory_, facts_);
+  facts_.ranks = settings.ranks;
   allocate_scratch();
 }
 
@@ -66,7 +68,8 @@ template <class T>
 void Matrix<T>::allocate_scratch() {
   facts_.device = gpu_.name;
   squares_ = memory_.zeroed<double>(std::ssize(blocks_) * most_blocks);
-  if (blocks_.size() > 1) g_ = memory_.zeroed<T>(facts_.cols);
+  if (blocks_.size() > 1 || facts_.ranks->split)
+    g_ = memory_.zeroed<T>(SweepMessage<T>::length(facts_.cols, *facts_.ranks));
   ones_ = memory_.upload<SweepScalars<T>>({{1, 1, false}});
 }
 
@@ -116,11 +119,12 @@ void Matrix<T>::multiply(const Multiply<T>& product, cudaStream_t on) {
                       squares_.data(), on);
     }
   }
+  if (product.adjoint != 0) SweepMessage<T>::sum(product.out, facts_.cols, *facts_.ranks, on);
 }
 
 template <class T>
 Gradient<T> Matrix<T>::products(const RowOperation<T>& operation, cudaStream_t on) {
-  if (blocks_.size() == 1) {
+  if (blocks_.size() == 1 && !facts_.ranks->split) {
     const Gradient<T> whole = blocks_[0].layout->sweep(operation, squares_.data(), on);
     return {whole.source, whole.square_count, squares_.data()};
   }
@@ -130,6 +134,10 @@ Gradient<T> Matrix<T>::products(const RowOperation<T>& operation, cudaStream_t o
         block.layout->sweep(operation.from_row(block.first_row), squares_.data() + square_count, on);
     write_out(part.source, g_.data(), block.first_row > 0, on);
     square_count += part.square_count;
+  }
+  if (facts_.ranks->split) {
+    sum_over_ranks(g_.data(), facts_.cols, squares_.data(), square_count, *facts_.ranks, on);
+    square_count = 1;
   }
   return {Partials<T>{.data = g_.data(), .length = static_cast<int>(facts_.cols)}, square_count,
           squares_.data()};

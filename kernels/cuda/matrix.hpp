@@ -20,6 +20,7 @@ struct Settings {
   BlockSettings blocks{};      ///< Its device facts are filled in here.
   int compute_capability = 0;  ///< For tests: plan as for this older card.
   bool always_share = false;   ///< For tests: lanes share the matrix wherever they can, however slow.
+  Ranks* ranks = &lone_rank();
 };
 
 template <class T>
@@ -79,7 +80,7 @@ class Matrix {
   ExecutorFacts facts_;
   std::vector<RowBlock<T>> blocks_;
   Buffer<double> squares_;
-  Buffer<T> g_;  ///< Summed over row blocks, if there are several.
+  Buffer<T> g_;  ///< Summed over row blocks or ranks, if there are several.
   Buffer<SweepScalars<T>> ones_;
   std::optional<int> fewest_shared_lanes_;
   std::unique_ptr<SharedMatrix<T>> shared_;

@@ -121,6 +121,26 @@ __global__ void __launch_bounds__(default_threads)
   }
 }
 
+/// A Stage up to its sums, which it leaves in memory.
+template <class Work>
+struct FirstHalf : Work {
+  double* sums;
+
+  __device__ void then(Work::State& /*state*/, const Work::Totals& totals) const {
+    for (std::size_t k = 0; k < totals.size(); ++k) sums[k] = totals[k];
+  }
+};
+
+/// The rest of it, for a count of 1.
+template <class Work>
+struct SecondHalf : Work {
+  const double* sums;
+
+  __device__ void element(const Work::State& /*state*/, std::int64_t /*i*/, Work::Totals& totals) const {
+    for (std::size_t k = 0; k < totals.size(); ++k) totals[k] = sums[k];
+  }
+};
+
 template <class Work>
 __global__ void __launch_bounds__(default_threads, pass_blocks)
     stage_kernel(Work stage, Reduction reduction) {

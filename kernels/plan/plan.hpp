@@ -39,7 +39,7 @@ struct PlanRequest {
   Kernels kernels = Kernels::any;
   bool deterministic = false;
   std::optional<std::int64_t> expected_iterations{};
-  bool whole_matrix = true;  ///< False for one of several row blocks.
+  bool whole_matrix = true;  ///< False for one of several row blocks, or one rank's rows.
   std::optional<LayoutKind> forced{};
 };
 

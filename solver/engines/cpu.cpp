@@ -8,8 +8,11 @@ namespace warpsolve::detail {
 template <class T>
 std::unique_ptr<Engine> make_cpu_engine(const GivenMatrix& matrix, const SolverOptions& options,
                                         const Overrides& overrides) {
-  const cpu::Settings settings{
-      .threads = options.threads, .forced_layout = overrides.layout, .always_share = overrides.always_share};
+  const cpu::Settings settings{.threads = options.threads,
+                               .forced_layout = overrides.layout,
+                               .simd = overrides.simd.value_or(cpu::simd_levels().back()),
+                               .always_share = overrides.always_share,
+                               .ranks = overrides.ranks};
   return std::visit(
       [&](const auto& given) { return std::make_unique<EngineOn<cpu::Executor<T>>>(given, settings); },
       matrix);

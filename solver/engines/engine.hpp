@@ -31,13 +31,14 @@ struct Recipe {
   double lower = -infinity;  ///< In the user's units.
   double upper = infinity;
   bool traced = false;
+  int seed = 0;  ///< Of the noise that stands for a null b.
 
   [[nodiscard]] bool has(Term term) const { return arrays[static_cast<std::size_t>(term)]; }
   void add(Term term) { arrays.set(static_cast<std::size_t>(term)); }
 };
 
 struct InputNorms {
-  double rhs = 0;  ///< Weighted.
+  double rhs = 0;  ///< Weighted, and of this rank's rows.
   double start = 0;
 };
 
@@ -72,12 +73,14 @@ class Engine {
   virtual std::vector<std::complex<double>> diagonal() = 0;
   virtual int fewest_shared_lanes() = 0;
 
-  /// These four overwrite the first lane's vectors.
+  /// These five overwrite the first lane's vectors.
   virtual void multiply(Operand<const void> in, Operand<void> out, bool adjoint) = 0;
   virtual Tridiagonal tridiagonalise(Exponents exponents, bool weighted, bool scaled) = 0;
   virtual ProbeResult probe(Exponents exponents) = 0;
   /// |A x| / |x| for a random x.
   virtual double typical_gain() = 0;
+  /// For each row, or each column, the largest size class of its products with a few random vectors.
+  virtual std::vector<std::uint8_t> size_classes(Exponents exponents, bool weighted, bool of_rows) = 0;
 
   virtual void upload(Term term, const void* data, std::size_t bytes) = 0;
   /// Makes room for up to `lanes`, and returns for how many. What follows refers to this recipe.

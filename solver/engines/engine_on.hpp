@@ -46,7 +46,9 @@ class EngineOn final : public Engine {
   void replace_values(const CsrArrays& arrays) override { executor_.replace_values(arrays); }
   std::vector<double> row_sums(double scale) override { return executor_.row_sums(scale); }
   std::vector<double> column_squares(bool weighted, double scale) override {
-    return executor_.column_squares(workspace_.array(Term::weights, weighted), scale);
+    std::vector<double> sums = executor_.column_squares(workspace_.array(Term::weights, weighted), scale);
+    ranks().sum(sums);
+    return sums;
   }
   std::vector<std::complex<double>> diagonal() override {
     std::vector<std::complex<double>> wide;
@@ -56,6 +58,7 @@ class EngineOn final : public Engine {
   int fewest_shared_lanes() override { return executor_.fewest_shared_lanes(); }
 
   void multiply(Operand<const void> in, Operand<void> out, bool adjoint) override {
+    const Lockstep lockstep(ranks());
     const bool read_in_place = usable_in_place(in) && !overlap(in, out);
     const bool write_in_place = usable_in_place(out);
     T* const staged_in = adjoint ? b(0) : x(0);
@@ -75,6 +78,7 @@ class EngineOn final : public Engine {
   }
 
   Tridiagonal tridiagonalise(Exponents exponents, bool weighted, bool scaled) override {
+    const Lockstep lockstep(ranks());
     const std::tuple sweep(
         Lanczos<T>{&findings().lanczos,
                    {spare(0), x(0)},
@@ -119,6 +123,33 @@ class EngineOn final : public Engine {
     return found.start > 0 ? found.rhs / found.start : 0;
   }
 
+  std::vector<std::uint8_t> size_classes(Exponents exponents, bool weighted, bool of_rows) override {
+    // Enough that, of ten million like rows, none looks much under a twentieth of its size.
+    constexpr int probes = 6;
+    workspace_.reserve({.row_vectors = 1}, 1);
+    std::vector<std::uint8_t> found(of_rows ? rows() : cols());
+    const Lockstep lockstep(ranks());
+    auto* const classes =
+        reinterpret_cast<std::uint8_t*>(of_rows ? workspace_.lane(0).row_vectors[0].data() : x(0));
+    const Real* const w = workspace_.array(Term::weights, weighted);
+    const auto unit = std::ldexp(Real{1}, exponents.unit());
+    const double scale = std::ldexp(1.0, -exponents.unit() - exponents.matrix);
+    executor_.clear(classes, found.size());
+    for (std::uint64_t stream = 30; stream < 30 + probes; ++stream) {
+      if (of_rows) {
+        executor_.each(cols(), Randomise<T>{x(0), stream, unit});
+        executor_.forward(x(0), b(0));
+        executor_.each(rows(), RaiseSizeClass<T>{b(0), scale, w, classes});
+      } else {
+        executor_.each(rows(), Randomise<T>{b(0), stream + probes * ranks().index, unit, w});
+        executor_.adjoint(b(0), spare(0));
+        executor_.each(cols(), RaiseSizeClass<T>{spare(0), scale, nullptr, classes});
+      }
+    }
+    copy_to_host(found.data(), classes, found.size());
+    return found;
+  }
+
   void upload(Term term, const void* data, std::size_t bytes) override {
     workspace_.upload(term, data, bytes);
   }
@@ -137,7 +168,7 @@ class EngineOn final : public Engine {
     if (rhs != nullptr) {
       executor_.copy(b(lane), rhs, rows() * sizeof(T));
     } else {
-      executor_.each(rows(), Randomise<T>{b(lane), 24, 1});
+      executor_.each(rows(), Randomise<T>{b(lane), 24 + 100 * static_cast<std::uint64_t>(recipe_.seed), 1});
     }
     executor_.each(rows(), SafeNorm<T>{b(lane), &norms->rhs, weights()});
     if (start != nullptr) {
@@ -177,6 +208,7 @@ class EngineOn final : public Engine {
   Control& control(int lane) override { return workspace_.on_host(lane).method; }
 
   void iterate(Lanes lanes, std::int64_t count, bool together) override {
+    const Lockstep lockstep(ranks());
     PerLane<int> starting;
     for (const int lane : lanes) {
       LaneScalars<T>& scalars = workspace_.on_host(lane);
@@ -198,6 +230,7 @@ class EngineOn final : public Engine {
   }
 
   void measure(Lanes lanes, double omega, bool together) override {
+    const Lockstep lockstep(ranks());
     for (const int lane : lanes) {
       const Terms& terms = control(lane).terms;
       workspace_.on_host(lane).measure = {{static_cast<Real>(-terms.scale), 1, false}, terms, omega, {}};
@@ -230,6 +263,7 @@ class EngineOn final : public Engine {
     return workspace_.on_host(lane).measure.norms;
   }
   double size_of_terms(int lane) override {
+    const Lockstep lockstep(ranks());
     const Operands<T> o = operands(lane);
     const std::tuple sweep(
         Measure<T>{&workspace_.scalars(lane)->measure, nullptr, {spare(lane)}, o.arrays, nullptr, nullptr});
@@ -263,6 +297,7 @@ class EngineOn final : public Engine {
 
   [[nodiscard]] std::int64_t rows() const { return executor_.facts().rows; }
   [[nodiscard]] std::int64_t cols() const { return executor_.facts().cols; }
+  [[nodiscard]] Ranks& ranks() const { return *executor_.facts().ranks; }
   Findings& findings() { return *findings_.data(); }
   T* b(int lane) { return workspace_.lane(lane).b.data(); }
   T* x(int lane) { return workspace_.lane(lane).x.data(); }

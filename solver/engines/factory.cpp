@@ -11,9 +11,6 @@
 namespace warpsolve::detail {
 namespace {
 
-// Starting CUDA takes about 0.3 s, in which a CPU does some thousands of iterations on a matrix of this size.
-constexpr std::size_t smallest_gpu_matrix = 200000;
-
 struct Choice {
   bool gpu = false;
   std::string reason{};  ///< Given where `automatic` passed over the GPU.
@@ -21,10 +18,6 @@ struct Choice {
 
 bool is_on_device(const GivenMatrix& matrix) {
   return std::visit([](const auto& given) { return given.memory == Memory::device; }, matrix);
-}
-
-bool requires_gpu(const GivenMatrix& matrix, const SolverOptions& options) {
-  return options.backend != Backend::automatic || is_on_device(matrix) || options.device || options.stream;
 }
 
 void check_shape(const Callbacks& callbacks) {
@@ -82,6 +75,11 @@ auto engine_maker(ScalarType scalar) {
 }
 
 }  // namespace
+
+bool requires_gpu(const GivenMatrix& matrix, const SolverOptions& options) {
+  if (options.backend == Backend::cpu) return false;
+  return options.backend != Backend::automatic || is_on_device(matrix) || options.device || options.stream;
+}
 
 std::pair<std::unique_ptr<PreparedMatrix>, Setup> prepare_matrix(ScalarType scalar, const GivenMatrix& matrix,
                                                                  const SolverOptions& options,

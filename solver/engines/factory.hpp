@@ -1,7 +1,8 @@
-// Making engines, and the switches that only tests and benchmarks reach.
+// Making engines, and the switches that only tests, benchmarks and the MPI solver reach.
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <tuple>
 #include <utility>
@@ -11,6 +12,9 @@
 #include "solver/engines/engine.hpp"
 
 namespace warpsolve::detail {
+namespace cpu {
+enum class Simd : std::uint8_t;
+}
 
 struct Overrides {
   /// A layout's name, as it opens the plan. A matrix that the layout cannot hold is refused.
@@ -21,6 +25,9 @@ struct Overrides {
   int compute_capability = 0;
   /// Right-hand sides share reads of the matrix even where that is slower.
   bool always_share = false;
+  /// Must outlive the engine.
+  Ranks* ranks = &lone_rank();
+  std::optional<cpu::Simd> simd{};
 };
 
 template <ScalarType Type>
@@ -35,6 +42,11 @@ std::unique_ptr<Engine> make_cpu_engine(const GivenMatrix& matrix, const SolverO
 template <class T>
 std::unique_ptr<Engine> make_gpu_engine(const GivenMatrix& matrix, const SolverOptions& options,
                                         const Overrides& overrides);
+
+// Starting CUDA takes about 0.3 s, in which a CPU does some thousands of iterations on a matrix of this size.
+inline constexpr std::size_t smallest_gpu_matrix = 200000;
+
+bool requires_gpu(const GivenMatrix& matrix, const SolverOptions& options);
 
 class PreparedMatrix;
 

@@ -26,6 +26,8 @@ cuda::Settings settings_from(const SolverOptions& options, const Overrides& over
   settings.blocks.threads = options.threads;
   settings.compute_capability = overrides.compute_capability;
   settings.always_share = overrides.always_share;
+  settings.ranks = overrides.ranks;
+  request.whole_matrix = !overrides.ranks->split;
   return settings;
 }
 

@@ -39,7 +39,7 @@ struct Cgls {
     if (!(std::fabs(sums[1] - s.gamma) < s.gamma / 4)) s.stop(Outcome::broke_down);
   }
 
-  struct Curvature : Summing<1> {};
+  struct Curvature : SummingRows<1> {};
   WARPSOLVE_HD void element(Curvature, const State& s, std::int64_t i, Sums<1>& sums) const {
     sums[0] += arrays.weight(i) * squared_magnitude(s.scale() * q[i]);
   }
@@ -51,7 +51,7 @@ struct Cgls {
   }
 
   /// With weights, it leaves W r in q.
-  struct Residual : Summing<1> {};
+  struct Residual : SummingRows<1> {};
   WARPSOLVE_HD void element(Residual, const State& s, std::int64_t i, Sums<1>& sums) const {
     const T next = old_r[i] - static_cast<Real>(s.step) * (s.scale() * q[i]);
     const Real weight = arrays.weight(i);

@@ -12,9 +12,33 @@ struct Randomise {
   T* vector;
   std::uint64_t stream;
   RealOf<T> amplitude;
+  const RealOf<T>* weights = nullptr;  ///< Their roots multiply it.
 
   WARPSOLVE_HD void element(std::int64_t i, Totals& /*sums*/) const {
-    vector[i] = amplitude * centred_at<T>(i, stream);
+    vector[i] =
+        (weights != nullptr ? amplitude * std::sqrt(weights[i]) : amplitude) * centred_at<T>(i, stream);
+  }
+};
+
+/// A size class is a binary exponent plus this, from 1 to 255. Class 0 is for zero.
+inline constexpr int size_class_of_one = 223;
+
+/// Raises each class to that of the vector's element, times the scale and its weight's root.
+template <class T>
+struct RaiseSizeClass {
+  using Totals = Sums<0>;
+  const T* vector;
+  double scale;
+  const RealOf<T>* weights;
+  std::uint8_t* classes;
+
+  WARPSOLVE_HD void element(std::int64_t i, Totals& /*sums*/) const {
+    const double root = weights != nullptr ? std::sqrt(static_cast<double>(weights[i])) : 1;
+    const double size = scale * largest_part(convert<Complex<double>>(vector[i])) * root;
+    if (!(size > 0)) return;
+    const int exponent = std::ilogb(std::fmin(std::fmax(size, 0x1p-222), 0x1p32));
+    const auto found = static_cast<std::uint8_t>(exponent + size_class_of_one);
+    if (found > classes[i]) classes[i] = found;
   }
 };
 

@@ -87,6 +87,7 @@ const char* why_no_direct(const Evidence& evidence) {
   if (evidence.problem.proximal.has_any()) return "no factorisation solves a problem with l1 or constraints";
   if (evidence.summary.status == Status::noise_level)
     return "the stop at the noise level is meant to fall short of it";
+  if (evidence.problem.system->ranks->split) return "no rank has the whole matrix";
   const bool large = rows * cols > most_elements || rows * cols * std::min(rows, cols) > most_work;
   return large ? "the matrix is too large to factor densely" : nullptr;
 }
@@ -124,7 +125,7 @@ Check check_direct(const Evidence& evidence, std::shared_ptr<const DenseFactors>
   // CG steps along r itself, whose part in the null space nothing removes.
   const bool any_will_do =
       many_solutions && (options.precondition != Preconditioner::none || summary.method == Method::cg ||
-                         summary.method == Method::bicgstab);
+                         options.method == Method::bicgstab);
   if (any_will_do) reference = problem.x;
   reference += Vector(factors.solve(problem.residual(reference)));
 

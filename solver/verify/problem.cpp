@@ -40,11 +40,11 @@ void accumulate(Rounding& total, const SumRounding& sum, double epsilon) {
 
 Problem::Problem(const System& of, Proximal terms, Vector rhs, Vector solution, const Vector& given_start)
     : system(&of), proximal(std::move(terms)), b(std::move(rhs)), x(std::move(solution)) {
-  const int own = exponent_of(b.data(), b.size(), "b").value_or(0);
+  const int own = of.row_exponent(b.data(), b.size(), "b").value_or(0);
   scale(b.data(), b.size(), -own);
   for (std::int64_t i = 0; i < b.size(); ++i) b[i] *= of.root_weights[i];
   const int so_far = own + of.root_weight_exponent;
-  const std::optional<int> rest = exponent_of(b.data(), b.size(), "b");
+  const std::optional<int> rest = of.row_exponent(b.data(), b.size(), "b");
 
   const std::optional<int> given = exponent_of(given_start.data(), given_start.size(), "the start vector");
   start = proximal.project(given_start);
@@ -75,7 +75,8 @@ Residuals Problem::residuals(const Vector& v, double step) const {
   const Matrix& a = system->a;
   const Vector r = residual(v);
   const Vector gradient = system->adjoint_times(r);
-  Residuals result{norm(r), norm(r.head(system->root_weights.size())), norm(gradient), {}, {}};
+  Residuals result{
+      system->row_norm(r), system->row_norm(r.head(system->root_weights.size())), norm(gradient), {}, {}};
   std::vector<SumRounding> columns(a.cols());
   for (std::int64_t i = 0; i < a.rows(); ++i) {
     SumRounding row;
@@ -87,6 +88,12 @@ Residuals Problem::residuals(const Vector& v, double step) const {
     accumulate(result.rounding, row, system->epsilon);
   }
   for (const SumRounding& column : columns) accumulate(result.normal_rounding, column, system->epsilon);
+  Ranks& ranks = *system->ranks;
+  result.rounding = {ranks.norm_of(result.rounding.typical), ranks.norm_of(result.rounding.worst)};
+  // The ranks' parts of a column are added up in turn, and each addition rounds.
+  const double typical = ranks.sum_of(result.normal_rounding.typical);
+  result.normal_rounding = {typical,
+                            ranks.sum_of(result.normal_rounding.worst) + (ranks.count - 1) * typical / 2};
   result.rounding.typical += system->norm * underflow;
   result.rounding.worst += system->norm * underflow;
   result.normal_rounding.typical += system->norm * result.rounding.typical;

@@ -101,7 +101,7 @@ Vector replay(const Evidence& evidence, double omega, Drift& drift) {
 
 const char* why_no_replay(const Evidence& evidence) {
   const Summary& summary = evidence.summary;
-  const Matrix& a = evidence.problem.system->a;
+  const System& system = *evidence.problem.system;
   if (!evidence.options.iterations) return "the number of iterations was not fixed";
   if (summary.method != Method::landweber) return "rounding soon parts any two runs of a Krylov method";
   if (summary.status == Status::diverged) return "the run diverged";
@@ -110,7 +110,7 @@ const char* why_no_replay(const Evidence& evidence) {
   if (!evidence.options.step && !std::isnormal(summary.step.value_or(0))) {
     return "the automatic step is beyond the range of double";
   }
-  const auto size = static_cast<double>(a.nonZeros() + a.rows() + a.cols());
+  const double size = system.all_entries + system.all_rows + static_cast<double>(system.a.cols());
   return size * static_cast<double>(summary.iterations) > most_work ? "it would take minutes" : nullptr;
 }
 

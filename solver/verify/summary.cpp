@@ -33,7 +33,7 @@ Check check_norm(const Evidence& evidence, const ReportedNorm& pair) {
   using Limits = std::numeric_limits<double>;
   const Problem& problem = evidence.problem;
   const double summing =
-      Limits::epsilon() * static_cast<double>(problem.system->a.rows() + problem.system->a.cols());
+      Limits::epsilon() * (problem.system->all_rows + static_cast<double>(problem.system->a.cols()));
   const double allowance = pair.rounding + (2 * problem.system->epsilon + summing) * pair.recomputed +
                            std::ldexp(Limits::denorm_min(), -pair.exponent);
   if (!std::isfinite(pair.reported) && problem.x.allFinite()) {
@@ -72,7 +72,7 @@ Check check_inequality(const Evidence& evidence) {
   if (!summary.stopped_by) return {"status", Verdict::failed, {}, {}, "the summary names no stopping test"};
   const System& system = *problem.system;
   const double a_norm = std::max(system.norm, accepted_matrix_norm(system, summary));
-  const double b_norm = norm(problem.b);
+  const double b_norm = problem.system->row_norm(problem.b);
   const double product = a_norm * norm(problem.x);
   const bool converged = summary.status == Status::converged;
   const double tolerance = options.tolerance.value_or(summary.tolerance);
@@ -101,7 +101,7 @@ std::vector<Check> check_norms(const Evidence& evidence) {
   const int rhs = problem.rhs_exponent;
   const int matrix = problem.system->exponent;
   const double x_norm = norm(problem.x);
-  const double b_norm = norm(problem.b);
+  const double b_norm = problem.system->row_norm(problem.b);
   return {check_norm(evidence, {"solution_norm", summary.solution_norm, rhs - matrix, x_norm,
                                 problem.underflow, x_norm, "|x|"}),
           check_norm(evidence, {"residual_norm", summary.residual_norm, rhs, found.misfit,

@@ -69,40 +69,44 @@ RealVector given_root_weights(const RealArray& array, std::int64_t rows, ScalarT
 }  // namespace
 
 template <Scalar T>
-System::System(const CsrView<T>& matrix, const SolveOptions& options)
-    : real_type(scalar_type_of<decltype(std::real(T{}))>),
+System::System(const CsrView<T>& matrix, const SolveOptions& options, Ranks& among)
+    : ranks(&among),
+      real_type(scalar_type_of<decltype(std::real(T{}))>),
       epsilon(std::numeric_limits<decltype(std::real(T{}))>::epsilon()),
       least_number(std::numeric_limits<decltype(std::real(T{}))>::denorm_min()) {
-  copy_pattern(matrix.arrays(), options.damp > 0, a);
+  copy_pattern(matrix.arrays(), options.damp > 0 && among.index == 0, a);
+  all_rows = among.sum_of(static_cast<double>(a.rows()));
+  all_entries = among.sum_of(static_cast<double>(a.nonZeros()));
   std::copy_n(static_cast<const T*>(matrix.arrays().values), matrix.nnz(), a.valuePtr());
   root_weights.setOnes(matrix.arrays().rows);
   weigh_and_damp(options);
   estimate_norm();
 }
 
-template System::System(const CsrView<float>&, const SolveOptions&);
-template System::System(const CsrView<double>&, const SolveOptions&);
-template System::System(const CsrView<std::complex<float>>&, const SolveOptions&);
-template System::System(const CsrView<Number>&, const SolveOptions&);
+template System::System(const CsrView<float>&, const SolveOptions&, Ranks&);
+template System::System(const CsrView<double>&, const SolveOptions&, Ranks&);
+template System::System(const CsrView<std::complex<float>>&, const SolveOptions&, Ranks&);
+template System::System(const CsrView<Number>&, const SolveOptions&, Ranks&);
 
 /// Both factors are brought near 1 first, as their product may be beyond the range of double.
 void System::weigh_and_damp(const SolveOptions& options) {
   const std::int64_t rows = root_weights.size();
   const std::int64_t entries = a.outerIndexPtr()[rows];
   Number* const values = a.valuePtr();
-  const int own = exponent_of(values, entries, "the matrix").value_or(0);
+  const int own = row_exponent(values, entries, "the matrix").value_or(0);
   scale(values, entries, -own);
 
   if (options.weights.is_sirt()) root_weights = sirt_root_weights(a, rows, own);
   if (const auto& given = options.weights.array()) root_weights = given_root_weights(*given, rows, real_type);
-  if (rows > 0 && root_weights.maxCoeff() > 0) root_weight_exponent = std::ilogb(root_weights.maxCoeff());
+  const double heaviest = ranks->largest(rows > 0 ? root_weights.maxCoeff() : 0);
+  if (heaviest > 0) root_weight_exponent = std::ilogb(heaviest);
   scale(root_weights, -root_weight_exponent);
   for (std::int64_t i = 0; i < rows; ++i) {
     for (Matrix::InnerIterator entry(a, i); entry; ++entry) entry.valueRef() *= root_weights[i];
   }
 
   const int so_far = own + root_weight_exponent;
-  const std::optional<int> rest = exponent_of(values, entries, "the matrix");
+  const std::optional<int> rest = row_exponent(values, entries, "the matrix");
   exponent = rest ? so_far + *rest : 0;
   if (options.damp > 0 && (!rest || std::ilogb(options.damp) > exponent)) exponent = std::ilogb(options.damp);
   scale(values, entries, so_far - exponent);
@@ -122,13 +126,28 @@ void System::estimate_norm() {
   norm = std::sqrt(squared);
 }
 
-Vector System::adjoint_times(const Vector& r) const { return a.adjoint() * r; }
+Vector System::adjoint_times(const Vector& r) const {
+  Vector product = a.adjoint() * r;
+  ranks->sum({reinterpret_cast<double*>(product.data()), 2 * static_cast<std::size_t>(product.size())});
+  return product;
+}
+
+double System::row_norm(const Vector& r) const { return ranks->norm_of(verification::norm(r)); }
+
+std::optional<int> System::row_exponent(const Number* data, std::int64_t size, const char* name) const {
+  const std::optional<int> own = exponent_of(data, size, name);
+  const double largest = ranks->largest(own ? *own : -infinity);
+  return largest > -infinity ? std::optional(static_cast<int>(largest)) : std::nullopt;
+}
 
 RealVector System::column_norms() const {
   RealVector norms = RealVector::Zero(a.cols());
   for_each_magnitude(
       a, a.rows(), [&](std::int64_t, std::int64_t j, double size) { norms[j] = std::hypot(norms[j], size); });
-  return norms;
+  if (!ranks->split) return norms;
+  RealVector squares = norms.cwiseAbs2();
+  ranks->sum({squares.data(), static_cast<std::size_t>(squares.size())});
+  return squares.cwiseSqrt();
 }
 
 System System::with_scaled_columns(const RealVector& factors) const {

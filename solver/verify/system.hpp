@@ -8,6 +8,8 @@
 #include <optional>
 #include <warpsolve/verify.hpp>
 
+#include "kernels/core/ranks.hpp"
+
 namespace warpsolve::detail::verification {
 
 using Number = std::complex<double>;
@@ -17,15 +19,23 @@ using Matrix = Eigen::SparseMatrix<Number, Eigen::RowMajor, std::int64_t>;
 
 struct System {
   template <Scalar T>
-  System(const CsrView<T>& matrix, const SolveOptions& options);
+  System(const CsrView<T>& matrix, const SolveOptions& options, Ranks& among);
 
   [[nodiscard]] Vector adjoint_times(const Vector& r) const;
+  /// These two are for what spans the rows, and so the ranks.
+  [[nodiscard]] double row_norm(const Vector& r) const;
+  [[nodiscard]] std::optional<int> row_exponent(const Number* data, std::int64_t size,
+                                                const char* name) const;
   [[nodiscard]] RealVector column_norms() const;
   /// Column j is multiplied by factors[j].
   [[nodiscard]] System with_scaled_columns(const RealVector& factors) const;
 
   /// W^1/2 A in the caller's order, repeats included, as products sum them. Under it, damp I if damp > 0.
+  /// Only the first rank has those rows.
   Matrix a;
+  Ranks* ranks;
+  double all_rows = 0;  ///< Over all ranks, as are the entries.
+  double all_entries = 0;
   int exponent = 0;  ///< In the caller's units the matrix is a * 2^exponent.
   double norm = 0;   ///< An estimate from below.
 

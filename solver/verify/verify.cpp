@@ -47,9 +47,10 @@ class ColumnReader {
   std::size_t stride_;
 };
 
-/// After a breakdown, the solver's norms may be those of an iterate that the scalar type could not hold.
+/// After a breakdown or a divergence, the solver's norms may be those of an iterate that the scalar type
+/// could not hold.
 bool is_out_of_range(const Problem& problem, const Summary& summary) {
-  if (summary.status != Status::breakdown) return false;
+  if (summary.status != Status::breakdown && summary.status != Status::diverged) return false;
   const System& system = *problem.system;
   const bool single = system.real_type == ScalarType::float32;
   const double largest = single ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
@@ -77,7 +78,7 @@ Verification check_all(const Problem& problem, const Summary& summary, const Sol
 template <class T>
 std::vector<Verification> check_columns(const CsrView<T>& matrix, const VerifyOperands& vectors,
                                         std::span<const Summary> summaries, const SolveOptions& options) {
-  const System system(matrix, options);
+  const System system(matrix, options, vectors.ranks != nullptr ? *vectors.ranks : lone_rank());
   const Proximal terms(options, system);
   if (ComplexScalar<T> && terms.has_constraints()) refuse("bounds and cones need a real problem");
   const std::size_t cols = system.a.cols();

@@ -1,7 +1,7 @@
 find_package(nlohmann_json REQUIRED)
 
 add_library(warpsolve_conformance OBJECT
-  many.cpp methods.cpp pitfalls.cpp published.cpp shapes.cpp statuses.cpp terms.cpp)
+  many.cpp methods.cpp pitfalls.cpp published.cpp scales.cpp shapes.cpp statuses.cpp terms.cpp)
 warpsolve_configure_test(warpsolve_conformance)
 target_link_libraries(warpsolve_conformance PUBLIC warpsolve_test_support warpsolve_workloads nlohmann_json::nlohmann_json)
 

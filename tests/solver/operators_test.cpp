@@ -88,6 +88,24 @@ TEST(Operator, ANaNOrAnExceptionFromACallbackEndsOnlyThatSolve) {
   });
 }
 
+TEST(Operator, OneNanAtAnyCallIsNeitherAnAnswerNorRemembered) {
+  const Sparse a = dominant_band(20, true, true, 1);
+  const Vector b = random_vector(20, true, 2);
+  for (int bad_call = 2; bad_call < 40; ++bad_call) {
+    int calls = 0;
+    const auto forward = [&, product = product_with(a)](std::span<const Number> in, std::span<Number> out) {
+      product(in, out);
+      if (++calls == bad_call) out[0] = std::nan("");
+    };
+    Solver solver(HostOperator<Number>{20, 20, forward, product_with(a)});
+    Vector x(20);
+    const Summary first = solver.solve(b, x, {.method = Method::lsmr, .iterations = 3});
+    EXPECT_TRUE(!first.has_answer() || std::isfinite(first.residual_norm)) << bad_call;
+    calls = bad_call;
+    EXPECT_THAT(solver.solve(b, x, {.method = Method::lsmr}).warnings, ::testing::IsEmpty()) << bad_call;
+  }
+}
+
 TEST(Operator, WhatNeedsTheEntriesIsRefused) {
   const Sparse a = dominant_band(20, true, true, 1);
   Solver solver(operator_of(a));

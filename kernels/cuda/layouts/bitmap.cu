@@ -242,9 +242,10 @@ class Bitmap final : public OnePass<T> {
             static_cast<std::size_t>(staging_.bytes(shape_.across * shape_.down)), shape_.strips > 1},
            stream, matrix_, shape_, staging_, Exchange<T>{letters_.data(), last_tags_.data()}, pass,
            partials_.data());
-    if (stores_later)
+    if (stores_later) {
       launch(store_kernel<T>, striding(store_kernel<T>, matrix_.rows), stream, given.operation, t_.data(),
              matrix_.rows);
+    }
     constexpr int copies_per_lane = 16;
     int log_lanes = 0;
     while ((1 << log_lanes) < warp_size && copies_per_lane << log_lanes < copies()) ++log_lanes;

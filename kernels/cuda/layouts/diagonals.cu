@@ -103,6 +103,10 @@ template <class T>
 __device__ T stream_if(bool wanted, const T* from) {
   return wanted ? load_streaming(from) : T{};
 }
+template <class T>
+__device__ T or_zero(bool wanted, T value) {
+  return wanted ? value : T{};
+}
 
 /// The sweep for plan/star_shape.hpp. Each atomic crosses between L2's halves as a load does, and that link
 /// sets the pace; this takes two fewer a row.
@@ -157,7 +161,7 @@ __global__ void __launch_bounds__(default_threads)
     if (!has_left) add(row - 1, term(centre - 1));
     if (!has_right) add(row + 1, term(centre + 1));
     add(row - shape.line, term(centre - 2, g_above));
-    g_above = term(centre, g_here) + (has_left ? from_left : T{}) + (has_right ? from_right : T{});
+    g_above = term(centre, g_here) + or_zero(has_left, from_left) + or_zero(has_right, from_right);
     g_here = term(centre + 2);
     x_above = x_here;
     x_here = x[centre + 2];

@@ -15,7 +15,6 @@ namespace warpsolve {
 
 namespace detail {
 class PreparedMatrix;
-struct SolverAccess;
 
 /// Everything of Solver<T> that does not depend on T.
 class UntypedSolver {
@@ -69,6 +68,9 @@ class Solver {
   explicit Solver(const DeviceOperator<T>& matrix, const SolverOptions& options = {})
       : solver_(scalar_type_of<T>, detail::callbacks_of(matrix), options) {}
 
+  /// For the library's own use.
+  explicit Solver(detail::UntypedSolver solver) : solver_(std::move(solver)) {}
+
   /// Minimises |A x - b|, or what `options` makes of it, and returns once x is written. If it throws on bad
   /// input, x is untouched.
   template <class Rhs, class Solution>
@@ -117,9 +119,6 @@ class Solver {
   [[nodiscard]] std::int64_t cols() const { return setup().cols; }
 
  private:
-  friend detail::SolverAccess;
-  explicit Solver(detail::UntypedSolver solver) : solver_(std::move(solver)) {}
-
   template <class Array>
   static detail::Operand<const void> input(const Array& array) {
     const auto operand = detail::as_operand<const T>(array);

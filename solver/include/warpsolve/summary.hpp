@@ -44,6 +44,7 @@ struct Setup {
   std::size_t matrix_bytes = 0;       ///< Memory that the layout holds on that device, vectors aside.
   std::size_t peak_device_bytes = 0;  ///< The most GPU memory that preparing the matrix held at once.
   double seconds = 0;
+  int ranks = 1;  ///< Over MPI, the plan and the bytes are this rank's, and the sizes are the whole matrix's.
 };
 
 /// How a solve ended. The norms are recomputed on the returned x, and those over rows are weighted.

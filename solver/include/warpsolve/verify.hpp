@@ -46,10 +46,13 @@ struct Verification {
 
 namespace detail {
 
+class Ranks;
+
 struct VerifyOperands {
   UntypedColumns<const void> b;
   UntypedColumns<const void> x;
   std::optional<UntypedColumns<const void>> start{};
+  Ranks* ranks = nullptr;  ///< If the matrix and b are one rank's rows.
 };
 
 template <Scalar T>

@@ -1,0 +1,12 @@
+# Decides whether the MPI component is built (WARPSOLVE_HAS_MPI).
+set(WARPSOLVE_HAS_MPI OFF)
+if(NOT WARPSOLVE_MPI)
+  return()
+endif()
+set(MPI_CXX_SKIP_MPICXX ON)
+if(WARPSOLVE_MPI STREQUAL "AUTO")
+  find_package(MPI COMPONENTS CXX)
+else()
+  find_package(MPI REQUIRED COMPONENTS CXX)
+endif()
+set(WARPSOLVE_HAS_MPI ${MPI_CXX_FOUND})
