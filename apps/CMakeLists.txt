@@ -1,5 +1,7 @@
 add_subdirectory(workloads)
 add_subdirectory(report)
+add_subdirectory(inputs)
+add_subdirectory(service)
 add_subdirectory(cli)
 add_subdirectory(bench)
 add_subdirectory(examples)

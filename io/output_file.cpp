@@ -174,6 +174,10 @@ void write_file(const fs::path& path, std::string_view content) {
   file.commit();
 }
 
+bool is_temporary_output(const fs::path& path) {
+  return path.filename().native().starts_with(".warpsolve-") && path.extension() == ".tmp";
+}
+
 bool has_extension(const fs::path& path, std::string_view extension) {
   const std::string name = path.filename();
   return name.size() >= extension.size() &&

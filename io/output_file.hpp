@@ -39,6 +39,9 @@ class OutputFile {
 /// An OutputFile written at one go.
 void write_file(const std::filesystem::path& path, std::string_view content);
 
+/// Whether it is named as an OutputFile is before commit(). Only a killed process leaves one behind.
+bool is_temporary_output(const std::filesystem::path& path);
+
 /// In any letter case.
 bool has_extension(const std::filesystem::path& path, std::string_view extension);
 

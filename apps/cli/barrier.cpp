@@ -5,9 +5,9 @@
 #include <warpsolve/files.hpp>
 
 #include "apps/cli/command.hpp"
-#include "apps/cli/cone_sizes.hpp"
 #include "apps/cli/console.hpp"
 #include "apps/cli/paths.hpp"
+#include "apps/inputs/cone_sizes.hpp"
 #include "apps/report/report.hpp"
 #include "io/file_reader.hpp"
 #include "io/file_writer.hpp"
@@ -58,7 +58,7 @@ Cones<T> make_cones(const Request& request, const std::string& vector_name, std:
       .convention = request.convention == "log" ? BarrierConvention::log : BarrierConvention::half_log,
       .threads = request.settings.solver.threads};
   if (!request.common_size)
-    return Cones<T>(read_cone_sizes(detail::FileReader(request.sizes), vector_name, length), options);
+    return Cones<T>(inputs::read_cone_sizes(detail::FileReader(request.sizes), vector_name, length), options);
   if (length % *request.common_size != 0) {
     refuse("{} has {} elements, which is not a multiple of the cone size, {}", vector_name, length,
            *request.common_size);
@@ -135,7 +135,7 @@ Command barrier_command() {
   const auto request = std::make_shared<Request>();
   const auto set_size = [request](const std::string& text) {
     const double size = detail::parse_number(text);
-    if (!is_cone_size(size)) refuse("'{}' is not a cone size: give a whole number, 1 or more", text);
+    if (!inputs::is_cone_size(size)) refuse("'{}' is not a cone size: give a whole number, 1 or more", text);
     request->common_size = static_cast<std::int64_t>(size);
   };
   const auto set_convention = [request](const std::string& text) {

@@ -1,6 +1,5 @@
 #include "apps/cli/command.hpp"
 
-#include <algorithm>
 #include <filesystem>
 #include <system_error>
 #include <utility>
@@ -10,16 +9,16 @@
 namespace warpsolve::cli {
 namespace {
 
-Argument value_argument(const detail::Option& option, detail::Settings& settings) {
+Argument value_argument(const detail::Option& option, Settings& settings) {
   return {"--" + std::string(option.name), std::string(option.value_hint), std::string(option.help),
-          [&option, &settings](const std::string& text) { option.set(text, settings); }};
+          [&option, &settings](const std::string& text) { settings.set(option, text); }};
 }
 
 /// A value wins over a file of the same name, which can be given as ./NAME.
-Argument value_or_file_argument(const detail::Option& option, detail::Settings& settings, ArrayFiles& files) {
+Argument value_or_file_argument(const detail::Option& option, Settings& settings, ArrayFiles& files) {
   const auto set = [&option, &settings, &files](const std::string& text) {
     if (option.recognises(text)) {
-      option.set(text, settings);
+      settings.set(option, text);
       return;
     }
     std::error_code error;
@@ -48,22 +47,9 @@ Argument switch_argument(std::string names, std::string help, bool& on) {
   return {std::move(names), "", std::move(help), [&on](const std::string&) { on = true; }};
 }
 
-ScalarType Settings::scalar_for(std::initializer_list<const detail::FileHeader*> files) const {
-  const bool complex =
-      std::ranges::any_of(files, [](auto* file) { return file->field == detail::Field::complex; });
-  const bool single = std::ranges::all_of(files, &detail::FileHeader::single_precision);
-  return scalar_type(complex, precision_was_given ? single_precision : single);
-}
-
 Argument setup_argument(std::string_view name, Settings& settings) {
-  const detail::Option& option = *std::ranges::find(detail::setup_options(), name, &detail::Option::name);
-  Argument argument = value_argument(option, settings);
-  if (name != "precision") return argument;
-  argument.help = "The working precision (that of binary files; double for text)";
-  argument.set = [&option, &settings](const std::string& text) {
-    option.set(text, settings);
-    settings.precision_was_given = true;
-  };
+  Argument argument = value_argument(inputs::setup_option(name), settings);
+  if (name == "precision") argument.help = inputs::precision_help;
   return argument;
 }
 

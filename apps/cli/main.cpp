@@ -30,8 +30,8 @@ void declare(CLI::App& parser, const Argument& argument) {
 }
 
 Exit parse_and_run(int argc, char** argv) {
-  const std::vector<Command> commands{solve_command(), info_command(), generate_command(), convert_command(),
-                                      barrier_command()};
+  const std::vector<Command> commands{solve_command(),   info_command(),    generate_command(),
+                                      convert_command(), barrier_command(), serve_command()};
   CLI::App parser("Sparse iterative solving on GPUs and CPUs.", "warpsolve");
   parser.set_version_flag("--version", "warpsolve " + std::string(version()));
   parser.require_subcommand(0, 1);

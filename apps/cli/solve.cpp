@@ -10,8 +10,8 @@
 #include "apps/cli/command.hpp"
 #include "apps/cli/console.hpp"
 #include "apps/cli/paths.hpp"
-#include "apps/cli/solve_inputs.hpp"
 #include "apps/cli/watcher.hpp"
+#include "apps/inputs/solve_inputs.hpp"
 #include "apps/report/plots.hpp"
 #include "apps/report/report.hpp"
 #include "io/file_writer.hpp"
@@ -22,7 +22,25 @@
 namespace warpsolve::cli {
 namespace {
 
+using detail::FileReader;
 using detail::refuse;
+using detail::Role;
+
+/// All but the matrix may be empty.
+struct InputPaths {
+  std::string matrix{};
+  std::string rhs{};
+  std::string start{};
+  std::string weights{};
+  std::string lower{};
+  std::string upper{};
+  std::string cones{};
+};
+
+template <Scalar T>
+struct Operands : inputs::Vectors<T> {
+  CsrMatrix<T> a{};
+};
 
 struct Request {
   InputPaths inputs;
@@ -35,6 +53,30 @@ struct Request {
   bool json = false;
   bool quiet = false;
 };
+
+/// Refuses options that contradict each other or the files' presence. Opens nothing.
+void check_combination(const InputPaths& paths, SolveOptions options) {
+  // Stand-ins: only their presence matters here.
+  static constexpr std::int64_t one_cone = 1;
+  const std::span<const double> unread;
+  if (!paths.weights.empty()) options.weights = unread;
+  if (!paths.lower.empty()) options.lower = unread;
+  if (!paths.upper.empty()) options.upper = unread;
+  if (!paths.cones.empty()) options.cones = {&one_cone, 1};
+  options.validate();
+}
+
+inputs::VectorFiles open_vectors(const InputPaths& paths) {
+  const auto open = [](const std::string& path, Role role = Role::vectors) {
+    return path.empty() ? std::nullopt : std::optional(FileReader(path, role));
+  };
+  return {open(paths.rhs),
+          open(paths.start),
+          open(paths.weights),
+          open(paths.lower, Role::bounds),
+          open(paths.upper, Role::bounds),
+          open(paths.cones)};
+}
 
 void check_paths(const Request& request) {
   const InputPaths& in = request.inputs;
@@ -169,10 +211,11 @@ Exit present(const report::SolveReport& result, const SolveOptions& options, con
 }
 
 template <class T>
-Exit solve_as(Inputs& in, const Request& request) {
+Exit solve_as(FileReader& matrix, inputs::SolveInputs& in, const Request& request) {
   SolveOptions options = request.settings.solve;
   Operands<T> operands;
   const detail::Stopwatch reading;
+  operands.a = matrix.read_matrix<T>(request.settings.solver.threads);
   in.read(operands, options, request.settings.solver.threads);
   report::SolveReport result{.terms = report::terms_of(options),
                              .rhs_was_given = !request.inputs.rhs.empty(),
@@ -201,12 +244,13 @@ Exit run(Request& request) {
   check_combination(paths, options);
   check_paths(request);
 
-  Inputs in(paths, options);
+  FileReader matrix(paths.matrix, Role::matrix);
+  inputs::SolveInputs in(matrix.name(), matrix.header(), open_vectors(paths), options);
   const auto each = static_cast<double>(options.iterations.value_or(options.max_iterations));
   request.settings.solver.expected_iterations =
       static_cast<std::int64_t>(std::min(each * in.count(), 0x1p53));
   const ScalarType scalar = in.scalar(request.settings);
-  return with_scalar(scalar, [&]<class T>(T) { return solve_as<T>(in, request); });
+  return with_scalar(scalar, [&]<class T>(T) { return solve_as<T>(matrix, in, request); });
 }
 
 }  // namespace

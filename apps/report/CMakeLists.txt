@@ -4,5 +4,3 @@ add_library(warpsolve_report STATIC
   convergence_plot.cpp history.cpp json.cpp matrix_report.cpp solve_report.cpp sparsity_plot.cpp svg.cpp text.cpp)
 warpsolve_configure(warpsolve_report)
 target_link_libraries(warpsolve_report PUBLIC warpsolve PRIVATE nlohmann_json::nlohmann_json)
-# Runs once a solve, and compiles much faster so.
-set_source_files_properties(json.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -8,7 +8,7 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 std::string one_line(const Json& json) {
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+  return json.dump(-1, ' ', true, Json::error_handler_t::replace) + '\n';
 }
 
 Json or_null(std::optional<double> value) { return value ? Json(*value) : Json(); }
@@ -104,6 +104,10 @@ std::string to_json(const SolveReport& report) {
            {"tolerance", all.summary.tolerance},
            {"seconds",
             {{"read", report.read_seconds}, {"setup", setup.seconds}, {"solve", report.solve_seconds}}}});
+  if (report.scheduling) {
+    json["seconds"]["queue"] = report.scheduling->queue_seconds;
+    json["batch"] = report.scheduling->batch;
+  }
   if (report.columns.size() == 1) return one_line(json);
 
   Json& columns = json["columns"];

@@ -74,6 +74,12 @@ struct Conversion {
   bool rounded;   ///< From a wider binary type to single.
 };
 
+/// How the service ran a request.
+struct Scheduling {
+  std::size_t batch = 1;  ///< The requests that ran as one solve.
+  double queue_seconds = 0;
+};
+
 struct SolveReport {
   std::vector<ColumnReport> columns{};  ///< One or more. Reports count them from 1, as files do.
   Terms terms{};
@@ -82,6 +88,7 @@ struct SolveReport {
   std::vector<std::string> warnings{};  ///< About no column in particular.
   double read_seconds = 0;
   double solve_seconds = 0;
+  std::optional<Scheduling> scheduling{};
 
   /// The first of those with the worst status.
   [[nodiscard]] const ColumnReport& worst_column() const;
@@ -122,7 +129,7 @@ template <Scalar T>
 MatrixReport describe_matrix(const detail::FileHeader& header, const CsrMatrix<T>& matrix,
                              const Setup& setup);
 
-/// A number that is not finite becomes null.
+/// In ASCII. A number that is not finite becomes null.
 std::string to_json(const SolveReport& report);
 std::string to_json(const MatrixReport& report);
 std::string to_json(const BarrierReport& report);

@@ -6,7 +6,7 @@
 
 #include "io/file_reader.hpp"
 
-namespace warpsolve::cli {
+namespace warpsolve::inputs {
 
 /// A whole number, 1 or more, that double holds exactly.
 bool is_cone_size(double number);
@@ -15,4 +15,4 @@ bool is_cone_size(double number);
 std::vector<std::int64_t> read_cone_sizes(detail::FileReader file, const std::string& vector_name,
                                           std::int64_t length);
 
-}  // namespace warpsolve::cli
+}  // namespace warpsolve::inputs

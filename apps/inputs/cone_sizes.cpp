@@ -1,10 +1,10 @@
-#include "apps/cli/cone_sizes.hpp"
+#include "apps/inputs/cone_sizes.hpp"
 
 #include <cmath>
 
 #include "kernels/core/errors.hpp"
 
-namespace warpsolve::cli {
+namespace warpsolve::inputs {
 
 bool is_cone_size(double number) { return number >= 1 && number < 0x1p53 && number == std::floor(number); }
 
@@ -27,4 +27,4 @@ std::vector<std::int64_t> read_cone_sizes(detail::FileReader file, const std::st
   return sizes;
 }
 
-}  // namespace warpsolve::cli
+}  // namespace warpsolve::inputs

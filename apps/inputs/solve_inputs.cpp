@@ -1,0 +1,168 @@
+#include "apps/inputs/solve_inputs.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <span>
+#include <utility>
+
+#include "apps/inputs/cone_sizes.hpp"
+#include "io/large_arrays.hpp"
+#include "kernels/core/errors.hpp"
+
+namespace warpsolve::inputs {
+namespace {
+
+using detail::FileHeader;
+using detail::FileReader;
+using detail::refuse;
+
+bool holds_complex(const FileReader& file) { return file.header().field == detail::Field::complex; }
+
+bool is_vector_of(const FileHeader& header, std::int64_t length) {
+  return header.is_vector() && header.vector_length() == length;
+}
+
+/// The library checks these too, but knows no file's name, and counts from 0.
+template <class Real>
+std::vector<Real> read_checked(FileReader& file, int threads, Real least, Real most, const char* rule) {
+  std::vector<Real> values = file.read_vector<Real>(threads, file.header().vector_length());
+  const auto bad = std::ranges::find_if(values, [&](Real value) { return value < least || value > most; });
+  if (bad != values.end())
+    refuse("{}: entry {} is {}, but {}", file.name(), bad - values.begin() + 1, *bad, rule);
+  return values;
+}
+
+}  // namespace
+
+SolveInputs::SolveInputs(std::string matrix_name, FileHeader matrix, VectorFiles files,
+                         const SolveOptions& options)
+    : matrix_name_(std::move(matrix_name)), matrix_(std::move(matrix)), files_(std::move(files)) {
+  if (files_.rhs) check_rhs();
+  if (files_.start) check_start();
+  check_real_vector(files_.weights, Side::rows);
+  check_real_vector(files_.lower, Side::columns);
+  check_real_vector(files_.upper, Side::columns);
+  check_suits(options);
+  if (files_.cones) cone_sizes_ = read_cone_sizes(std::move(*files_.cones), "x", matrix_.cols);
+}
+
+std::int64_t SolveInputs::length_of(Side side) const {
+  return side == Side::rows ? matrix_.rows : matrix_.cols;
+}
+
+void SolveInputs::refuse_shape(const FileReader& file, Side side, const std::string& alternative) const {
+  refuse("{} is {} x {}, but {} has {} {}, so it must be a vector of {}{}", file.name(), file.header().rows,
+         file.header().cols, matrix_name_, length_of(side), side == Side::rows ? "rows" : "columns",
+         length_of(side), alternative);
+}
+
+void SolveInputs::check_rhs() {
+  const FileHeader& header = files_.rhs->header();
+  if (is_vector_of(header, matrix_.rows)) return;
+  if (header.rows != matrix_.rows || header.cols == 0)
+    refuse_shape(*files_.rhs, Side::rows, ", or columns of that length");
+  count_ = header.cols;
+}
+
+void SolveInputs::check_start() const {
+  const FileHeader& header = files_.start->header();
+  if (!is_vector_of(header, matrix_.cols) &&
+      (header.rows != matrix_.cols || std::cmp_not_equal(header.cols, count_))) {
+    refuse_shape(*files_.start, Side::columns,
+                 count_ > 1 ? fmt::format(", or {} such columns, as B has {}", count_, count_) : "");
+  }
+  if (holds_complex(*files_.start) && !is_complex()) {
+    refuse("the start vector {} is complex, but the problem is real", files_.start->name());
+  }
+}
+
+void SolveInputs::check_real_vector(const std::optional<FileReader>& file, Side side) const {
+  if (!file) return;
+  if (holds_complex(*file)) refuse("{} is complex, but weights and bounds are real", file->name());
+  if (!is_vector_of(file->header(), length_of(side))) refuse_shape(*file, side);
+}
+
+/// The library would refuse these too, but only once the matrix has been read.
+void SolveInputs::check_suits(const SolveOptions& options) const {
+  if (is_complex() && (options.lower || options.upper || files_.lower || files_.upper || files_.cones)) {
+    refuse("--lower, --upper and --cones need a real problem, but {} is complex; --damp and --l1 work on it",
+           matrix_.field == detail::Field::complex ? matrix_name_ : files_.rhs->name());
+  }
+  if ((options.method == Method::cg || options.method == Method::bicgstab) && matrix_.rows != matrix_.cols) {
+    refuse("{} needs a square matrix, but {} is {} x {}: --method lsmr takes any shape",
+           to_string(options.method), matrix_name_, matrix_.rows, matrix_.cols);
+  }
+}
+
+bool SolveInputs::is_complex() const {
+  return matrix_.field == detail::Field::complex || (files_.rhs && holds_complex(*files_.rhs));
+}
+
+ScalarType SolveInputs::scalar(const Settings& settings) const {
+  return settings.scalar_for({&matrix_, files_.rhs ? &files_.rhs->header() : &matrix_});
+}
+
+std::vector<report::Conversion> SolveInputs::conversions(ScalarType scalar) const {
+  const bool single = scalar == scalar_type(is_complex(), true);
+  std::vector<report::Conversion> found;
+  const auto add = [&](const char* operand, const FileHeader& header) {
+    const bool binary = !header.dtype.empty();
+    const bool promoted =
+        (header.field == detail::Field::complex) != is_complex() || (header.single_precision && !single);
+    const bool rounded = binary && !header.single_precision && single;
+    if (promoted || rounded) found.push_back({operand, binary ? header.dtype : "real", promoted, rounded});
+  };
+  add("A", matrix_);
+  if (files_.rhs) add("b", files_.rhs->header());
+  if (files_.start) add("x0", files_.start->header());
+  return found;
+}
+
+std::vector<std::string> SolveInputs::warnings() const {
+  if (count_ == 1 || matrix_.cols != 1) return {};
+  return {fmt::format("{} is a vector and {} a matrix: if that is a slip, give the matrix first",
+                      matrix_name_, files_.rhs->name())};
+}
+
+template <Scalar T>
+void SolveInputs::read(Vectors<T>& vectors, SolveOptions& options, int threads) {
+  using Real = detail::RealOf<T>;
+  constexpr Real largest = std::numeric_limits<Real>::max();
+  constexpr Real infinity = std::numeric_limits<Real>::infinity();
+  auto& [b, start, weights, lower, upper, cones] = vectors;
+  options.cones = cones = std::move(cone_sizes_);
+  if (files_.rhs) b = files_.rhs->read_columns<T>(threads, matrix_.rows);
+  detail::check_memory(fmt::format("{} solutions of {} elements", count_, matrix_.cols),
+                       matrix_.cols * count_, sizeof(T));
+  if (files_.start) {
+    start = files_.start->read_columns<T>(threads, matrix_.cols);
+    const std::size_t given = start.size();
+    start.resize(matrix_.cols * count_);
+    for (std::size_t k = given; k < start.size(); ++k) start[k] = start[k - given];
+  }
+  if (files_.weights) {
+    options.weights = weights =
+        read_checked(*files_.weights, threads, Real{0}, largest, "a weight must be 0 or more");
+  }
+  if (files_.lower) {
+    options.lower = lower =
+        read_checked(*files_.lower, threads, -infinity, largest, "an open lower bound is -inf");
+  }
+  if (files_.upper) {
+    options.upper = upper =
+        read_checked(*files_.upper, threads, -largest, infinity, "an open upper bound is inf");
+  }
+  for (std::size_t j = 0; j < std::max(lower.size(), upper.size()); ++j) {
+    const Real least = files_.lower ? lower[j] : static_cast<Real>(options.lower.value().value_or(-infinity));
+    const Real most = files_.upper ? upper[j] : static_cast<Real>(options.upper.value().value_or(infinity));
+    if (least <= most) continue;
+    refuse("{}: at entry {}, the lower bound {} is above the upper bound {}",
+           (files_.lower ? files_.lower : files_.upper)->name(), j + 1, least, most);
+  }
+}
+
+#define WARPSOLVE_INSTANTIATE(T) template void SolveInputs::read(Vectors<T>&, SolveOptions&, int);
+WARPSOLVE_FOR_EACH_SCALAR(WARPSOLVE_INSTANTIATE)
+
+}  // namespace warpsolve::inputs

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string_view>
+
+#include "apps/inputs/solve_inputs.hpp"
+
+namespace warpsolve::service {
+
+/// Reads {"b": [...]}, perhaps with "x0", "weights", "lower", "upper" and "cones". A complex entry is
+/// [re, im], and null is an open bound.
+inputs::VectorFiles read_json_body(std::string_view text);
+
+}  // namespace warpsolve::service

@@ -1,0 +1,173 @@
+#include "apps/service/registry.hpp"
+
+#include <fmt/format.h>
+
+#include <tuple>
+#include <utility>
+
+#include "apps/report/report.hpp"
+#include "apps/service/refusal.hpp"
+#include "io/file_reader.hpp"
+#include "io/numpy_writer.hpp"
+#include "solver/engines/factory.hpp"
+
+namespace warpsolve::service {
+namespace {
+
+using detail::FileHeader;
+using detail::FileReader;
+
+/// As CSR, with the vectors of one solve.
+double declared_bytes(const FileHeader& header, ScalarType scalar) {
+  const double entries =
+      static_cast<double>(header.entries) * (header.symmetry == detail::Symmetry::general ? 1 : 2);
+  return entries * static_cast<double>(detail::Precision{scalar}.bytes() + sizeof(std::int32_t)) +
+         static_cast<double>(header.rows * sizeof(std::int64_t)) +
+         lane_bytes(scalar, header.rows, header.cols);
+}
+
+/// Whatever the store cannot do is the server's failure, never the client's.
+void storing(auto work) {
+  try {
+    work();
+  } catch (const Error& error) {
+    throw Refusal(reason::store_failed, error.what());
+  }
+}
+
+[[noreturn]] void refuse_unknown(const std::string& name) {
+  throw Refusal(reason::not_found, fmt::format("there is no matrix called {}", name));
+}
+
+std::string with_name(const std::string& name, std::string_view object) {
+  return fmt::format("{{\"name\":{},{}", json_string(name), object.substr(1, object.rfind('}')));
+}
+
+}  // namespace
+
+Registry::Registry(const Config& config, Budget& memory, Workers& workers)
+    : limits_(config.limits), memory_(memory), workers_(workers) {
+  if (config.store.empty()) return;
+  Upload stored{"", config.settings};
+  stored.settings.precision_was_given = false;
+  for (const std::string& name : store_.emplace(config.store).names()) {
+    stored.name = name;
+    try {
+      check_room_for(name);
+      entries_[name] = load(stored, FileReader(store_->path_of(name), detail::Role::matrix), Source::store);
+    } catch (const std::exception& error) {
+      if (Refusal::from(std::current_exception()).reason() == reason::device_failed) throw;
+      entries_[name].description = fmt::format("{} is stored, but did not load: {}", name, error.what());
+      config.log("warning", entries_[name].description);
+    }
+  }
+}
+
+Registry::Entry Registry::load(const Upload& upload, FileReader file, Source source) {
+  const FileHeader& header = file.header();
+  const SolverOptions& options = upload.settings.solver;
+  const detail::Precision found{upload.settings.scalar_for({&header})};
+  const ScalarType scalar = inputs::scalar_type(upload.complex || found.complex(), found.single());
+  Budget::Share room(memory_);
+  reserve_resident(room, declared_bytes(header, scalar), "the matrix");
+
+  return inputs::with_scalar(scalar, [&]<class T>(T) {
+    // Summing repeated entries may have left a stored matrix emptier than an upload may be.
+    const CsrMatrix<T> matrix =
+        file.read_matrix<T>(options.threads, source == Source::store ? max_dimension : 0);
+    auto [prepared, setup] = detail::prepare_matrix(scalar, csr_view(matrix).arrays(), options, {});
+    Entry entry{.description =
+                    with_name(upload.name, to_json(report::describe_matrix(header, matrix, setup)))};
+    room.release();
+    entry.matrix = std::make_shared<Scheduler>(std::move(prepared), std::move(setup), memory_, workers_);
+    if (store_ && source == Source::upload) {
+      storing([&] {
+        entry.uncommitted = store_->begin_writing(upload.name);
+        write_npz(*entry.uncommitted, matrix, {.threads = options.threads});
+      });
+    }
+    return entry;
+  });
+}
+
+std::pair<std::string, bool> Registry::put(const Upload& upload, std::string_view file) {
+  check_room_for(upload.name);
+  Entry entry =
+      load(upload, FileReader("the body", file, detail::Role::matrix, limits_.body_bytes), Source::upload);
+  std::pair result(entry.description + '\n', false);
+
+  const std::scoped_lock changing(changing_);
+  check_room_for(upload.name);
+  if (store_) storing([&] { std::exchange(entry.uncommitted, nullptr)->commit(); });
+  {
+    const std::scoped_lock lock(mutex_);
+    result.second = !entries_.contains(upload.name);
+    std::swap(entries_[upload.name], entry);
+  }
+  if (store_) storing([&] { store_->sync(); });
+  return result;
+}
+
+void Registry::remove(const std::string& name) {
+  Entry removed;  // Freed outside the locks.
+  const std::scoped_lock changing(changing_);
+  std::unique_lock lock(mutex_);
+  if (!entries_.contains(name)) refuse_unknown(name);
+  lock.unlock();
+  if (store_) storing([&] { store_->remove(name); });
+  lock.lock();
+  removed = std::move(entries_.extract(name).mapped());
+  lock.unlock();
+  if (store_) storing([&] { store_->sync(); });
+}
+
+void Registry::check_room_for(const std::string& name) const {
+  const std::scoped_lock lock(mutex_);
+  if (entries_.contains(name) || std::ssize(entries_) < limits_.matrices) return;
+  throw Refusal(reason::memory_full,
+                fmt::format("the limit is {} matrices (--max-matrices)", limits_.matrices));
+}
+
+const Registry::Entry& Registry::loaded_entry(const std::string& name) const {
+  const auto found = entries_.find(name);
+  if (found == entries_.end()) refuse_unknown(name);
+  if (!found->second.matrix) throw Refusal(reason::not_loaded, found->second.description);
+  return found->second;
+}
+
+void Registry::check_loaded(const std::string& name) const {
+  const std::scoped_lock lock(mutex_);
+  std::ignore = loaded_entry(name);
+}
+
+std::shared_ptr<Scheduler> Registry::find(const std::string& name) const {
+  const std::scoped_lock lock(mutex_);
+  return loaded_entry(name).matrix;
+}
+
+std::string Registry::describe(const std::string& name) const {
+  const std::scoped_lock lock(mutex_);
+  return loaded_entry(name).description + '\n';
+}
+
+std::string Registry::list() const {
+  std::vector<std::string_view> loaded;
+  std::vector<std::string> others;
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [name, entry] : entries_) {
+    if (entry.matrix) {
+      loaded.emplace_back(entry.description);
+    } else {
+      others.push_back(json_string(name));
+    }
+  }
+  return fmt::format("{{\"matrices\":[{}],\"not_loaded\":[{}]}}\n", fmt::join(loaded, ","),
+                     fmt::join(others, ","));
+}
+
+std::size_t Registry::size() const {
+  const std::scoped_lock lock(mutex_);
+  return entries_.size();
+}
+
+}  // namespace warpsolve::service

@@ -1,0 +1,84 @@
+// Shares one prepared matrix between many requests. Those that wait with the same options run as one batch.
+// A batch that runs long takes turns with the others: it keeps its vectors, and its thread waits between two
+// iterations, so its answer does not change.
+#pragma once
+
+#include <condition_variable>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <warpsolve/summary.hpp>
+
+#include "apps/service/batch.hpp"
+#include "apps/service/workers.hpp"
+#include "solver/prepared_matrix.hpp"
+#include "solver/stopwatch.hpp"
+
+namespace warpsolve::service {
+
+/// The most that the vectors of one right-hand side in progress take.
+double lane_bytes(ScalarType scalar, std::int64_t rows, std::int64_t cols);
+
+class Scheduler : public std::enable_shared_from_this<Scheduler> {
+ public:
+  /// Takes the memory of the matrix and of its vectors from `memory`, or throws Refusal.
+  Scheduler(std::unique_ptr<detail::PreparedMatrix> matrix, Setup setup, Budget& memory, Workers& workers);
+
+  [[nodiscard]] const Setup& setup() const { return setup_; }
+
+  /// If the matrix is idle, the calling thread runs the job, and any that arrive meanwhile.
+  void submit(Job job);
+
+ private:
+  /// The vectors of one batch, which the next one reuses.
+  struct Seat {
+    std::unique_ptr<detail::PreparedMatrix> matrix;
+    Budget::Share memory;
+  };
+
+  /// A batch in progress.
+  struct Run {
+    std::string options_key;
+    const Seat* seat;
+    double seconds = 0;  ///< Of its own turns.
+    detail::Stopwatch slice{};
+  };
+
+  using Lock = std::unique_lock<std::mutex>;
+
+  void run_batches(std::uint64_t ticket);
+  bool run_batch(Lock& lock, Jobs::iterator first);
+  Jobs::iterator next_to_start();
+  [[nodiscard]] bool should_wait(const Job& job) const;
+
+  [[nodiscard]] bool is_idle(const Seat& seat) const;
+  Seat* find_seat();
+  void drop_spare_seat();
+  std::size_t make_room(Seat& seat, const Job& first, std::size_t jobs) const;
+
+  void offer_turn(Run& run);
+  void wait_for_turn(Lock& lock, std::uint64_t ticket);
+  void end_turn();
+  void pass_turn(Lock& lock);
+
+  Setup setup_;
+  Budget& budget_;
+  Workers& workers_;
+  Budget::Share memory_;
+  double lane_bytes_;
+  bool deterministic_;
+
+  // For the thread whose turn it is. Only that one may use the matrix, or take jobs out of waiting_.
+  std::list<Seat> seats_;
+  std::list<Run> runs_;
+  detail::Stopwatch turn_clock_;
+
+  std::mutex mutex_;
+  std::condition_variable turn_changed_;
+  Jobs waiting_;
+  /// Each thread in run_batches() holds one of the tickets from the first of these up to the second.
+  std::uint64_t serving_ = 0;
+  std::uint64_t next_ticket_ = 0;
+};
+
+}  // namespace warpsolve::service
