@@ -1,0 +1,202 @@
+"""Past each limit comes a JSON error, and the service carries on."""
+
+import gzip
+import json
+import os
+import select
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+from server import BANNER, ENDLESS, PATIENCE, PROGRAM, Case, npy, npz, saved
+
+PUT = b"PUT /v1/matrices/A HTTP/1.1\r\n"
+
+
+class Sizes(Case):
+    def test_body(self):
+        server = self.serve_a("--max-body 100K")
+        exact = (BANNER + b"1 1 1\n1 1 2\n").ljust(100 << 10, b"\n")
+        for body in (exact, iter([exact]), gzip.compress(exact)):
+            self.assertLess(server.put("B", body).status, 300)
+        over = exact + b"\n"
+        zeros = saved(np.savez_compressed, np.zeros((30, 1000)))
+        for body in (over, iter([over]), over * 200, gzip.compress(over), zeros):
+            self.assert_refused(server.put("A", body), 413, "too_large", "--max-body")
+        for body in (over, iter([over]), gzip.compress(over), zeros):
+            self.assert_refused(server.solve("A", body), 413, "too_large", "--max-body")
+        unsent = PUT + b"Expect: 100-continue\r\nContent-Length: 102401\r\n\r\n"
+        self.assert_refused(server.raw(unsent).answer(), 413, "too_large")
+        self.assert_serves(server)
+
+    def test_headers(self):
+        server = self.serve()
+        for size in (17 << 10, 1 << 20):
+            answer = server.call("GET", "/healthz", headers={"Padding": "x" * size})
+            self.assert_refused(answer, 431, "headers_too_large")
+
+    def test_resident_memory(self):
+        server = self.serve("--max-memory 4M")
+        a = self.array((1000, 100))
+        answers = [server.put(f"M{k}", npz(a)) for k in range(6)]
+        self.assertEqual(answers[0].status, 201)
+        self.assert_refused(answers[-1], 507, "memory_full", "--max-memory")
+        self.assertLessEqual(server.metric("resident_bytes"), 4 << 20)
+        self.assert_refused(server.put("M0", npz(2 * a)), 507, "memory_full")
+        self.assert_serves(server, a, "M0")
+        server.call("DELETE", "/v1/matrices/M0")
+        self.await_that(lambda: server.put("M5", npz(a)).status == 201)
+
+    def test_solves_queue_when_there_is_no_memory_to_pass(self):
+        used = int(self.serve_a().metric("resident_bytes"))
+        roomy = self.serve_a(f"--max-memory {2 * used}")
+        roomy.upload("B", np.eye(1))
+        long = [
+            roomy.begin_solve("A", npy(self.b), f"{ENDLESS}&time-limit=0.05&damp={k}")
+            for k in range(8)
+        ]
+        self.assert_serves(roomy)
+        for client in long:
+            self.assertEqual(client.answer().json["status"], "time_limit")
+        answer = roomy.solve("A", npy(self.array((30, 16))))
+        self.assert_refused(answer, 507, "memory_full", "right-hand sides")
+
+    def test_number_of_matrices(self):
+        server = self.serve_a("--max-matrices 1")
+        answer = server.put("B", npz(self.a))
+        self.assert_refused(answer, 507, "memory_full", "--max-matrices")
+        self.assertEqual(server.put("A", npz(self.a)).status, 200)
+
+    def test_small_bodies_that_declare_much(self):
+        server = self.serve("--max-memory 64M --max-buffered 64M")
+        server.upload("A", sparse.eye(250))
+        before = server.memory()
+        for size in (b"2000000000 2000000000 9000000000", b"16000000 16000000 1"):
+            answer = server.put("B", BANNER + size + b"\n1 1 1\n")
+            self.assert_refused(answer, 507, "memory_full")
+        for size in (b"250 65536 1", b"250 1 9000000000"):
+            answer = server.solve("A", BANNER + size + b"\n1 1 1\n")
+            self.assertIn(answer.status, (400, 413), answer.body)
+        self.assertLess(server.memory() - before, 64 << 20)
+        answer = server.solve("A", gzip.compress(b"0\n" * 10**7))
+        self.assert_refused(answer, 413, "too_large", "--max-buffered")
+
+    def test_buffers(self):
+        server = self.serve_a("--max-buffered 1M")
+        holder = server.raw(PUT + b"Content-Length: 1000000\r\n\r\n" + b" " * 900000)
+        server.await_metric("buffered_bytes", 900000)
+        large = npy(self.array((500, 100)))
+        self.assert_refused(server.put("B", large), 503, "buffers_full")
+        self.assert_serves(server)
+        holder.socket.close()
+        server.await_metric("buffered_bytes", 0)
+        self.assertEqual(server.put("B", large).status, 201)
+
+
+class Load(Case):
+    def test_queue(self):
+        server = self.serve_a("--max-queue 2")
+        clients = [server.begin_endless("A", npy(self.b)) for _ in range(2)]
+        for answer in (server.solve("A", npy(self.b)), server.put("B", npz(self.a))):
+            self.assert_refused(answer, 429, "queue_full", "--max-queue")
+            self.assertEqual(answer.headers["Retry-After"], "1")
+        self.assertEqual(server.call("GET", "/healthz").status, 200)
+        clients[0].close()
+        server.await_metric("queue_length", 1)
+        client = server.client()
+        for _ in range(50):
+            answer = client.call("POST", "/v1/matrices/A/solve", npy(self.b))
+            self.assertEqual(answer.status, 200)
+
+    def test_connections(self):
+        server = self.serve("--max-connections 3")
+        clients = [server.client() for _ in range(3)]
+        for client in clients:
+            self.assertEqual(client.call("GET", "/healthz").status, 200)
+        for _ in range(300):
+            answer = server.call("GET", "/healthz")
+            self.assert_refused(answer, 503, "too_many_connections")
+        self.assertEqual(clients[0].call("GET", "/healthz").status, 200)
+        clients[0].close()
+        self.await_that(lambda: server.call("GET", "/healthz").status == 200)
+
+    def test_solve_time(self):
+        server = self.serve_a("--max-solve-time 0.7")
+        for client in [server.begin_solve("A", npy(self.b), ENDLESS) for _ in range(3)]:
+            answer = client.answer()
+            self.assert_refused(answer, 503, "solve_time_exceeded", "--max-solve-time")
+        self.assert_serves(server)
+
+    def test_slow_senders(self):
+        server = self.serve_a("--client-timeout 0.5")
+        idle = server.raw()
+        self.assertEqual(idle.socket.recv(1), b"")
+        for start in (PUT + b"Slow: ", PUT + b"Content-Length: 100000\r\n\r\n"):
+            client = server.raw(start)
+            while not select.select([client.socket], [], [], 0.02)[0]:
+                client.socket.sendall(b"x")
+            self.assert_refused(client.answer(), 408, "too_slow", "--client-timeout")
+        self.assert_serves(server)
+
+    def test_steady_senders_and_long_solves_are_not_slow(self):
+        server = self.serve_a("--client-timeout 1")
+        solving = server.begin_solve("A", npy(self.b), f"{ENDLESS}&time-limit=1.5")
+
+        def pieces():
+            yield BANNER + b"1 1 1\n1 1 2\n"
+            for _ in range(15):
+                time.sleep(0.1)
+                yield b"\n" * (64 << 10)
+
+        self.assertEqual(server.put("B", pieces()).status, 201)
+        self.assertEqual(solving.answer().json["status"], "time_limit")
+
+    def test_a_client_that_never_reads(self):
+        server = self.serve("--client-timeout 0.5")
+        server.upload("A", self.array((1, 600000)))
+        client = server.raw()
+        client.socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+        post = b"POST /v1/matrices/A/solve?iterations=1 HTTP/1.1\r\n"
+        client.socket.sendall(post + b"Content-Length: 1\r\n\r\n1")
+        server.await_metric("solve_seconds_count", 1)
+        server.await_metric("buffered_bytes", 0)
+        server.await_metric("connections", 1)
+
+    def test_memory_is_flat(self):
+        # A sanitizer's own memory grows, and AddressSanitizer looks for leaks at exit.
+        sanitized = bool(os.environ.get("WARPSOLVE_SANITIZE"))
+        requests = 4000 if sanitized else 100000
+        server = self.serve_a()
+        Path("b.npy").write_bytes(npy(self.b))
+
+        def send(count):
+            command = [PROGRAM.with_name("warpsolve-load"), f"--port={server.port}"]
+            command += ["/v1/matrices/A/solve?iterations=3", "b.npy", "--clients=1,8"]
+            lines = subprocess.check_output(
+                [*command, f"--requests={count // 2}"], timeout=10 * PATIENCE
+            )
+            sent = sum(json.loads(line)["requests"] for line in lines.splitlines())
+            self.assertGreaterEqual(sent, count)
+            return server.memory()
+
+        before = send(requests // 10)
+        after = send(requests)
+        print(f"resident: {before} bytes, and {after} after {requests} more requests")
+        if not sanitized:
+            # The allocator's smallest block, leaked by each, would come to 3.2 MB.
+            self.assertLess(after - before, 2 << 20)
+        server.await_metric("buffered_bytes", 0)
+
+    def test_bad_limits(self):
+        for arguments in (
+            "--max-body 0",
+            "--max-memory 1X",
+            "--max-memory K",
+            "--max-queue 1.5",
+            "--client-timeout 0",
+            "--port 65536",
+        ):
+            self.assert_will_not_start(arguments, arguments.split()[0])
