@@ -40,7 +40,6 @@ class Batch final : public detail::ColumnWatcher {
     if (lone) finished(0);
   }
 
- private:
   [[nodiscard]] bool is_cancelled(std::size_t member) const override {
     return members_[member]->is_given_up();
   }
@@ -54,6 +53,7 @@ class Batch final : public detail::ColumnWatcher {
     jobs_.erase(members_[member]);
   }
 
+ private:
   detail::Stopwatch clock_;
   Jobs& jobs_;  // Those not yet done.
   std::vector<Jobs::iterator> members_;

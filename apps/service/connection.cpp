@@ -12,6 +12,7 @@
 #include <boost/beast/http/string_body.hpp>
 #include <boost/beast/http/write.hpp>
 #include <optional>
+#include <tuple>
 #include <utility>
 
 namespace warpsolve::service {
@@ -41,7 +42,7 @@ class HttpConnection final : public Connection, public std::enable_shared_from_t
 
   void start() override {
     error_code ignored;
-    socket_.set_option(tcp::no_delay(true), ignored);
+    std::ignore = socket_.set_option(tcp::no_delay(true), ignored);
     buffer_.reserve(buffer_bytes);
     if (place_.resize(1)) {
       read_head();
@@ -167,7 +168,7 @@ class HttpConnection final : public Connection, public std::enable_shared_from_t
     const std::size_t room = buffer_bytes - buffer_.size();
     if (room == 0) return;
     error_code error;
-    socket_.non_blocking(true, error);
+    std::ignore = socket_.non_blocking(true, error);
     buffer_.commit(socket_.read_some(buffer_.prepare(room), error));
     if (!error || error == asio::error::would_block) {
       watch_for_hang_up();
@@ -212,7 +213,7 @@ class HttpConnection final : public Connection, public std::enable_shared_from_t
   void interrupt(Refusal why) {
     interruption_ = std::move(why);
     error_code ignored;
-    socket_.cancel(ignored);
+    std::ignore = socket_.cancel(ignored);
     enter(phase_, 0.01);
   }
 
@@ -264,7 +265,7 @@ class HttpConnection final : public Connection, public std::enable_shared_from_t
       close();
     } else {
       enter(Phase::lingering, std::min(linger_seconds, context_.limits.client_seconds));
-      socket_.shutdown(tcp::socket::shutdown_send, error);
+      std::ignore = socket_.shutdown(tcp::socket::shutdown_send, error);
       on_discarded(error, 0);
     }
   }
@@ -317,7 +318,7 @@ class HttpConnection final : public Connection, public std::enable_shared_from_t
     place_.release();
     memory_.release();
     error_code ignored;
-    socket_.close(ignored);
+    std::ignore = socket_.close(ignored);
     timer_.cancel();
     context_.on_closed(this);
   }

@@ -54,10 +54,7 @@ class Sizes(Case):
         used = int(self.serve_a().metric("resident_bytes"))
         roomy = self.serve_a(f"--max-memory {2 * used}")
         roomy.upload("B", np.eye(1))
-        long = [
-            roomy.begin_solve("A", npy(self.b), f"{ENDLESS}&time-limit=0.05&damp={k}")
-            for k in range(8)
-        ]
+        long = [roomy.begin_solve("A", npy(self.b), f"{ENDLESS}&time-limit=0.05&damp={k}") for k in range(8)]
         self.assert_serves(roomy)
         for client in long:
             self.assertEqual(client.answer().json["status"], "time_limit")
@@ -175,9 +172,7 @@ class Load(Case):
         def send(count):
             command = [PROGRAM.with_name("warpsolve-load"), f"--port={server.port}"]
             command += ["/v1/matrices/A/solve?iterations=3", "b.npy", "--clients=1,8"]
-            lines = subprocess.check_output(
-                [*command, f"--requests={count // 2}"], timeout=10 * PATIENCE
-            )
+            lines = subprocess.check_output([*command, f"--requests={count // 2}"], timeout=10 * PATIENCE)
             sent = sum(json.loads(line)["requests"] for line in lines.splitlines())
             self.assertGreaterEqual(sent, count)
             return server.memory()

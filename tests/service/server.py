@@ -99,9 +99,7 @@ class Server:
         self.errors = Path(tempfile.mkdtemp(dir=".")).resolve() / "errors"
         command = [program, "serve", "--port", "0", "--backend", BACKEND, *arguments]
         with self.errors.open("wb") as errors:
-            self.process = subprocess.Popen(
-                command, stdout=subprocess.PIPE, stderr=errors, **options
-            )
+            self.process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors, **options)
         case.addCleanup(self.clean_up)
         self.greeting = self.process.stdout.readline().decode()
         case.assertRegex(self.greeting, "^listening on http://", self.log())
@@ -205,9 +203,7 @@ class Case(unittest.TestCase):
 
     def run_program(self, arguments):
         command = [PROGRAM, *arguments.split()]
-        return subprocess.run(
-            command, capture_output=True, text=True, check=False, timeout=PATIENCE
-        )
+        return subprocess.run(command, capture_output=True, text=True, check=False, timeout=PATIENCE)
 
     def array(self, shape, dtype="float64"):
         values = self.random.normal(size=shape)

@@ -42,10 +42,7 @@ class Sharing(Case):
 
     def iterations_for(self, server, seconds):
         query = "step=1e-9&momentum=0&iterations=3000"
-        took = min(
-            server.solve("A", npy(self.b), query).json["seconds"]["solve"]
-            for _ in range(3)
-        )
+        took = min(server.solve("A", npy(self.b), query).json["seconds"]["solve"] for _ in range(3))
         return int(3000 * seconds / took)
 
     def test_waiting_solves_run_as_one_and_a_bad_one_spoils_nothing(self):
@@ -66,10 +63,7 @@ class Sharing(Case):
 
     def test_short_solves_pass_long_ones(self):
         server = self.serve_a()
-        long = [
-            server.begin_endless("A", npy(self.b), f"{ENDLESS}&damp={k}")
-            for k in range(6)
-        ]
+        long = [server.begin_endless("A", npy(self.b), f"{ENDLESS}&damp={k}") for k in range(6)]
         for _ in range(3):
             self.assert_serves(server)
         self.assertFalse(any(map(has_answer, long)))
