@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <warpsolve/warpsolve.h>
 
+#include <cfenv>
 #include <initializer_list>
 #include <stdexcept>
 #include <string>
@@ -27,12 +28,17 @@ warpsolve_code code_of_current_exception() noexcept;
 
 template <class Work>
 warpsolve_code guarded(Work work) noexcept {
+  // A Fortran program may trap on infinities and NaNs, which the methods form and test for.
+  std::fenv_t callers{};
+  std::feholdexcept(&callers);
+  warpsolve_code code = WARPSOLVE_OK;
   try {
     work();
-    return WARPSOLVE_OK;
   } catch (...) {
-    return code_of_current_exception();
+    code = code_of_current_exception();
   }
+  std::fesetenv(&callers);
+  return code;
 }
 
 template <class T>

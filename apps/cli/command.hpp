@@ -1,4 +1,4 @@
-// A subcommand as plain data, so that only main.cpp compiles the argument parser.
+// A subcommand as plain data, so that only program.cpp compiles the argument parser.
 #pragma once
 
 #include <cstdint>
@@ -34,7 +34,9 @@ struct Command {
   std::function<Exit()> run;  ///< Owns what the arguments set.
 };
 
-Command solve_command();
+class Team;
+
+Command solve_command(Team& team);
 Command info_command();
 Command generate_command();
 Command convert_command();

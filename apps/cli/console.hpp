@@ -4,6 +4,9 @@
 
 namespace warpsolve::cli {
 
+/// Nothing is printed after this. Over MPI, the first rank speaks for all.
+void silence_console();
+
 /// Throws Error if standard output does not take it all.
 void print_result(std::string_view text);
 

@@ -1,84 +1,31 @@
-#include <CLI/CLI.hpp>
-#include <csignal>
-#include <new>
-#include <sstream>
-#include <string>
-#include <warpsolve/devices.hpp>
-#include <warpsolve/error.hpp>
+#include <array>
 
-#include "apps/cli/command.hpp"
-#include "apps/cli/console.hpp"
+#include "apps/cli/program.hpp"
+#include "apps/cli/team.hpp"
 
 namespace warpsolve::cli {
 namespace {
 
-void declare(CLI::App& parser, const Argument& argument) {
-  const auto set = [&argument](const std::string& text) {
-    try {
-      argument.set(text);
-    } catch (const Error& error) {
-      throw Error(error.kind(), argument.names + ": " + error.what());
-    }
-  };
-  if (argument.value_hint.empty()) {
-    parser.add_flag_callback(argument.names, [set] { set("true"); }, argument.help)->disable_flag_override();
-  } else {
-    parser.add_option_function<std::string>(argument.names, set, argument.help)
-        ->type_name(argument.value_hint)
-        ->required(argument.required);
+class Alone final : public Team {
+ public:
+  detail::Ranks& ranks() override { return detail::lone_rank(); }
+  OwnRows read(ScalarType scalar, detail::FileReader& file, const std::string& /*path*/,
+               int threads) override {
+    return with_scalar(scalar, [&]<class T>(T) { return OwnRows{file.read_matrix<T>(threads)}; });
   }
-}
-
-Exit parse_and_run(int argc, char** argv) {
-  const std::vector<Command> commands{solve_command(),   info_command(),    generate_command(),
-                                      convert_command(), barrier_command(), serve_command()};
-  CLI::App parser("Sparse iterative solving on GPUs and CPUs.", "warpsolve");
-  parser.set_version_flag("--version", "warpsolve " + std::string(version()));
-  parser.require_subcommand(0, 1);
-  for (const Command& command : commands) {
-    CLI::App* subparser = parser.add_subcommand(command.name, command.summary)->footer(command.epilogue);
-    for (const Argument& argument : command.arguments) declare(*subparser, argument);
+  detail::UntypedSolver prepare(ScalarType scalar, const detail::CsrArrays& rows,
+                                const SolverOptions& options) override {
+    return {scalar, rows, options};
   }
-  parser.footer("'warpsolve SUBCOMMAND --help' lists its options.");
-
-  try {
-    parser.parse(argc, argv);
-  } catch (const CLI::Success& request) {
-    std::ostringstream text;
-    parser.exit(request, text);
-    print_result(text.str());
-    return Exit::answer;
-  } catch (const CLI::ParseError& error) {
-    const auto chosen = parser.get_subcommands();
-    print_message("error", error.what());
-    print_message("try", "warpsolve " + (chosen.empty() ? "" : chosen.front()->get_name() + " ") + "--help");
-    return Exit::bad_input;
-  }
-  for (const Command& command : commands) {
-    if (parser.got_subcommand(command.name)) return command.run();
-  }
-  print_aside(parser.help());
-  return Exit::bad_input;
-}
-
-Exit run_program(int argc, char** argv) noexcept {
-  // A closed pipe or a file size limit is then a failed write, with its message and exit code.
-  std::signal(SIGPIPE, SIG_IGN);
-  std::signal(SIGXFSZ, SIG_IGN);
-  try {
-    return parse_and_run(argc, argv);
-  } catch (const Error& error) {
-    print_message("error", error.what());
-    return error.kind() == ErrorKind::invalid_input ? Exit::bad_input : Exit::system_failure;
-  } catch (const std::bad_alloc&) {
-    print_message("error", "out of host memory");
-  } catch (const std::exception& error) {
-    print_message("error", error.what());
-  }
-  return Exit::system_failure;
-}
+};
 
 }  // namespace
 }  // namespace warpsolve::cli
 
-int main(int argc, char** argv) { return static_cast<int>(warpsolve::cli::run_program(argc, argv)); }
+int main(int argc, char** argv) {
+  using namespace warpsolve::cli;
+  Alone alone;
+  const std::array commands{solve_command(alone), info_command(),    generate_command(),
+                            convert_command(),    barrier_command(), serve_command()};
+  return static_cast<int>(run_program("warpsolve", commands, {argv, argv + argc}, alone.ranks()));
+}

@@ -54,6 +54,14 @@ void check_one_standard_input(const std::vector<NamedPath>& inputs) {
   }
 }
 
+void check_no_pipes(const std::vector<NamedPath>& inputs) {
+  for (const auto& [argument, path] : inputs) {
+    std::error_code error;
+    if (path == "-" || std::filesystem::is_other(path, error))
+      detail::refuse("{}: every rank opens {}, so it must be a file and not a pipe", argument, path);
+  }
+}
+
 bool is_same_file(const std::string& one, const std::string& other) {
   std::error_code absent;
   return one != "-" && other != "-" && std::filesystem::equivalent(one, other, absent);

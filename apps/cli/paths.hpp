@@ -19,6 +19,9 @@ void check_no_clobber(std::initializer_list<NamedPath> outputs, const std::vecto
 /// Refuses to read standard input twice.
 void check_one_standard_input(const std::vector<NamedPath>& inputs);
 
+/// Refuses what only one process could read.
+void check_no_pipes(const std::vector<NamedPath>& inputs);
+
 bool is_same_file(const std::string& one, const std::string& other);
 
 bool goes_to_standard_output(const std::string& path);

@@ -10,6 +10,7 @@
 #include "apps/cli/command.hpp"
 #include "apps/cli/console.hpp"
 #include "apps/cli/paths.hpp"
+#include "apps/cli/team.hpp"
 #include "apps/cli/watcher.hpp"
 #include "apps/inputs/solve_inputs.hpp"
 #include "apps/report/plots.hpp"
@@ -17,6 +18,7 @@
 #include "io/file_writer.hpp"
 #include "io/output_file.hpp"
 #include "kernels/core/errors.hpp"
+#include "solver/method_choice.hpp"
 #include "solver/stopwatch.hpp"
 
 namespace warpsolve::cli {
@@ -43,6 +45,10 @@ struct Operands : inputs::Vectors<T> {
 };
 
 struct Request {
+  explicit Request(Team& processes) : team(processes), ranks(processes.ranks()) {}
+
+  Team& team;
+  detail::Ranks& ranks;
   InputPaths inputs;
   ArrayFiles arrays;
   std::string output;
@@ -89,15 +95,30 @@ void check_paths(const Request& request) {
   inputs.push_back({"--x0", in.start});
   check_no_clobber({history, plot}, inputs);
   check_one_standard_input(inputs);
+  if (request.ranks.split) check_no_pipes(inputs);
+  if (request.ranks.index != 0) return;
   if (!request.output.empty()) detail::check_vector_output(request.output);
   if (!request.history.empty()) detail::check_output(request.history, {".csv"});
   if (!request.plot.empty()) detail::check_output(request.plot, {".svg"});
 }
 
+/// Of each of the `count` columns, keeps the rows from `first` that this process has.
 template <class T>
-std::vector<T> row_sums(Solver<T>& solver) {
-  std::vector<T> b(solver.rows());
-  solver.multiply(std::vector<T>(solver.cols(), T{1}), b);
+void keep_own_rows(std::vector<T>& columns, std::size_t count, std::int64_t first, std::int64_t rows) {
+  const std::size_t length = columns.size() / count;
+  if (columns.empty() || std::cmp_equal(length, rows)) return;
+  std::vector<T> own(count * rows);
+  for (std::size_t j = 0; j < count; ++j)
+    std::copy_n(columns.data() + j * length + first, rows, own.data() + j * rows);
+  columns = std::move(own);
+}
+
+template <class T>
+std::vector<T> row_sums(Solver<T>& solver, std::int64_t own_rows, detail::Ranks& ranks) {
+  std::vector<T> b(own_rows);
+  const std::vector<T> ones(solver.cols(), T{1});
+  ranks.check();
+  solver.multiply(ones, b);
   if (!std::all_of(b.begin(), b.end(), [](T value) { return std::isfinite(std::abs(value)); })) {
     refuse("b = A*1 overflows {}: give a right-hand side", to_string(scalar_type_of<T>));
   }
@@ -134,6 +155,7 @@ void solve_and_save(Solver<T>& solver, const Operands<T>& operands, std::vector<
       interruption.poll();
       bar.update(progress);
     };
+    request.ranks.check();
     const detail::Stopwatch solving;
     std::vector<Summary> summaries =
         solver.solve_many(columns(operands.b, count), columns(x, count), options);
@@ -143,6 +165,7 @@ void solve_and_save(Solver<T>& solver, const Operands<T>& operands, std::vector<
           std::move(summaries[j]), std::span(x).subspan(j * solver.cols(), solver.cols())));
     }
   }
+  if (request.ranks.index != 0) return;
   if (is_same_file(request.output, request.inputs.start)) {
     save_in_place(x, operands.start, result, request);
   } else if (!request.output.empty()) {
@@ -169,17 +192,18 @@ void warn_if_far(const Verification& verification, Summary& summary) {
 
 template <class T>
 void add_verification(const Operands<T>& operands, const std::vector<T>& x, const SolveOptions& options,
-                      report::SolveReport& result) {
+                      detail::Ranks& ranks, report::SolveReport& result) {
   const std::size_t count = result.columns.size();
   std::vector<Summary> summaries;
   summaries.reserve(count);
   for (const report::ColumnReport& column : result.columns) summaries.push_back(column.summary);
-  const auto check = [&](auto... start) {
-    return verify_many(operands.a, columns(operands.b, count), columns(x, count), summaries, options,
-                       start...);
+  const auto view = [&](const std::vector<T>& array) {
+    return detail::as_columns<const T>(columns(array, count));
   };
+  detail::VerifyOperands vectors{.b = view(operands.b), .x = view(x), .ranks = &ranks};
+  if (options.start_from_x) vectors.start = view(operands.start);
   const std::vector<Verification> found =
-      options.start_from_x ? check(columns(operands.start, count)) : check();
+      detail::verify_operands(csr_view(operands.a), vectors, summaries, options);
   for (std::size_t j = 0; j < count; ++j) {
     result.columns[j].verification = found[j];
     warn_if_far(found[j], result.columns[j].summary);
@@ -215,21 +239,30 @@ Exit solve_as(FileReader& matrix, inputs::SolveInputs& in, const Request& reques
   SolveOptions options = request.settings.solve;
   Operands<T> operands;
   const detail::Stopwatch reading;
-  operands.a = matrix.read_matrix<T>(request.settings.solver.threads);
-  in.read(operands, options, request.settings.solver.threads);
+  const int threads = request.settings.solver.threads;
+  request.ranks.check();
+  OwnRows own = request.team.read(scalar_type_of<T>, matrix, request.inputs.matrix, threads);
+  operands.a = std::get<CsrMatrix<T>>(std::move(own.matrix));
+  const std::int64_t own_rows = operands.a.rows;
+  in.read(operands, options, threads);
+  keep_own_rows(operands.b, in.count(), own.first, own_rows);
+  keep_own_rows(operands.weights, 1, own.first, own_rows);
+  if (options.weights.array()) options.weights = operands.weights;
   report::SolveReport result{.terms = report::terms_of(options),
                              .rhs_was_given = !request.inputs.rhs.empty(),
                              .conversions = in.conversions(scalar_type_of<T>),
                              .warnings = in.warnings(),
                              .read_seconds = reading.seconds()};
 
-  Solver<T> solver(operands.a, request.settings.solver);
+  request.ranks.check();
+  Solver<T> solver(
+      request.team.prepare(scalar_type_of<T>, csr_view(operands.a).arrays(), request.settings.solver));
   if (!request.verify) operands.a = {};
-  if (!result.rhs_was_given) operands.b = row_sums(solver);
+  if (!result.rhs_was_given) operands.b = row_sums(solver, own_rows, request.ranks);
   std::vector<T> x = operands.start;
   x.resize(solver.cols() * in.count());
   solve_and_save(solver, operands, x, in.count(), options, request, result);
-  if (request.verify) add_verification(operands, x, options, result);
+  if (request.verify) add_verification(operands, x, options, request.ranks, result);
   return present(result, options, request);
 }
 
@@ -242,6 +275,7 @@ Exit run(Request& request) {
   options.start_from_x = !paths.start.empty();
   options.record_history = !request.history.empty() || !request.plot.empty();
   check_combination(paths, options);
+  if (request.ranks.split) detail::require_splittable(options.method);
   check_paths(request);
 
   FileReader matrix(paths.matrix, Role::matrix);
@@ -255,8 +289,8 @@ Exit run(Request& request) {
 
 }  // namespace
 
-Command solve_command() {
-  const auto request = std::make_shared<Request>();
+Command solve_command(Team& team) {
+  const auto request = std::make_shared<Request>(team);
   Command command{
       "solve",
       "Minimise |A x - b| for a sparse matrix of any shape",

@@ -1,8 +1,10 @@
 // Between Python's arrays and exceptions and the C interface's.
 #pragma once
 
+#include <cxxabi.h>
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
+#include <unistd.h>
 #include <warpsolve/warpsolve.h>
 
 #include <exception>
@@ -19,14 +21,27 @@ warpsolve_array describe(const Array& array);
 /// Throws the Python exception for a code that is an error.
 void check(warpsolve_code code);
 
-/// Checks what `call` returns, and lets other threads run meanwhile.
+/// At exit, Python ends a daemon thread that wants the GIL by unwinding its stack, which C frames cannot
+/// bear. Such a thread sleeps here instead, until the process goes.
+[[noreturn]] inline void park() {
+  while (true) pause();
+}
+
+template <class Work>
+auto parking_at_exit(Work work) {
+  try {
+    return work();
+  } catch (const abi::__forced_unwind&) {
+    park();
+  }
+}
+
+/// Checks what `call` returns, and lets other threads run meanwhile. `call` does not throw.
 template <class Call>
 void without_gil(Call call) {
-  warpsolve_code code = WARPSOLVE_OK;
-  {
-    const nb::gil_scoped_release released;
-    code = call();
-  }
+  PyThreadState* const state = PyEval_SaveThread();
+  const warpsolve_code code = call();
+  parking_at_exit([&] { PyEval_RestoreThread(state); });
   check(code);
 }
 

@@ -75,6 +75,8 @@ void check(warpsolve_code code) {
 // NOLINTNEXTLINE(performance-unnecessary-value-param): the macro's own signature.
 NB_MODULE(_native, module) {
   using namespace warpsolve::python;
+  // A daemon thread may still hold a solver at exit.
+  nb::set_leak_warnings(false);
   module.attr("version") = warpsolve_version();
   const nb::exception<DeviceError> device_error(module, "DeviceError", PyExc_RuntimeError);
   nb::class_<Options>(module, "Options")

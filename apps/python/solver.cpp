@@ -123,14 +123,17 @@ class Solver {
   /// Returns nonzero if `work` returns true or raises.
   template <class Work>
   std::int32_t in_python(Work work) noexcept {
-    const nb::gil_scoped_acquire held;
+    if (Py_IsInitialized() == 0) park();
+    const PyGILState_STATE state = parking_at_exit(PyGILState_Ensure);
+    bool stops = true;
     try {
       if (PyErr_CheckSignals() != 0) throw nb::python_error();
-      return work() ? 1 : 0;
+      stops = parking_at_exit(work);
     } catch (...) {
       raised_ = std::current_exception();
-      return 1;
     }
+    PyGILState_Release(state);
+    return stops ? 1 : 0;
   }
 
   template <bool Adjoint>
@@ -146,7 +149,8 @@ class Solver {
                                double residual_norm, double normal_residual_norm) {
     auto& [solver, on_progress, last_look] = *static_cast<Watch*>(context);
     const nb::handle callback = on_progress;
-    if (callback.is_none() && Clock::now() - last_look < signal_period) return 0;
+    // Only the main thread gets signals.
+    if (callback.is_none() && (Clock::now() - last_look < signal_period || gettid() != getpid())) return 0;
     last_look = Clock::now();
     return solver->in_python([&] {
       return !callback.is_none() &&

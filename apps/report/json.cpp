@@ -16,6 +16,7 @@ Json or_null(std::optional<double> value) { return value ? Json(*value) : Json()
 Json describe(const Setup& setup) {
   return {{"backend", to_string(setup.backend)},
           {"device", setup.device},
+          {"ranks", setup.ranks},
           {"plan", setup.plan},
           {"scalar", to_string(setup.scalar)},
           {"rows", setup.rows},

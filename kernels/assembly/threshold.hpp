@@ -24,7 +24,9 @@ class Threshold {
     if constexpr (is_complex<T>) {
       // Squares are compared, scaled so that those near the threshold neither overflow nor underflow.
       scale_ = std::ldexp(1.0, -std::clamp(std::ilogb(rounded), -1000, 1000));
-      least_ = (scale_ * rounded) * (scale_ * rounded);
+      // The slack keeps an entry whose std::abs() is the threshold, though that has been rounded up.
+      const double slack = epsilon<T> + 3 * epsilon<double>;
+      least_ = (scale_ * rounded) * (scale_ * rounded) * (1 - slack);
     } else {
       least_ = rounded > largest_real<T> ? std::numeric_limits<T>::infinity() : static_cast<T>(rounded);
     }

@@ -50,7 +50,8 @@ void ThreadPool::stop() {
 }
 
 void ThreadPool::run_erased(int count, const void* context, Call call) {
-  if (count <= 1 || workers_.empty()) {
+  // A task that starts a run of its own finds the workers taken.
+  if (count <= 1 || workers_.empty() || unfinished_ != 0) {
     for (int k = 0; k < count; ++k) call(context, k);
     return;
   }

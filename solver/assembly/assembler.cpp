@@ -21,7 +21,8 @@ void check_blocks(const std::vector<ScaledRows<T>>& blocks, const ArrayChecks& a
   if (blocks.empty()) refuse("there are no blocks to stack");
   std::int64_t rows = 0;
   for (std::size_t place = 0; place < blocks.size(); ++place) {
-    const auto& [matrix, scale] = blocks[place];
+    const CsrView<T>& matrix = blocks[place].matrix;
+    const double scale = blocks[place].scale;
     try {
       arrays.check(matrix);
     } catch (const Error& error) {
@@ -30,8 +31,10 @@ void check_blocks(const std::vector<ScaledRows<T>>& blocks, const ArrayChecks& a
     if (matrix.cols() != blocks[0].matrix.cols()) {
       refuse("block {} has {} columns, but block 0 has {}", place, matrix.cols(), blocks[0].matrix.cols());
     }
-    if (!(std::abs(scale) <= detail::largest_real<T>)) {
-      refuse("block {} has scale {}; it must be finite in {}", place, scale, to_string(scalar_type_of<T>));
+    if (!(std::abs(scale) <= detail::largest_real<T>) ||
+        (scale != 0 && static_cast<detail::RealOf<T>>(scale) == 0)) {
+      refuse("block {} has scale {}; it must be finite, and not round to 0, in {}", place, scale,
+             to_string(scalar_type_of<T>));
     }
     rows += matrix.rows();
   }

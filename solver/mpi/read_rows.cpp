@@ -53,6 +53,13 @@ Entries<T> read_part(Communicator& ranks, const std::filesystem::path& path, con
     check_not_all_lost(std::vector{ranks.largest(largest)}, name);
   }
   if (header.format == Format::array) index_array(part.entries, ranks.sum_before(std::ssize(values)), header);
+  // A dense matrix has every entry, the diagonal that it does not list included.
+  const bool lacks_diagonal = header.format == Format::array && header.symmetry == Symmetry::skew_symmetric;
+  for (std::int32_t k = ranks.index; lacks_diagonal && k < header.rows; k += ranks.count) {
+    part.entries.rows.push_back(k);
+    part.entries.columns.push_back(k);
+    values.push_back(T{});
+  }
   return std::move(part.entries);
 }
 

@@ -39,6 +39,36 @@ TEST(HostAssembly, TakesVectorsAsTheyAre) {
   EXPECT_EQ(pieces, (std::vector<std::vector<double>>{{1, 0}, {}, {0}}));
 }
 
+TEST(HostAssembly, ABlockKeepsATemporaryMatrixAlive) {
+  HostAssembler assembler;
+  std::vector<ScaledRows<float>> blocks;
+  for (const double factor : {2, 3}) blocks.emplace_back(assembler.gradient<float>(Grid(2)), factor);
+  EXPECT_EQ(assembler.stack_rows(blocks).values, (std::vector<float>{-2, 2, -3, 3}));
+}
+
+TEST(HostAssembly, GridLoopsNest) {
+  HostAssembler assembler({.threads = 3});
+  const auto inner = [&](GridIndex<1> at) {
+    return at[0] % 512 == 0 ? transform_reduce(assembler, Grid(5000), Reduce::sum, [](auto) { return 1.0; })
+                            : 0;
+  };
+  EXPECT_EQ(transform_reduce(assembler, Grid(8192), Reduce::sum, inner), 16 * 5000);
+}
+
+template <class Real>
+void expect_own_magnitudes_keep() {
+  HostAssembler assembler({.threads = 1});
+  for (int k = 1; k < 500; ++k) {
+    const std::array z{std::polar<Real>(static_cast<Real>(k) / 7, static_cast<Real>(k))};
+    EXPECT_EQ(assembler.from_dense(1, 1, z, std::abs(z[0])).nnz(), 1) << z[0];
+  }
+}
+
+TEST(HostAssembly, AComplexEntryReachesItsOwnMagnitude) {
+  expect_own_magnitudes_keep<float>();
+  expect_own_magnitudes_keep<double>();
+}
+
 TEST(HostAssembly, MisuseIsRefused) {
   EXPECT_FAILS(HostAssembler({.device = 0}), "takes no CUDA device");
   EXPECT_FAILS(HostAssembler({.threads = -1}), "number of threads");

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 #include <warpsolve/warpsolve.h>
 
+#include <cfenv>
 #include <cmath>
 #include <cstdint>
 #include <string>
@@ -131,6 +132,15 @@ TEST_F(CInterface, AFailingProductIsReportedWithItsCode) {
   warpsolve_solver* other = nullptr;
   expect_failure(warpsolve_solver_create_from_operator(&other, &a, nullptr), WARPSOLVE_CALLBACK_FAILED,
                  "returned 42");
+}
+
+TEST_F(CInterface, TheCallersFloatingPointTrapsAreSetAsideAndRestored) {
+  constexpr int traps = FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW;
+  b = {0, 0};
+  feenableexcept(traps);
+  const warpsolve_code code = solve();
+  EXPECT_EQ(fedisableexcept(traps), traps);
+  EXPECT_EQ(code, WARPSOLVE_OK);
 }
 
 TEST_F(CInterface, EachThreadHasItsOwnMessage) {

@@ -31,7 +31,7 @@ make_repository() {
 
 build_consumer() {
   cp -r "$source/tests/package/consumer" .
-  cp "$source"/apps/examples/{cone_least_squares.cpp,fit_line.c} consumer
+  cp "$source"/apps/examples/{cone_least_squares.cpp,fit_line.c,mpi_rows.cpp} consumer
   readme_example cpp >consumer/readme.cpp
   cmake -S consumer -B built "$@"
   cmake --build built --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"
@@ -48,6 +48,8 @@ case $1 in
     if grep -rF -e "$source" -e cudart -e CUDA:: --include='*.cmake' --include='*.pc' moved; then exit 1; fi
     build_consumer -DCMAKE_PREFIX_PATH="$scratch/moved"
     expect converged moved/bin/warpsolve solve data/sample_A.mtx data/sample_b.mtx
+    if readelf -d moved/lib*/libwarpsolve.so moved/bin/warpsolve | grep libmpi; then exit 1; fi
+    if [[ -e moved/bin/warpsolve-mpi ]]; then expect '^converged' built/mpi_rows data/sample_A.mtx; fi
     PKG_CONFIG_PATH=$(dirname "$(find "$scratch/moved" -name warpsolve.pc)")
     export PKG_CONFIG_PATH
     read -ra flags < <(pkg-config --cflags --libs warpsolve)

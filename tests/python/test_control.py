@@ -1,7 +1,10 @@
 """Threads, Ctrl-C, callbacks and lifetimes."""
 
 import gc
+import pickle
 import signal
+import subprocess
+import sys
 import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
@@ -77,3 +80,28 @@ def test_an_operator_lives_as_long_as_its_solver_and_no_longer():
     del solver
     gc.collect()
     assert alive() is None
+
+
+@pytest.mark.parametrize("wrap", ["", "aslinearoperator"])
+def test_python_exits_cleanly_while_a_daemon_thread_solves(wrap):
+    program = f"""
+import threading, time, numpy, warpsolve
+from scipy.sparse.linalg import aslinearoperator
+solver = warpsolve.Solver({wrap}(numpy.eye(50)))
+def solve_for_ever():
+    while True:
+        solver.solve(numpy.ones(50), iterations=1000)
+threading.Thread(target=solve_for_ever, daemon=True).start()
+time.sleep(0.2)
+"""
+    outcome = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=60, check=False)
+    assert (outcome.returncode, outcome.stderr) == (0, b"")
+
+
+def test_a_result_pickles_by_public_names_and_a_solver_says_why_it_does_not():
+    a, b = problem()
+    stored = pickle.dumps(warpsolve.solve(a, b))
+    assert b"warpsolve._" not in stored
+    assert_close(pickle.loads(stored).x, least_squares(a, b))
+    with pytest.raises(TypeError, match="pass the matrix"):
+        pickle.dumps(warpsolve.Solver(a))

@@ -71,6 +71,10 @@ def test_other_refusals():
     for operands, error, words in [
         ((a, [1j] * 60), TypeError, "complex128"),
         ((a, np.ma.masked_less(b, 0)), TypeError, "masked"),
+        ((a, [np.ma.array([1.0], mask=True)] * 60), TypeError, "masked"),
+        ((a.astype("float32"), [1e-50] * 60), ValueError, "range of float32"),
+        ((a.astype("float32"), [1e50] * 60), ValueError, "range of float32"),
+        ((a.astype("float32"), [np.ones(2)] * 60), TypeError, "float64"),
         ((a, a), TypeError, "b is sparse"),
         ((None, b), TypeError, "A must be"),
         ((a, b[1:]), ValueError, "does not fit"),

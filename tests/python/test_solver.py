@@ -104,6 +104,7 @@ def test_a_prepared_solver_keeps_its_copy_and_takes_new_values():
         ({"tol": 2}, ValueError, "tol: the tolerance is 2"),
         ({"max_iterations": 1.5}, ValueError, "max_iterations: '1.5' is not a whole number"),
         ({"damp": 1j}, TypeError, "damp cannot be this complex"),
+        ({"lower": np.ma.masked}, TypeError, "lower cannot be"),
         ({"method": "gmres"}, ValueError, "not one of auto"),
         ({"method": "lsmr\0"}, ValueError, "method"),
         ({"method": "lsqr", "l1": 1}, ValueError, "use landweber"),

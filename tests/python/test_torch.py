@@ -45,6 +45,13 @@ def test_columns_with_a_start_and_weights(put):
     assert (start == 1).all()
 
 
+def test_a_tensor_can_still_be_resized(put):
+    a, b = problem()
+    given = put(b)
+    warpsolve.solve(a, given)
+    assert given.resize_(100).shape == (100,)
+
+
 def test_cones(put):
     x = put(np.array([2.0, 1, 1, 3]))
     cones = warpsolve.Cones.uniform(2, 2, backend=x.device.type)

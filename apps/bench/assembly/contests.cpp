@@ -154,16 +154,17 @@ Race pack_race(int longest, Allocator& memory) {
       to += buffer.size();
     }
   };
-  const Race race{
-      fmt::format("10,000 separate buffers of 1 to {} floats", longest),
-      2.0 * ours.bytes(),
-      {{"pack", seconds_of(memory, [&] { gpu.pack(segments, span(ours)); })},
-       {"unpack", seconds_of(memory, [&] { gpu.unpack(span(ours), segments); })},
-       {"segments, then pack", seconds_of(memory, [&] { gpu.pack(gpu.segments(buffers), span(ours)); })},
-       {"a cudaMemcpyAsync loop", seconds_of(memory, loop)}}};
+  // Before unpack has written to the buffers.
+  gpu.pack(segments, span(ours));
+  loop();
   if (!same_floats(ours.data(), theirs.data(), ours.size(), memory))
     throw Error(ErrorKind::device, "the loop packs another vector");
-  return race;
+  return {fmt::format("10,000 separate buffers of 1 to {} floats", longest),
+          2.0 * ours.bytes(),
+          {{"pack", seconds_of(memory, [&] { gpu.pack(segments, span(ours)); })},
+           {"unpack", seconds_of(memory, [&] { gpu.unpack(span(ours), segments); })},
+           {"segments, then pack", seconds_of(memory, [&] { gpu.pack(gpu.segments(buffers), span(ours)); })},
+           {"a cudaMemcpyAsync loop", seconds_of(memory, loop)}}};
 }
 
 std::vector<Race> pack_contest(Allocator& memory) {

@@ -3,19 +3,28 @@
 from warpsolve._cones import Barrier, Cones
 from warpsolve._native import DeviceError
 from warpsolve._native import version as __version__
-from warpsolve._results import Progress, Result, Setup, SolveWarning, Summary
+from warpsolve._options import ConeOptions, SolveOptions, SolverOptions
+from warpsolve._results import Progress, Result, Setup, SolveWarning, Status, Summary
 from warpsolve._solver import Solver, solve
 
 __all__ = [
     "Barrier",
+    "ConeOptions",
     "Cones",
     "DeviceError",
     "Progress",
     "Result",
     "Setup",
+    "SolveOptions",
     "SolveWarning",
     "Solver",
+    "SolverOptions",
+    "Status",
     "Summary",
     "__version__",
     "solve",
 ]
+
+# Pickles record these names, and the modules behind them are private.
+for _public in (Barrier, Cones, DeviceError, Progress, Result, Setup, SolveWarning, Solver, Summary):
+    _public.__module__ = __name__

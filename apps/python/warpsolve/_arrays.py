@@ -1,12 +1,22 @@
 """Dense operands, checked and laid out for the native module."""
 
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
 from warpsolve._libraries import NUMPY, NumPy, library_of
 
 SCALARS = ("float32", "float64", "complex64", "complex128")
+
+
+class Array(Protocol):
+    """Of any library."""
+
+    @property
+    def ndim(self) -> int: ...
+
+
+ArrayT = TypeVar("ArrayT", bound=Array)
 
 
 class Dense:
@@ -42,9 +52,8 @@ def dense(given: Any, name: str, dtype: str, owner: str, *, columns: bool = Fals
     array = library.adopt(given, name)
     if str(getattr(array, "layout", "torch.strided")) != "torch.strided" or hasattr(given, "tocsr"):
         raise TypeError(f"{name} is sparse: make it a dense array")
-    # Python's own numbers have no precision to keep.
-    if isinstance(given, (list, tuple)) and np.can_cast(array.dtype, dtype, "same_kind"):
-        array = array.astype(dtype)
+    if _is_plain_list(given) and np.can_cast(array.dtype, dtype, "same_kind"):
+        array = _rounded(array, name, dtype)
     if library.dtype(array) != dtype:
         raise TypeError(mismatch(library, library.dtype(array), name, dtype, owner))
     if array.ndim != 1 and not (columns and array.ndim == 2):
@@ -52,6 +61,19 @@ def dense(given: Any, name: str, dtype: str, owner: str, *, columns: bool = Fals
         raise ValueError(f"{name} has the shape {tuple(array.shape)}, but must have {wanted}")
     with library.on_device():
         return Dense(library, library.flat(array), tuple(array.shape))
+
+
+def _is_plain_list(given: Any) -> bool:
+    """Python's own numbers have no precision to keep, but arrays in a list have."""
+    return isinstance(given, (list, tuple)) and np.ndarray not in set(map(type, given))
+
+
+def _rounded(array: Any, name: str, dtype: str) -> Any:
+    with np.errstate(over="ignore"):
+        rounded = array.astype(dtype)
+    if (np.isinf(rounded) != np.isinf(array)).any() or (array.any() and not rounded.any()):
+        raise ValueError(f"{name} is beyond the range of {dtype}: rescale it, or use double precision")
+    return rounded
 
 
 def mismatch(library: NumPy, given: str, name: str, dtype: str, owner: str) -> str:

@@ -4,16 +4,14 @@ import operator
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, Self, TypeVar, Unpack
+from typing import Any, Generic, NoReturn, Self, Unpack
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from warpsolve import _native
-from warpsolve._arrays import Dense, cone_sizes, dense
+from warpsolve._arrays import ArrayT, Dense, cone_sizes, dense
 from warpsolve._options import ConeOptions, given_options, native_options
-
-ArrayT = TypeVar("ArrayT")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -23,8 +21,8 @@ class Barrier(Generic[ArrayT]):
     total: float
     outside: int
     first_outside: int | None
-    values: ArrayT | None
-    gradient: ArrayT | None
+    values: ArrayT | Any
+    gradient: ArrayT | Any
 
 
 class Cones:
@@ -52,6 +50,11 @@ class Cones:
         cones = cls.__new__(cls)
         cones._make(dtype, options, lambda like, native: _native.Cones.uniform(like, count, size, native))
         return cones
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(
+            "Cones cannot be pickled or copied: pass the sizes, and make them where they are needed"
+        )
 
     @property
     def count(self) -> int:

@@ -30,7 +30,10 @@ class NumPy:
         return f'{name}.astype("{dtype}")'
 
     def adopt(self, array: Any, name: str) -> Any:
-        if type(array) is not np.ndarray and isinstance(array, np.ma.MaskedArray):
+        parts = array if isinstance(array, (list, tuple)) else [array]
+        if any(
+            kind is not np.ndarray and issubclass(kind, np.ma.MaskedArray) for kind in set(map(type, parts))
+        ):
             raise TypeError(f"{name} is a masked array: fill it, and give its masked rows a weight of 0")
         return np.asarray(array)
 
@@ -129,7 +132,7 @@ class PyTorch(NumPy):
         return self.module.empty(size, dtype=getattr(self.module, dtype), device=self.place)
 
     def export(self, flat: Any) -> object:
-        return flat.numpy() if self.device is None else flat.__dlpack__(stream=_LEGACY_DEFAULT_STREAM)
+        return flat.__dlpack__() if self.device is None else flat.__dlpack__(stream=_LEGACY_DEFAULT_STREAM)
 
     def resume(self) -> None:
         if self.device is not None:

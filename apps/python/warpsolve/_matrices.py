@@ -44,7 +44,7 @@ class Operator:
             library.view(target, given, self.dtype)[...] = checked.flat
 
     def export_kind(self) -> object:
-        """An array with the operator's dtype and place."""
+        """An array with the operator's dtype and place. Making it orders later work after the caller's stream."""
         return Dense(self.library, self.library.empty(1, self.dtype), (1,)).export()
 
 
@@ -53,7 +53,9 @@ def as_matrix(matrix: Any) -> Csr | Operator:
 
 
 def as_csr(matrix: Any) -> Csr:
-    library = CuPy() if is_instance(matrix, "cupyx.scipy.sparse", "spmatrix") else library_of(matrix, "A")
+    library = library_of(
+        matrix.data if is_instance(matrix, "cupyx.scipy.sparse", "spmatrix") else matrix, "A"
+    )
     if not hasattr(matrix, "tocsr"):
         given = type(matrix).__name__
         matrix = library.adopt(matrix, "A")
@@ -67,7 +69,6 @@ def as_csr(matrix: Any) -> Csr:
             arrays = _tensor_arrays(matrix)
         elif hasattr(matrix, "tocsr"):
             arrays = _sparse_arrays(matrix.tocsr())
-            library = library_of(arrays[2], "A")
         else:
             arrays = _dense_arrays(library, matrix)
     return Csr(library, int(matrix.shape[1]), dtype, arrays)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from numbers import Integral, Real
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, SupportsFloat, SupportsIndex, TypedDict
 
 import numpy as np
 
@@ -15,8 +15,8 @@ _ARRAY_OPTIONS = ("weights", "lower", "upper")
 
 class PlaceOptions(TypedDict, total=False):
     backend: Literal["auto", "cpu", "cusparse", "cuda"] | None
-    threads: int | None
-    device: int | None
+    threads: SupportsIndex | None
+    device: SupportsIndex | None
 
 
 class ConeOptions(PlaceOptions, total=False):
@@ -25,25 +25,25 @@ class ConeOptions(PlaceOptions, total=False):
 
 class SolverOptions(PlaceOptions, total=False):
     deterministic: bool | None
-    expected_iterations: int | None
-    device_memory_limit: int | None
+    expected_iterations: SupportsIndex | None
+    device_memory_limit: SupportsIndex | None
 
 
 class SolveOptions(TypedDict, total=False):
     method: Literal["auto", "landweber", "lsqr", "lsmr", "cgls", "cg", "bicgstab"] | None
-    tol: float | None
-    max_iterations: int | None
-    iterations: int | None
-    time_limit: float | None
-    step: float | Literal["auto"] | None
-    momentum: float | Literal["nesterov"] | None
-    damp: float | None
+    tol: SupportsFloat | None
+    max_iterations: SupportsIndex | None
+    iterations: SupportsIndex | None
+    time_limit: SupportsFloat | None
+    step: SupportsFloat | Literal["auto"] | None
+    momentum: SupportsFloat | Literal["nesterov"] | None
+    damp: SupportsFloat | None
     weights: Any
-    l1: float | None
+    l1: SupportsFloat | None
     lower: Any
     upper: Any
     cones: Any
-    noise: float | None
+    noise: SupportsFloat | None
     precondition: Literal["none", "diagonal"] | None
     history: bool | None
     x0: Any
@@ -79,7 +79,7 @@ def native_options(options: Mapping[str, Any], dtype: str = "") -> _native.Optio
 
 
 def _as_text(name: str, value: Any) -> str:
-    if getattr(value, "ndim", None) == 0:
+    if getattr(value, "ndim", None) == 0 and not isinstance(value, np.ma.MaskedArray):
         value = value.item()
     if isinstance(value, str):
         return value.replace("\0", r"\0")  # C would stop reading there.

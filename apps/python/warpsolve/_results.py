@@ -2,14 +2,15 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Literal, TypeVar, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 ArrayT_co = TypeVar("ArrayT_co", covariant=True)
 
-_BEST_FIRST = (
+# Best first.
+Status = Literal[
     "converged",
     "noise_level",
     "completed",
@@ -19,7 +20,7 @@ _BEST_FIRST = (
     "cancelled",
     "breakdown",
     "diverged",
-)
+]
 _NORMS = ("rhs_norm", "residual_norm", "normal_residual_norm", "solution_norm")
 
 
@@ -56,7 +57,7 @@ class Setup:
 class Summary:
     """How a solve ended. The norms are recomputed on the x that is returned."""
 
-    status: str
+    status: Status
     has_answer: bool
     stopped_by: str | None
     warnings: tuple[str, ...]
@@ -112,7 +113,7 @@ def _fields(native: dict[str, Any]) -> dict[str, Any]:
 
 def _overall(columns: list[dict[str, Any]]) -> dict[str, Any]:
     return {
-        **max(columns, key=lambda column: (_BEST_FIRST.index(column["status"]), column["iterations"])),
+        **max(columns, key=lambda column: (get_args(Status).index(column["status"]), column["iterations"])),
         **{name: math.hypot(*(column[name] for column in columns)) for name in _NORMS},
         "iterations": max(column["iterations"] for column in columns),
         "warnings": tuple(

@@ -3,19 +3,18 @@
 import threading
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar, Unpack, overload
+from contextlib import AbstractContextManager
+from typing import Any, NoReturn, Unpack, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from warpsolve import _native
-from warpsolve._arrays import Dense, dense
+from warpsolve._arrays import ArrayT, Dense, dense
 from warpsolve._libraries import library_of
 from warpsolve._matrices import Operator, as_csr, as_matrix
 from warpsolve._options import AllOptions, SolveOptions, SolverOptions, given_options, native_options
 from warpsolve._results import Progress, Result, Setup, SolveWarning, make_result
-
-ArrayT = TypeVar("ArrayT")
 
 _MOST_WARNINGS_SHOWN = 3
 
@@ -34,14 +33,21 @@ class Solver:
             chosen.setdefault("device", matrix.library.device)
         native = native_options(chosen)
         self._lock = threading.RLock()
+        self._operator = (
+            matrix if isinstance(matrix, Operator) else None
+        )  # The native solver only borrows it.
         if isinstance(matrix, Operator):
-            self._operator = matrix  # The native solver only borrows it.
             self._native = _native.Solver.from_operator(
                 matrix.rows, matrix.cols, matrix.export_kind(), matrix, native
             )
         else:
             self._native = _native.Solver(matrix.cols, *matrix.export(), native)
         self._setup = self._read_setup()
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(
+            "a Solver cannot be pickled or copied: pass the matrix, and make one where it is needed"
+        )
 
     @property
     def setup(self) -> Setup:
@@ -82,19 +88,25 @@ class Solver:
         if matrix.dtype != self._setup.scalar:
             advice = matrix.library.conversion("A", self._setup.scalar)
             raise TypeError(f"A is {matrix.dtype}, but the solver is {self._setup.scalar}: pass {advice}")
-        with self._lock:
+        with self._turn():
             self._native.replace_values(matrix.cols, *matrix.export())
             self._setup = self._read_setup()
 
     def matrix_norm(self) -> float:
         """An estimate of the spectral norm from below, usually within 1%."""
-        with self._lock:
+        with self._turn():
             return self._native.number("matrix_norm")
 
     def adjoint_error(self) -> float:
         """Near the dtype's epsilon if an operator's matvec and rmatvec belong together, and far above it if not."""
-        with self._lock:
+        with self._turn():
             return self._native.number("adjoint_error")
+
+    def _turn(self) -> AbstractContextManager[object]:
+        """The lock, for work that may call the operator."""
+        if self._operator is not None:
+            self._operator.export_kind()
+        return self._lock
 
     def _read_setup(self) -> Setup:
         native = self._native
@@ -115,7 +127,7 @@ class Solver:
         if vector.shape[1:] not in ((), (1,)):
             raise ValueError(f"{name} has the shape {vector.shape}, but must be one column")
         product = vector.like(self.shape[1 if adjoint else 0])
-        with self._lock:
+        with self._turn():
             self._native.multiply(vector.export(), product.export(), adjoint)
         return product.value()
 
@@ -130,7 +142,7 @@ class Solver:
         on_progress = _watcher(options.pop("on_progress")) if "on_progress" in options else None
         native = native_options(options, self._setup.scalar)
         count = b.shape[1] if len(b.shape) == 2 else -1
-        with self._lock:
+        with self._turn():
             columns = self._native.solve(count, b.export(), x.export(), native, on_progress)
             return make_result(x.value(), self._setup, columns)
 

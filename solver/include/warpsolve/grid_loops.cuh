@@ -30,7 +30,7 @@ __global__ void __launch_bounds__(GridParts::lanes)
   const std::int64_t length = parts.length_of(part);
   auto total = identity_of<Result>(reduce);
   for (std::int64_t k = lane; k < length; k += GridParts::lanes) {
-    total = combine(reduce, total, static_cast<Result>(transform(grid.index(part * parts.length + k))));
+    total = combine(reduce, total, as_term<Result>(transform(grid.index(part * parts.length + k))));
   }
   totals[lane] = total;
   for (int half = GridParts::lanes / 2; half > 0; half /= 2) {

@@ -78,6 +78,13 @@ Result combine_parts(Reduce reduce, const std::vector<Result>& parts) {
   return total;
 }
 
+template <class Result, class Term>
+WARPSOLVE_HOST_DEVICE Result as_term(Term term) {
+  static_assert(std::floating_point<Result> || !std::floating_point<Term>,
+                "warpsolve: an integer reduction needs integer terms. Round them, or reduce in double.");
+  return static_cast<Result>(term);
+}
+
 }  // namespace detail
 
 /// Calls visit(GridIndex<Axes>) once for each point, from several threads and in no fixed order.
@@ -103,7 +110,7 @@ template <detail::Reducible Result = double, int Axes, class Transform>
     totals.fill(detail::identity_of<Result>(reduce));
     const std::int64_t length = parts.length_of(part);
     for (std::int64_t k = 0; k < length; ++k) {
-      const auto term = static_cast<Result>(transform(grid.index(part * parts.length + k)));
+      const auto term = detail::as_term<Result>(transform(grid.index(part * parts.length + k)));
       totals[k % lanes] = detail::combine(reduce, totals[k % lanes], term);
     }
     for (int half = lanes / 2; half > 0; half /= 2) {

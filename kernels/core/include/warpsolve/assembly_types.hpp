@@ -4,7 +4,9 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <type_traits>
+#include <utility>
 #include <vector>
 #include <warpsolve/csr.hpp>
 #include <warpsolve/device_vector.hpp>
@@ -37,15 +39,26 @@ struct StencilOptions {
   std::vector<double> spacing{};
 };
 
-/// A matrix and a factor, for stack_rows(). It only views the matrix.
+/// A matrix and a factor, for stack_rows(). It views a named matrix, and takes over a temporary.
 template <Scalar T>
 struct ScaledRows {
   ScaledRows(const CsrView<T>& view, double factor = 1) : matrix(view), scale(factor) {}
   ScaledRows(const CsrMatrix<T>& owner, double factor = 1) : ScaledRows(csr_view(owner), factor) {}
   ScaledRows(const DeviceCsrMatrix<T>& owner, double factor = 1) : ScaledRows(csr_view(owner), factor) {}
+  ScaledRows(CsrMatrix<T>&& temporary, double factor = 1)
+      : ScaledRows(std::make_shared<CsrMatrix<T>>(std::move(temporary)), factor) {}
+  ScaledRows(DeviceCsrMatrix<T>&& temporary, double factor = 1)
+      : ScaledRows(std::make_shared<DeviceCsrMatrix<T>>(std::move(temporary)), factor) {}
 
   CsrView<T> matrix;
   double scale;
+
+ private:
+  template <class Matrix>
+  ScaledRows(std::shared_ptr<Matrix> owner, double factor)
+      : matrix(csr_view(*owner)), scale(factor), owner_(std::move(owner)) {}
+
+  std::shared_ptr<const void> owner_;
 };
 
 namespace detail {

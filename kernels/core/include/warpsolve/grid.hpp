@@ -62,7 +62,9 @@ class Grid {
 
  public:
   /// Throws Error if an extent is negative, or their product does not fit in 63 bits.
-  explicit Grid(const std::int64_t (&extents)[Axes]) {
+  template <int Count>
+  explicit Grid(const std::int64_t (&extents)[Count]) {
+    static_assert(Count == Axes, "warpsolve: a grid needs one extent for each axis.");
     std::int64_t stride = 1;
     bool empty = false;
     for (int axis = Axes - 1; axis >= 0; --axis) {
@@ -103,7 +105,9 @@ class Grid {
   }
 
   /// The inverse of index().
-  [[nodiscard]] WARPSOLVE_HOST_DEVICE std::int64_t position(const std::int64_t (&coordinates)[Axes]) const {
+  template <int Count>
+  [[nodiscard]] WARPSOLVE_HOST_DEVICE std::int64_t position(const std::int64_t (&coordinates)[Count]) const {
+    static_assert(Count == Axes, "warpsolve: a point needs one coordinate for each axis.");
     std::int64_t sum = 0;
     for (int axis = 0; axis < Axes; ++axis) sum += coordinates[axis] * strides_[axis];
     return sum;
@@ -121,5 +125,7 @@ class Grid {
 
 template <std::integral... Extents>
 Grid(Extents...) -> Grid<sizeof...(Extents)>;
+template <int Count>
+Grid(const std::int64_t (&)[Count]) -> Grid<Count>;
 
 }  // namespace warpsolve
