@@ -29,6 +29,7 @@ constexpr std::size_t buffer_bytes = 64 << 10;
 constexpr std::size_t least_progress = 64 << 10;
 // Closing on unread input resets the connection, and many clients read nothing until they have sent it all.
 constexpr double linger_seconds = 5;
+constexpr double linger_seconds_when_stopping = 0.5;
 
 std::string_view view(boost::beast::string_view text) { return {text.data(), text.size()}; }
 
@@ -264,7 +265,8 @@ class HttpConnection final : public Connection, public std::enable_shared_from_t
     } else if (all_read_ && buffer_.size() == 0 && socket_.available(error) == 0) {
       close();
     } else {
-      enter(Phase::lingering, std::min(linger_seconds, context_.limits.client_seconds));
+      enter(Phase::lingering, std::min(draining_ ? linger_seconds_when_stopping : linger_seconds,
+                                       context_.limits.client_seconds));
       std::ignore = socket_.shutdown(tcp::socket::shutdown_send, error);
       on_discarded(error, 0);
     }

@@ -1,4 +1,5 @@
 // Accepts connections, and sees to the ways in which the service ends.
+#include <malloc.h>
 #include <sys/resource.h>
 
 #include <boost/asio/io_context.hpp>
@@ -52,6 +53,13 @@ void allow_more_descriptors() {
   if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
   limit.rlim_cur = limit.rlim_max;
   setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+/// glibc would give each thread a heap of its own, and each heap would keep the last upload that it saw.
+void share_heaps() {
+#ifdef M_ARENA_MAX
+  mallopt(M_ARENA_MAX, 2);  // NOLINT(concurrency-mt-unsafe): no other thread has started.
+#endif
 }
 
 class Server {
@@ -161,6 +169,7 @@ class Server {
 }  // namespace
 
 void serve(const Config& config) {
+  share_heaps();
   const tcp::endpoint endpoint(parse_address(config.host), config.port);
   Access access(config);
   if (const Backend backend = config.settings.solver.backend;

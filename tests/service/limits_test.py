@@ -7,6 +7,7 @@ import select
 import socket
 import subprocess
 import time
+import unittest
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,8 @@ from scipy import sparse
 from server import BANNER, ENDLESS, PATIENCE, PROGRAM, Case, npy, npz, saved
 
 PUT = b"PUT /v1/matrices/A HTTP/1.1\r\n"
+# A sanitizer's own memory grows, and AddressSanitizer looks for leaks at exit.
+SANITIZED = bool(os.environ.get("WARPSOLVE_SANITIZE"))
 
 
 class Sizes(Case):
@@ -163,9 +166,7 @@ class Load(Case):
         server.await_metric("connections", 1)
 
     def test_memory_is_flat(self):
-        # A sanitizer's own memory grows, and AddressSanitizer looks for leaks at exit.
-        sanitized = bool(os.environ.get("WARPSOLVE_SANITIZE"))
-        requests = 4000 if sanitized else 100000
+        requests = 4000 if SANITIZED else 100000
         server = self.serve_a()
         Path("b.npy").write_bytes(npy(self.b))
 
@@ -180,10 +181,24 @@ class Load(Case):
         before = send(requests // 10)
         after = send(requests)
         print(f"resident: {before} bytes, and {after} after {requests} more requests")
-        if not sanitized:
+        if not SANITIZED:
             # The allocator's smallest block, leaked by each, would come to 3.2 MB.
             self.assertLess(after - before, 2 << 20)
         server.await_metric("buffered_bytes", 0)
+
+    @unittest.skipIf(SANITIZED, "it measures memory")
+    def test_replaced_matrices_are_not_kept_by_each_thread(self):
+        server = self.serve_a()
+        query = f"{ENDLESS}&time-limit=0.3"
+        for client in [server.begin_solve("A", npy(self.b), f"{query}&damp={k}") for k in range(16)]:
+            self.assertEqual(client.answer().status, 200)
+        self.run_program("generate wide -o wide.npz")
+        body = Path("wide.npz").read_bytes()
+        server.put("B", body)
+        before = server.memory()
+        for _ in range(24):
+            self.assertEqual(server.put("B", body).status, 200)
+        self.assertLess(server.memory() - before, 16 * len(body))
 
     def test_bad_limits(self):
         for arguments in (
