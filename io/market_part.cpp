@@ -64,6 +64,17 @@ FileHeader read_divisible_header(const std::filesystem::path& path) {
   return reader.header();
 }
 
+std::size_t digest_of_samples(const std::filesystem::path& path) {
+  constexpr std::int64_t samples = 64;
+  const InputFile file(path);
+  const std::int64_t size = file.size().value();
+  std::string text = std::to_string(size);
+  std::string sample(1 << 12, '\0');
+  for (std::int64_t k = 0; k < samples; ++k)
+    text.append(sample, 0, FileRange(file, size / samples * k, size).read(sample.data(), sample.size()));
+  return std::hash<std::string>{}(text);
+}
+
 template <Scalar T>
 MarketPart<T> read_market_part(const std::filesystem::path& path, int part, int parts, ThreadPool& pool) {
   const InputFile file(path);

@@ -22,6 +22,9 @@ struct MarketPart {
 /// Of a matrix that can be read in parts: refuses a pipe, gzip and other formats.
 FileHeader read_divisible_header(const std::filesystem::path& path);
 
+/// Of its size and of evenly spaced samples: it tells most stale copies from the file, but not all.
+std::size_t digest_of_samples(const std::filesystem::path& path);
+
 /// The parts have about equal bytes. Checks that span them are left to the caller.
 template <Scalar T>
 MarketPart<T> read_market_part(const std::filesystem::path& path, int part, int parts, ThreadPool& pool);

@@ -38,6 +38,8 @@ PreparedMatrix& UntypedSolver::matrix() const {
   return *matrix_;
 }
 
+void UntypedSolver::share_failure() { matrix().engine().facts().ranks->share_failure(); }
+
 Summary UntypedSolver::solve(Operand<const void> b, Operand<void> x, const SolveOptions& options) {
   PreparedMatrix& ready = matrix();
   return exclusively(ready, "solving", [&] {

@@ -129,7 +129,7 @@ struct Doubts {
         "may "
         "be {} the solution: rescale them, or use {}",
         options.damp > 0 ? ", weights or damping" : " or weights",
-        distance < 1 ? fmt::format("{:.2g}% from", 100 * distance) : "far from",
+        distance < 0.9 ? fmt::format("{:.2g}% from", 100 * distance) : "far from",
         single ? "double precision" : "a smaller tolerance");
   }
 

@@ -9,6 +9,7 @@
 #include <warpsolve/error.hpp>
 
 #include "apps/cli/console.hpp"
+#include "kernels/core/errors.hpp"
 
 namespace warpsolve::cli {
 namespace {
@@ -30,7 +31,12 @@ void declare(CLI::App& parser, const Argument& argument) {
   }
 }
 
-Exit parse_and_run(const std::string& name, std::span<const Command> commands, std::span<char*> arguments) {
+void require_same_course(detail::Ranks& ranks, bool runs) {
+  if (!ranks.agree(runs ? 1 : 0)) detail::refuse("only some ranks were given --help or --version");
+}
+
+Exit parse_and_run(const std::string& name, std::span<const Command> commands, std::span<char*> arguments,
+                   detail::Ranks& ranks) {
   const bool lone = commands.size() == 1;
   CLI::App parser(lone ? commands[0].summary : "Sparse iterative solving on GPUs and CPUs.", name);
   parser.set_version_flag("--version", name + " " + std::string(version()));
@@ -45,16 +51,20 @@ Exit parse_and_run(const std::string& name, std::span<const Command> commands, s
   try {
     parser.parse(static_cast<int>(arguments.size()), arguments.data());
   } catch (const CLI::Success& request) {
+    require_same_course(ranks, false);
     std::ostringstream text;
     parser.exit(request, text);
     print_result(text.str());
     return Exit::answer;
   } catch (const CLI::ParseError& error) {
+    // Other ranks may have other arguments, and must hear of it.
+    if (ranks.split) detail::refuse("{}; try {} --help", error.what(), name);
     const auto chosen = parser.get_subcommands();
     print_message("error", error.what());
     print_message("try", name + (chosen.empty() ? "" : " " + chosen.front()->get_name()) + " --help");
     return Exit::bad_input;
   }
+  require_same_course(ranks, true);
   for (const Command& command : commands) {
     if (lone || parser.got_subcommand(command.name)) return command.run();
   }
@@ -70,7 +80,7 @@ Exit run_program(const std::string& name, std::span<const Command> commands, std
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   try {
-    return together(ranks, [&] { return parse_and_run(name, commands, arguments); });
+    return together(ranks, [&] { return parse_and_run(name, commands, arguments, ranks); });
   } catch (const Error& error) {
     print_message("error", error.what());
     return error.kind() == ErrorKind::invalid_input ? Exit::bad_input : Exit::system_failure;

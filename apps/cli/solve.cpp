@@ -102,11 +102,16 @@ void check_paths(const Request& request) {
   if (!request.plot.empty()) detail::check_output(request.plot, {".svg"});
 }
 
-/// Of each of the `count` columns, keeps the rows from `first` that this process has.
+/// Of each of the `count` columns, which every rank has read whole, keeps this one's rows.
 template <class T>
-void keep_own_rows(std::vector<T>& columns, std::size_t count, std::int64_t first, std::int64_t rows) {
+void keep_own_rows(std::vector<T>& columns, std::size_t count, std::int64_t first, std::int64_t rows,
+                   const char* argument, detail::Ranks& ranks) {
+  if (!ranks.split) return;
+  const std::string_view bytes(reinterpret_cast<const char*>(columns.data()), columns.size() * sizeof(T));
+  if (!ranks.agree(std::hash<std::string_view>{}(bytes)))
+    refuse("{} is not the same on every rank", argument);
   const std::size_t length = columns.size() / count;
-  if (columns.empty() || std::cmp_equal(length, rows)) return;
+  if (columns.empty()) return;
   std::vector<T> own(count * rows);
   for (std::size_t j = 0; j < count; ++j)
     std::copy_n(columns.data() + j * length + first, rows, own.data() + j * rows);
@@ -114,8 +119,8 @@ void keep_own_rows(std::vector<T>& columns, std::size_t count, std::int64_t firs
 }
 
 template <class T>
-std::vector<T> row_sums(Solver<T>& solver, std::int64_t own_rows, detail::Ranks& ranks) {
-  std::vector<T> b(own_rows);
+std::vector<T> row_sums(Solver<T>& solver, detail::Ranks& ranks) {
+  std::vector<T> b(solver.local_rows());
   const std::vector<T> ones(solver.cols(), T{1});
   ranks.check();
   solver.multiply(ones, b);
@@ -245,8 +250,8 @@ Exit solve_as(FileReader& matrix, inputs::SolveInputs& in, const Request& reques
   operands.a = std::get<CsrMatrix<T>>(std::move(own.matrix));
   const std::int64_t own_rows = operands.a.rows;
   in.read(operands, options, threads);
-  keep_own_rows(operands.b, in.count(), own.first, own_rows);
-  keep_own_rows(operands.weights, 1, own.first, own_rows);
+  keep_own_rows(operands.b, in.count(), own.first, own_rows, "B", request.ranks);
+  keep_own_rows(operands.weights, 1, own.first, own_rows, "--weights", request.ranks);
   if (options.weights.array()) options.weights = operands.weights;
   report::SolveReport result{.terms = report::terms_of(options),
                              .rhs_was_given = !request.inputs.rhs.empty(),
@@ -257,12 +262,15 @@ Exit solve_as(FileReader& matrix, inputs::SolveInputs& in, const Request& reques
   request.ranks.check();
   Solver<T> solver(
       request.team.prepare(scalar_type_of<T>, csr_view(operands.a).arrays(), request.settings.solver));
-  if (!request.verify) operands.a = {};
-  if (!result.rhs_was_given) operands.b = row_sums(solver, own_rows, request.ranks);
-  std::vector<T> x = operands.start;
-  x.resize(solver.cols() * in.count());
-  solve_and_save(solver, operands, x, in.count(), options, request, result);
-  if (request.verify) add_verification(operands, x, options, request.ranks, result);
+  // No rank may leave its solver, whose end is collective, before the others know why.
+  together(request.ranks, [&] {
+    if (!request.verify) operands.a = {};
+    if (!result.rhs_was_given) operands.b = row_sums(solver, request.ranks);
+    std::vector<T> x = operands.start;
+    x.resize(solver.cols() * in.count());
+    solve_and_save(solver, operands, x, in.count(), options, request, result);
+    if (request.verify) add_verification(operands, x, options, request.ranks, result);
+  });
   return present(result, options, request);
 }
 
@@ -276,6 +284,8 @@ Exit run(Request& request) {
   options.record_history = !request.history.empty() || !request.plot.empty();
   check_combination(paths, options);
   if (request.ranks.split) detail::require_splittable(options.method);
+  if (!request.ranks.agree((request.verify ? 1 : 0) + (paths.rhs.empty() ? 0 : 2)))
+    refuse("only some ranks were given B or --verify");
   check_paths(request);
 
   FileReader matrix(paths.matrix, Role::matrix);

@@ -11,8 +11,8 @@ int main(int argc, char** argv) {
     using C = std::complex<double>;
     const auto rows = warpsolve::mpi::read_rows<C>(MPI_COMM_WORLD, argc > 1 ? argv[1] : "A.mtx");
     warpsolve::Solver solver = warpsolve::mpi::make_solver(MPI_COMM_WORLD, rows.matrix);
-    std::vector<C> b(rows.matrix.rows);  // this rank's part
-    std::vector<C> x(solver.cols(), 1);  // whole, and the same on every rank
+    std::vector<C> b(solver.local_rows());  // this rank's part
+    std::vector<C> x(solver.cols(), 1);     // whole, and the same on every rank
     solver.multiply(x, b);
     const warpsolve::Summary summary = solver.solve(b, x);
     std::cout << to_string(summary.status) << " with rows from " << rows.first_row << '\n';

@@ -21,7 +21,8 @@ class World final : public Team {
   }
   detail::UntypedSolver prepare(ScalarType scalar, const detail::CsrArrays& rows,
                                 const SolverOptions& options) override {
-    return detail::mpi::make_untyped_solver(MPI_COMM_WORLD, scalar, rows, options);
+    return detail::mpi::make_untyped_solver(
+        MPI_COMM_WORLD, scalar, [&](const auto& use) { return use(rows); }, options);
   }
 
  private:

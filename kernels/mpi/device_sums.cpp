@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstdlib>
 #include <memory>
 
 #include "kernels/cuda/device.hpp"
@@ -53,7 +54,9 @@ struct Nccl {
   }
   void check(ncclResult_t result, const char* activity) const {
     if (result != ncclSuccess)
-      throw Error(ErrorKind::device, fmt::format("NCCL failed while {}: {}", activity, describe(result)));
+      throw Error(ErrorKind::device,
+                  fmt::format("NCCL failed while {}: {}. WARPSOLVE_NCCL=OFF does without it", activity,
+                              describe(result)));
   }
 
   void* library = dlopen("libnccl.so.2", RTLD_LAZY);
@@ -65,9 +68,12 @@ struct Nccl {
   decltype(ncclGetErrorString)* describe = find<decltype(ncclGetErrorString)>("ncclGetErrorString");
 };
 
-bool connect_by_nccl(Communicator& ranks) {
+bool connect_by_nccl(Communicator& ranks, std::size_t most_bytes) {
   static const Nccl nccl;
   if (ranks.largest(nccl.complete ? 0 : 1) != 0) return false;
+  void* allocated = nullptr;
+  cuda::check(cudaMalloc(&allocated, most_bytes), "allocating device memory");
+  const cuda::Owned<void*, cudaFree> first_message(allocated);
   ncclUniqueId id{};
   if (ranks.index == 0) nccl.check(nccl.make_id(&id), "starting");
   id = ranks.gather(id).front();
@@ -80,12 +86,16 @@ bool connect_by_nccl(Communicator& ranks) {
         nccl.all_reduce(reals, reals, count, single ? ncclFloat : ncclDouble, ncclSum, group.get(), stream),
         "summing over ranks");
   };
+  // NCCL takes its buffers at the first sum.
+  cuda::check(cudaMemset(allocated, 0, most_bytes), "connecting the ranks");
+  ranks.device_sum(allocated, most_bytes / sizeof(float), true, nullptr);
+  cuda::check(cudaStreamSynchronize(nullptr), "connecting the ranks");
   return true;
 }
 
 #else
 
-bool connect_by_nccl(Communicator& /*ranks*/) { return false; }
+bool connect_by_nccl(Communicator& /*ranks*/, std::size_t /*most_bytes*/) { return false; }
 
 #endif
 
@@ -95,9 +105,12 @@ std::string_view connect_devices(Communicator& ranks, std::optional<int> chosen,
   const int device = cuda::find_gpu(chosen).index;
   const cuda::DeviceScope scope(device);
   const bool apart = have_own_devices(ranks, device);
-  if (apart && connect_by_nccl(ranks)) return "NCCL";
+  const char* const setting = std::getenv("WARPSOLVE_NCCL");  // NOLINT(concurrency-mt-unsafe): only read
+  const bool allowed = ranks.largest(setting != nullptr && std::string_view(setting) == "OFF" ? 1 : 0) == 0;
+  if (apart && allowed && connect_by_nccl(ranks, most_bytes)) return "NCCL";
   connect_through_host(ranks, most_bytes);
-  return apart ? "MPI through the host, as NCCL was not found" : "MPI through the host, as ranks share a GPU";
+  return apart ? "MPI through the host, as NCCL is absent or off"
+               : "MPI through the host, as ranks share a GPU";
 }
 
 }  // namespace warpsolve::detail::mpi

@@ -114,7 +114,8 @@ std::pair<std::unique_ptr<PreparedMatrix>, Setup> prepare_matrix(ScalarType scal
               .nnz = facts.nnz,
               .matrix_bytes = facts.matrix_bytes,
               .peak_device_bytes = facts.peak_bytes,
-              .seconds = clock.seconds()};
+              .seconds = clock.seconds(),
+              .local_rows = facts.rows};
   return {std::move(prepared), std::move(setup)};
 }
 

@@ -5,6 +5,7 @@
 #include <warpsolve/devices.hpp>
 #include <warpsolve/mpi.hpp>
 
+#include "kernels/core/canonical.hpp"
 #include "kernels/core/errors.hpp"
 #include "kernels/cpu/simd.hpp"
 #include "kernels/mpi/communicator.hpp"
@@ -39,27 +40,39 @@ void place(Communicator& ranks, const CsrArrays& rows, SolverOptions& options) {
     options.device = gpus[ranks.node_index % gpus.size()].index;
 }
 
+/// Returns the route of the sums. It comes before the planner, which may take all of a GPU's free memory.
+std::string_view connect(Communicator& ranks, [[maybe_unused]] ScalarType scalar, const CsrArrays& rows,
+                         const SolverOptions& options) {
+  const bool on_gpu = requires_gpu(rows, options);
+  if (!ranks.agree(on_gpu ? 1 : 0)) refuse("the ranks must all run on CPUs, or all on GPUs");
+  if (!on_gpu) return "MPI";
+  if (const Devices devices = find_devices(); devices.gpus.empty())
+    refuse("no GPU back end is available: {}. The cpu back end runs anywhere", devices.why_no_gpu);
+#if WARPSOLVE_HAS_CUDA
+  // The longest message is g, with a slot for each rank.
+  const std::size_t longest =
+      (rows.cols + SquareSlots<float>::width * ranks.count) * Precision{scalar}.bytes();
+  return connect_devices(ranks, options.device, longest);
+#else
+  return {};
+#endif
+}
+
 UntypedSolver prepare(const std::shared_ptr<Communicator>& shared, ScalarType scalar, const CsrArrays& rows,
                       SolverOptions options) {
   const Stopwatch clock;
   Communicator& ranks = *shared;
   options.validate();
+  check_shape(rows);
   if (!ranks.agree(rows.cols)) refuse("the ranks' rows have different numbers of columns");
   if (!ranks.agree(static_cast<std::size_t>(scalar))) refuse("the ranks' rows have different scalar types");
   place(ranks, rows, options);
+  const std::string_view route = connect(ranks, scalar, rows, options);
   auto [matrix, setup] = prepare_matrix(scalar, rows, options, {.ranks = &ranks, .simd = common_simd(ranks)});
   matrix->owned_ranks = shared;
-  const bool on_cpu = setup.backend == Backend::cpu;
-  if (!ranks.agree(on_cpu ? 0 : std::hash<std::string>{}(setup.device)))
-    refuse("the ranks must all run on CPUs, or all on one model of GPU; this one has {}", setup.device);
+  if (setup.backend != Backend::cpu && !ranks.agree(std::hash<std::string>{}(setup.device)))
+    refuse("the ranks' GPUs must be of one model, and not all are {}", setup.device);
 
-  std::string_view route = "MPI";
-#if WARPSOLVE_HAS_CUDA
-  // The longest message is g, with a slot for each rank.
-  const std::size_t longest =
-      (rows.cols + SquareSlots<float>::width * ranks.count) * Precision{scalar}.bytes();
-  if (!on_cpu) route = connect_devices(ranks, options.device, longest);
-#endif
   std::array totals{static_cast<double>(setup.rows), static_cast<double>(setup.nnz)};
   ranks.sum(totals);
   setup.plan = fmt::format("rows over {} {}, summed by {}; rank {} has {} as {}", ranks.count,
@@ -73,10 +86,12 @@ UntypedSolver prepare(const std::shared_ptr<Communicator>& shared, ScalarType sc
 
 }  // namespace
 
-UntypedSolver make_untyped_solver(MPI_Comm communicator, ScalarType scalar, const CsrArrays& rows,
+UntypedSolver make_untyped_solver(MPI_Comm communicator, ScalarType scalar, const LendRows& rows,
                                   const SolverOptions& options) {
   const auto ranks = std::make_shared<Communicator>(communicator);
-  return together(*ranks, [&] { return prepare(ranks, scalar, rows, options); });
+  return together(*ranks, [&] {
+    return rows([&](const CsrArrays& arrays) { return prepare(ranks, scalar, arrays, options); });
+  });
 }
 
 }  // namespace warpsolve::detail::mpi

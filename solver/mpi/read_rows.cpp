@@ -146,8 +146,7 @@ LocalRows<T> read_rows(MPI_Comm communicator, const std::filesystem::path& path,
   return together(ranks, [&] {
     SolverOptions{.threads = threads}.validate();
     const FileHeader header = read_divisible_header(path);
-    if (!ranks.agree(std::filesystem::file_size(path)))
-      refuse("{} is not the same file on every rank", path.string());
+    if (!ranks.agree(digest_of_samples(path))) refuse("{} is not the same file on every rank", path.string());
     ThreadPool pool(threads > 0 ? threads : ranks.cores);
     Entries<T> entries = detail::mpi::read_part<T>(ranks, path, header, pool);
     const bool mirrored = header.symmetry != Symmetry::general;

@@ -97,3 +97,19 @@ class Program(unittest.TestCase):
                 self.assertEqual(outcome.stderr.count("warpsolve: error"), 1)
                 self.assertIn(cause, outcome.stderr)
                 self.assertFalse(Path("x.npy").exists())
+
+    def test_ranks_with_other_files_or_arguments_are_refused(self):
+        np.save("other.npy", np.load("B.npy") + 1)
+        Path("other.mtx").write_text(Path("A.mtx").read_text().replace("7", "8"))
+        for second, cause in {
+            "A.mtx other.npy": "B is not the same",
+            "other.mtx B.npy": "not the same file",
+            "A.mtx B.npy --verify": "only some ranks",
+            "A.mtx B.npy --help": "only some ranks",
+            "A.mtx B.npy --thread 2": "--thread",
+            "A.mtx B.npy --damp 1": "the ranks differ",
+        }.items():
+            with self.subTest(second):
+                outcome = launch(1, f"A.mtx B.npy : -n 1 {PROGRAM}-mpi {second}")
+                self.assertEqual((outcome.returncode, outcome.stdout), (2, ""))
+                self.assertIn(cause, outcome.stderr)

@@ -82,6 +82,7 @@ TYPED_TEST(OverRanks, EveryMethodFindsTheDenseSolutionWithAndWithoutTerms) {
   const Eigen::VectorX<typename S::Real> own =
       weights.segment(split.first, split.count).template cast<typename S::Real>();
   EXPECT_EQ(split.solver.rows(), 90);
+  EXPECT_EQ(split.solver.local_rows(), split.count);
   EXPECT_EQ(split.solver.setup().nnz, a.nonZeros());
   EXPECT_NEAR(split.solver.matrix_norm() / spectral_norm(a, 300), 1, 0.01);
   for_each_method(least_squares_methods, [&](Method method) {
@@ -188,6 +189,10 @@ TEST(OverRanks, WhatFailsOnOneRankThrowsOnAllAndLeavesTheSolverWhole) {
     x[3] = world.rank;
     EXPECT_THAT(refusal(ones(0, 1), {.start_from_x = true}), HasSubstr("the ranks differ"));
   }
+  // Its rows are contiguous only where there is one.
+  const Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor> by_rows(split.count, 2);
+  Eigen::MatrixXd both(30, 2);
+  EXPECT_THAT(refusal_of([&] { (void)split.solver.solve_many(by_rows, both); }), HasSubstr("contiguous"));
   EXPECT_EQ(x[0], 7);
 
   const auto throw_on_one = [](const auto& exception) {

@@ -34,6 +34,8 @@ class UntypedSolver {
   void multiply(Operand<const void> in, Operand<void> out, bool adjoint);
   double matrix_norm();
   [[nodiscard]] const Setup& setup() const { return setup_; }
+  /// In a handler: over MPI, tells the other ranks, which have gone on into the call.
+  void share_failure();
 
  private:
   [[nodiscard]] PreparedMatrix& matrix() const;
@@ -75,7 +77,8 @@ class Solver {
   /// input, x is untouched.
   template <class Rhs, class Solution>
   [[nodiscard]] Summary solve(const Rhs& b, Solution&& x, const SolveOptions& options = {}) {
-    return solver_.solve(input(b), output(x), options);
+    const auto [rhs, solution] = checked([&] { return std::pair(input(b), output(x)); });
+    return solver_.solve(rhs, solution, options);
   }
 
   /// One problem for each column of b, sharing reads of the matrix where that is faster. The operands are
@@ -83,7 +86,9 @@ class Solver {
   template <class Rhs, class Solution>
   [[nodiscard]] std::vector<Summary> solve_many(const Rhs& b, Solution&& x,
                                                 const SolveOptions& options = {}) {
-    return solver_.solve_many(detail::as_columns<const T>(b), detail::as_columns<T>(x), options);
+    const auto [rhs, solution] =
+        checked([&] { return std::pair(detail::as_columns<const T>(b), detail::as_columns<T>(x)); });
+    return solver_.solve_many(rhs, solution, options);
   }
 
   /// Takes new values from a matrix of the same pattern, and keeps the plan. If it throws, the old ones stay.
@@ -98,13 +103,15 @@ class Solver {
   /// y = A x, for finite x. With device operands and SolverOptions::stream, it is only queued.
   template <class In, class Out>
   void multiply(const In& x, Out&& y) {
-    solver_.multiply(input(x), output(y), false);
+    const auto [in, out] = checked([&] { return std::pair(input(x), output(y)); });
+    solver_.multiply(in, out, false);
   }
 
   /// x = A^H y, otherwise like multiply().
   template <class In, class Out>
   void multiply_adjoint(const In& y, Out&& x) {
-    solver_.multiply(input(y), output(x), true);
+    const auto [in, out] = checked([&] { return std::pair(input(y), output(x)); });
+    solver_.multiply(in, out, true);
   }
 
   /// An estimate of the spectral norm from below, usually within 1%. Computed at first need, then kept.
@@ -117,8 +124,20 @@ class Solver {
   [[nodiscard]] const Setup& setup() const { return solver_.setup(); }
   [[nodiscard]] std::int64_t rows() const { return setup().rows; }
   [[nodiscard]] std::int64_t cols() const { return setup().cols; }
+  /// The length of b, which differs from rows() only over MPI.
+  [[nodiscard]] std::int64_t local_rows() const { return setup().local_rows; }
 
  private:
+  template <class View>
+  auto checked(View view) {
+    try {
+      return view();
+    } catch (...) {
+      solver_.share_failure();
+      throw;
+    }
+  }
+
   template <class Array>
   static detail::Operand<const void> input(const Array& array) {
     const auto operand = detail::as_operand<const T>(array);

@@ -44,6 +44,7 @@ struct Setup {
   std::size_t matrix_bytes = 0;       ///< Memory that the layout holds on that device, vectors aside.
   std::size_t peak_device_bytes = 0;  ///< The most GPU memory that preparing the matrix held at once.
   double seconds = 0;
+  std::int64_t local_rows = 0;  ///< Fewer than `rows` only over MPI.
   int ranks = 1;  ///< Over MPI, the plan and the bytes are this rank's, and the sizes are the whole matrix's.
 };
 

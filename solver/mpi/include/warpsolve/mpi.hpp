@@ -5,27 +5,31 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <warpsolve/solver.hpp>
 
 namespace warpsolve::detail::mpi {
-UntypedSolver make_untyped_solver(MPI_Comm communicator, ScalarType scalar, const CsrArrays& rows,
+/// Calls its argument on the rows' arrays. Making those may fail too, on one rank alone.
+using LendRows = std::function<UntypedSolver(const std::function<UntypedSolver(const CsrArrays&)>&)>;
+UntypedSolver make_untyped_solver(MPI_Comm communicator, ScalarType scalar, const LendRows& rows,
                                   const SolverOptions& options);
 }  // namespace warpsolve::detail::mpi
 
 namespace warpsolve::mpi {
 
-/// Each rank gives its own rows, with all the columns, and may have none. They stack in the order of the
-/// ranks.
+/// Each rank gives its own rows, with all the columns, and may have none. They stack in the ranks' order.
 ///
-/// Every call on the result is collective, as is its destruction. b and the weights are this rank's rows of
-/// them. x, the other options and the summary's figures are whole, and the same on every rank. What fails on
-/// one rank throws on all.
+/// Every call on the result is collective, as is its destruction. b and the weights have local_rows(). x, the
+/// other options and the summary's figures are whole, and the same on every rank. What fails on one rank
+/// throws on all, but for a device that fails in the middle of iterating, which aborts the job.
 template <detail::MatrixOperand Matrix>
 [[nodiscard]] auto make_solver(MPI_Comm communicator, const Matrix& rows, const SolverOptions& options = {}) {
-  return detail::MatrixAdapter<Matrix>::with_view(rows, [&]<class T>(const CsrView<T>& view) {
-    return Solver<T>(
-        detail::mpi::make_untyped_solver(communicator, scalar_type_of<T>, view.arrays(), options));
-  });
+  using Adapter = detail::MatrixAdapter<Matrix>;
+  using T = Adapter::Value;
+  const auto lend = [&](const auto& use) {
+    return Adapter::with_view(rows, [&](const CsrView<T>& view) { return use(view.arrays()); });
+  };
+  return Solver<T>(detail::mpi::make_untyped_solver(communicator, scalar_type_of<T>, lend, options));
 }
 
 template <Scalar T>
