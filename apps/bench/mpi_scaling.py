@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -11,7 +12,7 @@ from pathlib import Path
 MEASURED = """
 import resource, subprocess, sys
 code = subprocess.call(sys.argv[1:], close_fds=False)
-print("peak", resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)
+sys.stderr.write("peak %d. " % resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 sys.exit(code)
 """
 
@@ -28,7 +29,7 @@ def measure(name: str, launcher: list[str], command: list[str], iterations: int)
     if done.returncode != 0:
         raise SystemExit(done.stderr)
     report = json.loads(done.stdout)
-    peak = max(int(line.split()[1]) for line in done.stderr.splitlines() if line.startswith("peak ")) / 1024
+    peak = max(map(int, re.findall(r"peak (\d+)", done.stderr))) / 1024
     seconds = report["seconds"]
     each = 1e6 * seconds["solve"] / iterations
     print(

@@ -1,6 +1,7 @@
 """Times 100 Landweber iterations from Python on a GPU: a prepared Solver, and the same loop in PyTorch."""
 
 import argparse
+import functools
 import statistics
 import time
 import warnings
@@ -45,7 +46,14 @@ def main() -> None:
     solver = warpsolve.Solver(a)
     step = 1 / solver.matrix_norm() ** 2
 
-    def in_pytorch() -> Any:
+    def plain() -> Any:
+        x = v = b.new_zeros(host.shape[1])
+        for _ in range(ITERATIONS):
+            previous, x = x, v + step * (adjoint @ (b - a @ v))
+            v = x + MOMENTUM * (x - previous)
+        return x
+
+    def fused() -> Any:
         x = v = b.new_zeros(host.shape[1])
         for _ in range(ITERATIONS):
             previous, x = x, torch.add(v, adjoint @ (b - a @ v), alpha=step)
@@ -55,18 +63,19 @@ def main() -> None:
     def ours(rhs: Any) -> Any:
         return solver.solve(rhs, step=step, momentum=MOMENTUM, iterations=ITERATIONS).x
 
-    expected = in_pytorch()
-    difference = float((ours(b) - expected).norm() / expected.norm())
+    difference = max(float((ours(b) - loop()).norm() / ours(b).norm()) for loop in (plain, fused))
     if not difference < 1e-4:
-        raise SystemExit(f"the two iterates differ by {difference:.1e}")
-    baseline = milliseconds(in_pytorch)
+        raise SystemExit(f"the iterates differ by {difference:.1e}")
+    baselines = milliseconds(plain), milliseconds(fused)
     print(f"{solver.setup.device}; the iterates differ by {difference:.1e}")
-    print(f"PyTorch, with a stored adjoint {baseline:8.3f} ms")
-    for name, taken in (
-        ("tensors", milliseconds(lambda: ours(b))),
-        ("NumPy", milliseconds(lambda: ours(host_b))),
-    ):
-        print(f"warpsolve, b and x as {name:8} {taken:8.3f} ms {baseline / taken:6.1f}x")
+    print(
+        f"PyTorch, with a stored adjoint: {baselines[0]:.3f} ms plain, and {baselines[1]:.3f} ms with fused scalings"
+    )
+    for name, rhs in (("tensors", b), ("NumPy", host_b)):
+        taken = milliseconds(functools.partial(ours, rhs))
+        print(
+            f"warpsolve, b and x as {name}: {taken:.3f} ms, {baselines[0] / taken:.1f}x and {baselines[1] / taken:.1f}x"
+        )
 
 
 if __name__ == "__main__":

@@ -1,4 +1,5 @@
 #include <chrono>
+#include <cmath>
 #include <cstdint>
 #include <utility>
 
@@ -19,16 +20,29 @@ warpsolve_csr describe(std::int64_t cols, const Array& offsets, const Array& col
 }
 
 nb::dict describe(const warpsolve_summary* summary, std::int64_t column) {
+  const auto text = [&](const char* name) {
+    return get<const char*>(warpsolve_summary_text, summary, column, name);
+  };
+  const auto number = [&](const char* name) {
+    return get<double>(warpsolve_summary_number, summary, column, name);
+  };
   nb::dict fields;
-  for (const char* name : {"status", "stopped_by", "method", "abandoned_method", "warnings"})
-    fields[name] = get<const char*>(warpsolve_summary_text, summary, column, name);
+  for (const char* name : {"status", "method", "warnings"}) fields[name] = text(name);
+  for (const char* name : {"stopped_by", "abandoned_method"}) {
+    const char* const value = text(name);
+    fields[name] = *value == '\0' ? nb::none() : nb::cast(value);
+  }
   for (const char* name :
-       {"has_answer", "iterations", "tolerance", "rhs_norm", "residual_norm", "normal_residual_norm",
-        "solution_norm", "matrix_norm", "condition_estimate", "step", "seconds"})
-    fields[name] = get<double>(warpsolve_summary_number, summary, column, name);
+       {"tolerance", "rhs_norm", "residual_norm", "normal_residual_norm", "solution_norm", "seconds"})
+    fields[name] = number(name);
+  for (const char* name : {"matrix_norm", "condition_estimate", "step"}) {
+    const double value = number(name);
+    fields[name] = std::isnan(value) ? nb::none() : nb::cast(value);
+  }
+  fields["has_answer"] = number("has_answer") != 0;
+  fields["iterations"] = static_cast<std::int64_t>(number("iterations"));
 
-  const auto length =
-      static_cast<std::int64_t>(get<double>(warpsolve_summary_number, summary, column, "history_length"));
+  const auto length = static_cast<std::int64_t>(number("history_length"));
   nb::bytearray history;
   history.resize(2 * length * sizeof(double));
   auto* norms = static_cast<double*>(history.data());

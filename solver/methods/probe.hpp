@@ -1,6 +1,8 @@
 // Passes for learning about a matrix from its products with seeded random vectors.
 #pragma once
 
+#include <algorithm>
+
 #include "kernels/core/random.hpp"
 #include "kernels/core/sweep.hpp"
 
@@ -38,7 +40,7 @@ struct RaiseSizeClass {
     if (!(size > 0)) return;
     const int exponent = std::ilogb(std::fmin(std::fmax(size, 0x1p-222), 0x1p32));
     const auto found = static_cast<std::uint8_t>(exponent + size_class_of_one);
-    if (found > classes[i]) classes[i] = found;
+    classes[i] = std::max(classes[i], found);
   }
 };
 

@@ -1,5 +1,6 @@
 """The answers and the summary, against SciPy."""
 
+import dataclasses
 import os
 import re
 import subprocess
@@ -25,6 +26,13 @@ def test_least_squares(dtype, method, shape):
     assert_close(result.x, least_squares(a, b))
     assert result.residual_norm == pytest.approx(np.linalg.norm(b - a @ result.x), abs=1e-5)
     assert (result.setup.scalar, result.setup.nnz, result.setup.backend) == (dtype, a.nnz, "cpu")
+
+
+def test_a_result_has_exactly_its_declared_fields():
+    result = warpsolve.solve(*problem())
+    for summary in (result, *result.columns):
+        assert vars(summary).keys() == {field.name for field in dataclasses.fields(summary)}
+    assert (result.step, result.abandoned_method, result.history.shape) == (None, None, (0, 2))
 
 
 def test_damping_is_scipys():

@@ -22,10 +22,11 @@ ArrayT = TypeVar("ArrayT", bound=Array)
 class Dense:
     """A vector, or a matrix with its columns end to end, in its own library and on its own device."""
 
-    def __init__(self, library: NumPy, flat: Any, shape: tuple[int, ...]) -> None:
+    def __init__(self, library: NumPy, flat: Any, shape: tuple[int, ...], dtype: str) -> None:
         self.library = library
         self.flat = flat
         self.shape = shape
+        self.dtype = dtype
 
     def export(self) -> object:
         with self.library.on_device():
@@ -35,12 +36,12 @@ class Dense:
         """Uninitialised, with columns of that length."""
         count = self.shape[1] if len(self.shape) == 2 else 1
         with self.library.on_device():
-            flat = self.library.empty(length * count, self.library.dtype(self.flat))
-        return Dense(self.library, flat, (length, *self.shape[1:]))
+            flat = self.library.empty(length * count, self.dtype)
+        return Dense(self.library, flat, (length, *self.shape[1:]), self.dtype)
 
     def copy(self) -> "Dense":
         with self.library.on_device():
-            return Dense(self.library, self.library.copy(self.flat), self.shape)
+            return Dense(self.library, self.library.copy(self.flat), self.shape, self.dtype)
 
     def value(self) -> Any:
         return self.flat if len(self.shape) == 1 else self.flat.reshape(self.shape[::-1]).T
@@ -49,9 +50,9 @@ class Dense:
 def dense(given: Any, name: str, dtype: str, owner: str, *, columns: bool = False) -> Dense:
     """`owner` names what fixes the dtype. With `columns`, a matrix will do as well as a vector."""
     library = library_of(given, name)
-    array = library.adopt(given, name)
-    if str(getattr(array, "layout", "torch.strided")) != "torch.strided" or hasattr(given, "tocsr"):
+    if library.is_sparse(given):
         raise TypeError(f"{name} is sparse: make it a dense array")
+    array = library.adopt(given, name)
     if _is_plain_list(given) and np.can_cast(array.dtype, dtype, "same_kind"):
         array = _rounded(array, name, dtype)
     if library.dtype(array) != dtype:
@@ -60,7 +61,7 @@ def dense(given: Any, name: str, dtype: str, owner: str, *, columns: bool = Fals
         wanted = "one or two dimensions" if columns else "one dimension"
         raise ValueError(f"{name} has the shape {tuple(array.shape)}, but must have {wanted}")
     with library.on_device():
-        return Dense(library, library.flat(array), tuple(array.shape))
+        return Dense(library, library.flat(array), tuple(array.shape), dtype)
 
 
 def _is_plain_list(given: Any) -> bool:
@@ -91,4 +92,4 @@ def cone_sizes(given: Any) -> Dense:
     sizes = np.asarray(given.tolist() if library_of(given, "sizes") is not NUMPY else given)
     if sizes.ndim != 1 or (sizes.size > 0 and sizes.dtype.kind not in "iu"):
         raise TypeError("the cones' sizes must be a sequence of integers")
-    return Dense(NUMPY, sizes.astype(np.int64), sizes.shape)
+    return Dense(NUMPY, sizes.astype(np.int64), sizes.shape, "int64")

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 _LEGACY_DEFAULT_STREAM = 1  # DLPack's name for it.
+_NO_SCOPE = nullcontext()
 
 # Converting these is slow enough to show in a short solve.
 _NAMES = {np.dtype(name): name for name in ("float32", "float64", "complex64", "complex128")}
@@ -30,12 +31,17 @@ class NumPy:
         return f'{name}.astype("{dtype}")'
 
     def adopt(self, array: Any, name: str) -> Any:
+        if type(array) is np.ndarray:
+            return array
         parts = array if isinstance(array, (list, tuple)) else [array]
         if any(
             kind is not np.ndarray and issubclass(kind, np.ma.MaskedArray) for kind in set(map(type, parts))
         ):
             raise TypeError(f"{name} is a masked array: fill it, and give its masked rows a weight of 0")
         return np.asarray(array)
+
+    def is_sparse(self, array: Any) -> bool:
+        return hasattr(array, "tocsr")
 
     def flat(self, array: Any) -> Any:
         """Contiguous, with a matrix's columns end to end."""
@@ -55,10 +61,10 @@ class NumPy:
         pass
 
     def on_device(self) -> AbstractContextManager[object]:
-        return nullcontext()
+        return _NO_SCOPE
 
     def on_default_stream(self) -> AbstractContextManager[object]:
-        return nullcontext()
+        return _NO_SCOPE
 
     def view(self, address: int, size: int, dtype: str) -> Any:
         length = size * np.dtype(dtype).itemsize
@@ -100,11 +106,12 @@ class CuPy(NumPy):
 
 class PyTorch(NumPy):
     def __init__(self, place: Any, name: str) -> None:
-        if place.type not in ("cpu", "cuda"):
+        kind = place.type
+        if kind not in ("cpu", "cuda"):
             raise TypeError(f"{name} is on the device '{place}': move it to the CPU or a CUDA device")
         self.module = sys.modules["torch"]
         self.place = place
-        self.device = place.index if place.type == "cuda" else None
+        self.device = place.index if kind == "cuda" else None
 
     def dtype(self, array: Any) -> str:
         return str(array.dtype).removeprefix("torch.")
@@ -121,8 +128,13 @@ class PyTorch(NumPy):
             )
         return array.detach()
 
+    def is_sparse(self, array: Any) -> bool:
+        return bool(array.layout != self.module.strided)
+
     def flat(self, array: Any) -> Any:
         # DLPack knows nothing of a conjugation or a negation that is still pending.
+        if array.ndim == 1 and array.is_contiguous() and not array.is_conj() and not array.is_neg():
+            return array
         return array.t().resolve_conj().resolve_neg().contiguous().view(-1)
 
     def copy(self, flat: Any) -> Any:
@@ -132,16 +144,19 @@ class PyTorch(NumPy):
         return self.module.empty(size, dtype=getattr(self.module, dtype), device=self.place)
 
     def export(self, flat: Any) -> object:
-        return flat.__dlpack__() if self.device is None else flat.__dlpack__(stream=_LEGACY_DEFAULT_STREAM)
+        # This is what __dlpack__ does, in a fraction of its time.
+        if (current := self._other_stream()) is not None:
+            self.module.cuda.default_stream(self.device).wait_stream(current)
+        return self.module.utils.dlpack.to_dlpack(flat)
 
     def resume(self) -> None:
-        if self.device is not None:
-            current = self.module.cuda.current_stream(self.device)
-            if current.cuda_stream != 0:
-                current.wait_stream(self.module.cuda.default_stream(self.device))
+        if (current := self._other_stream()) is not None:
+            current.wait_stream(self.module.cuda.default_stream(self.device))
 
-    def on_device(self) -> AbstractContextManager[object]:
-        return nullcontext() if self.device is None else self.module.cuda.device(self.device)
+    def _other_stream(self) -> Any:
+        """The current stream, or None if that is the default one."""
+        current = None if self.device is None else self.module.cuda.current_stream(self.device)
+        return current if current is not None and current.cuda_stream != 0 else None
 
 
 NUMPY = NumPy()
@@ -153,6 +168,8 @@ def is_instance(value: object, module: str, name: str) -> bool:
 
 
 def library_of(array: Any, name: str) -> NumPy:
+    if type(array) is np.ndarray:
+        return NUMPY
     if is_instance(array, "torch", "Tensor"):
         return PyTorch(array.device, name)
     if is_instance(array, "cupy", "ndarray"):

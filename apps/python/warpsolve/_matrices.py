@@ -45,7 +45,7 @@ class Operator:
 
     def export_kind(self) -> object:
         """An array with the operator's dtype and place. Making it orders later work after the caller's stream."""
-        return Dense(self.library, self.library.empty(1, self.dtype), (1,)).export()
+        return Dense(self.library, self.library.empty(1, self.dtype), (1,), self.dtype).export()
 
 
 def as_matrix(matrix: Any) -> Csr | Operator:

@@ -1,7 +1,7 @@
 """The keywords and their types. Their values are read and checked by the library's one table of options."""
 
 from collections.abc import Callable, Mapping
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, Literal, SupportsFloat, SupportsIndex, TypedDict
 
 import numpy as np
@@ -85,7 +85,7 @@ def _as_text(name: str, value: Any) -> str:
         return value.replace("\0", r"\0")  # C would stop reading there.
     if isinstance(value, bool):
         return "true" if value else "false"
-    if isinstance(value, (int, Integral)):
+    if isinstance(value, int):
         return str(int(value))
     if isinstance(value, (float, Real)):
         return repr(float(value))

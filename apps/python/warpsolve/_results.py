@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 ArrayT_co = TypeVar("ArrayT_co", covariant=True)
+SummaryT = TypeVar("SummaryT", bound="Summary")
 
 # Best first.
 Status = Literal[
@@ -21,6 +22,7 @@ Status = Literal[
     "breakdown",
     "diverged",
 ]
+_NO_HISTORY = np.empty((0, 2))
 _NORMS = ("rhs_norm", "residual_norm", "normal_residual_norm", "solution_norm")
 
 
@@ -91,24 +93,21 @@ class Result(Summary, Generic[ArrayT_co]):
 
 
 def make_result(x: Any, setup: Setup, native: list[dict[str, Any]]) -> Result[Any]:
-    columns = [_fields(column) for column in native]
-    overall = columns[0] if len(columns) == 1 else _overall(columns)
-    return Result(x=x, setup=setup, columns=tuple(Summary(**column) for column in columns), **overall)
+    for column in native:
+        column["warnings"] = tuple(column["warnings"].splitlines())
+        column["history"] = (
+            np.frombuffer(column["history"]).reshape(2, -1).T if column["history"] else _NO_HISTORY
+        )
+    result = _filled(Result, native[0] if len(native) == 1 else _overall(native))
+    vars(result).update(x=x, setup=setup, columns=tuple([_filled(Summary, column) for column in native]))
+    return result
 
 
-def _fields(native: dict[str, Any]) -> dict[str, Any]:
-    return {
-        **native,
-        **{name: native[name] or None for name in ("stopped_by", "abandoned_method")},
-        **{
-            name: None if math.isnan(native[name]) else native[name]
-            for name in ("matrix_norm", "condition_estimate", "step")
-        },
-        "has_answer": bool(native["has_answer"]),
-        "iterations": int(native["iterations"]),
-        "warnings": tuple(native["warnings"].splitlines()),
-        "history": np.frombuffer(native["history"]).reshape(2, -1).T,
-    }
+def _filled(kind: type[SummaryT], fields: dict[str, Any]) -> SummaryT:
+    """A frozen dataclass's own constructor is slow enough to show in a short solve."""
+    summary = kind.__new__(kind)
+    vars(summary).update(fields)
+    return summary
 
 
 def _overall(columns: list[dict[str, Any]]) -> dict[str, Any]:
