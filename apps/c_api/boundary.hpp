@@ -53,7 +53,7 @@ template <class Handle, class Make>
 warpsolve_code create(Handle** handle, Make make) noexcept {
   return guarded([&] {
     present(handle, "the place for the handle") = nullptr;
-    *handle = new Handle(make());
+    *handle = new Handle(make());  // NOLINT(bugprone-unhandled-exception-at-new): guarded() catches it
   });
 }
 

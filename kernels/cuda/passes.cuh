@@ -55,7 +55,8 @@ __device__ bool reduce_over_grid(Sums<Count>& sums, const Reduction& reduction) 
 template <class State>
 __device__ void copy_state(State& to, const State& from) {
   static_assert(sizeof(State) % sizeof(unsigned) == 0);
-  for (int k = thread_index(); k < static_cast<int>(sizeof(State) / sizeof(unsigned)); k += default_threads)
+  constexpr int words = sizeof(State) / sizeof(unsigned);
+  for (int k = thread_index(); k < words; k += default_threads)
     reinterpret_cast<unsigned*>(&to)[k] = reinterpret_cast<const unsigned*>(&from)[k];
 }
 

@@ -53,10 +53,9 @@ struct Nccl {
     return reinterpret_cast<Function*>(found);
   }
   void check(ncclResult_t result, const char* activity) const {
-    if (result != ncclSuccess)
-      throw Error(ErrorKind::device,
-                  fmt::format("NCCL failed while {}: {}. WARPSOLVE_NCCL=OFF does without it", activity,
-                              describe(result)));
+    if (result == ncclSuccess) return;
+    throw Error(ErrorKind::device, fmt::format("NCCL failed while {}: {}. WARPSOLVE_NCCL=OFF does without it",
+                                               activity, describe(result)));
   }
 
   void* library = dlopen("libnccl.so.2", RTLD_LAZY);

@@ -316,10 +316,9 @@ class EngineOn final : public Engine {
 
   void clamp([[maybe_unused]] int lane) {
     if constexpr (!is_complex<T>) {
-      if (recipe_.bounded)
-        executor_.each(
-            cols(),
-            Clamp<T>{x(lane), {.lower = recipe_.lower, .upper = recipe_.upper}, operands(lane).arrays});
+      if (!recipe_.bounded) return;
+      executor_.each(
+          cols(), Clamp<T>{x(lane), {.lower = recipe_.lower, .upper = recipe_.upper}, operands(lane).arrays});
     }
   }
 

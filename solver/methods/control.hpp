@@ -128,6 +128,7 @@ struct Control {
 
 /// Each method's State derives from this. What it adds starts as zeros.
 template <class T>
+// NOLINTNEXTLINE(misc-multiple-inheritance): the kernels see one base, and the driver the other.
 struct MethodState : SweepScalars<T>, Control {
   [[nodiscard]] WARPSOLVE_HD RealOf<T> scale() const { return static_cast<RealOf<T>>(terms.scale); }
   [[nodiscard]] WARPSOLVE_HD RealOf<T> damp() const { return static_cast<RealOf<T>>(terms.damp); }

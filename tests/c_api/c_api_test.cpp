@@ -25,7 +25,8 @@ void expect_failure(warpsolve_code code, warpsolve_code expected, const char* wo
 }
 
 /// [2 1; 0 4], indexed from 1.
-struct CInterface : testing::Test {
+class CInterface : public testing::Test {
+ protected:
   void SetUp() override {
     ASSERT_EQ(warpsolve_options_create(&options), WARPSOLVE_OK);
     ASSERT_EQ(warpsolve_solver_create(&solver, &matrix, nullptr), WARPSOLVE_OK);

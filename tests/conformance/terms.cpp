@@ -58,6 +58,10 @@ TEST_P(Conformance, DampingAndWeightsMeanTheSameInEveryMethodAndMayChange) {
   check(0.25, sirt, (sums > 0).select(1 / sums, 0));
 }
 
+Number left_by_l1(Number g, Number x, double l1) {
+  return x == 0.0 ? std::polar(std::max(0.0, std::abs(g) - l1), std::arg(g)) : g - l1 * x / std::abs(x);
+}
+
 TEST_P(Conformance, L1AndBoundsMeetTheirOptimalityConditions) {
   const Problem problem(complex());
   const Eigen::VectorXd weights = some_weights(90, 1);
@@ -86,8 +90,7 @@ TEST_P(Conformance, L1AndBoundsMeetTheirOptimalityConditions) {
       int at_bound = 0;
       for (int j = 0; j < 40; ++j) {
         // What the l1 term's subgradient cannot cancel must push against a bound.
-        Number rest = x[j] == 0.0 ? std::polar(std::max(0.0, std::abs(g[j]) - l1), std::arg(g[j]))
-                                  : g[j] - l1 * x[j] / std::abs(x[j]);
+        Number rest = left_by_l1(g[j], x[j], l1);
         if (bounded) {
           ASSERT_TRUE(lower[j] <= x[j].real() && x[j].real() <= upper) << j;
           if (x[j].real() == (rest.real() < 0 ? lower[j] : upper)) {

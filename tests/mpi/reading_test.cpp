@@ -93,7 +93,7 @@ std::string random_file(unsigned seed) {
     unsigned row = 1 + random() % rows;
     unsigned column = 1 + random() % cols;
     if (symmetry != "general" && row < column && seed % 4 != 0) std::swap(row, column);
-    text << pick({ending, ending, ending + ending, ending + "% a note" + ending});
+    text << ending << pick({"", "", ending, "% a note" + ending});
     if (!array) text << row << ' ' << column << ' ';
     text << random() % 1000 << "e-2 " << random() % 10;
   }

@@ -81,8 +81,8 @@ Sparse dominant_band(int size, bool hermitian, bool complex, unsigned seed) {
 Sparse scaled(const Eigen::VectorXd& rows, const Sparse& a, const Eigen::VectorXd& columns) {
   Sparse result = a;
   for (int i = 0; i < a.rows(); ++i) {
-    for (Sparse::InnerIterator entry(result, i); entry; ++entry)
-      entry.valueRef() *= rows[i] * columns[entry.col()];
+    for (Sparse::InnerIterator entry(a, i); entry; ++entry)
+      result.coeffRef(i, entry.col()) *= rows[i] * columns[entry.col()];
   }
   return result;
 }

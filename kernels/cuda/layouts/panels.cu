@@ -189,7 +189,8 @@ SharedCsr<T> entries_of(const PanelStorage<T>& storage, int cols, Allocator& mem
     for (int k = 0; k < panel.tiles; ++k) {
       const PanelTile tile = arrays.tiles[panel.first_tile + k];
       const int slot = tile.slot_of(thread);
-      for (int step = 0; step < tile.steps && tile.has_slot(slot); ++step) {
+      const int steps = tile.has_slot(slot) ? tile.steps : 0;
+      for (int step = 0; step < steps; ++step) {
         const unsigned place = (words[step / 2 * threads] >> (step % 2 * 16)) & (contested - 1);
         sink.add(panel.first_row + arrays.row_order[panel.first_row + tile.first_row + slot],
                  arrays.listed[panel.first_listed + place], values[step * threads]);

@@ -23,9 +23,11 @@ __device__ Pack<T> load_pack(const Pack<T>* from) {
 
 /// Leaves the caches to the gathers.
 template <class U>
-__device__ void store_streaming(U* to, U value) {
+__device__ void store_streaming([[maybe_unused]] U* to, [[maybe_unused]] U value) {
+#ifdef __CUDA_ARCH__  // Clang has no __stcs.
   using Bits = std::conditional_t<sizeof(U) == 4, unsigned, std::conditional_t<sizeof(U) == 8, uint2, uint4>>;
   __stcs(reinterpret_cast<Bits*>(to), __builtin_bit_cast(Bits, value));
+#endif
 }
 
 /// How many of the warp's earlier threads are in the mask.

@@ -67,19 +67,16 @@ int SharedMatrix<T>::race(Layout<T>& single, Allocator& memory) {
   const auto g = memory.uninitialised<T>(cols_);
   const auto scalars = memory.upload<SweepScalars<T>>({{1, 1, false}});
   std::array<RowOperation<T>, most_lanes> operations{};
+  const auto vector = [&](int k) { return vectors.data() + k * pitch; };
   for (int k = 0; k < most_lanes; ++k)
-    operations[k] = {scalars.data(), vectors.data() + k * pitch,
-                     vectors.data() + (most_lanes - 1 - k) * pitch};
+    operations[k] = {scalars.data(), vector(k), vector(most_lanes - 1 - k)};
 
   // Writing g out stands for the column pass, into which a single sweep fuses its last stage.
-  const double single_seconds =
-      trial_seconds(stream,
-                    [&] {
-                      for (const RowOperation<T>& operation : std::span(operations).first(2))
-                        write_out(single.sweep(operation, squares_.data(), stream).source, g.data(), false,
-                                  stream);
-                    }) /
-      2;
+  const auto sweep_twice = [&] {
+    for (const RowOperation<T>& operation : std::span(operations).first(2))
+      write_out(single.sweep(operation, squares_.data(), stream).source, g.data(), false, stream);
+  };
+  const double single_seconds = trial_seconds(stream, sweep_twice) / 2;
   const auto shared_seconds = [&](int count) {
     return trial_seconds(stream, [&] {
       std::array<Gradient<T>, most_lanes> gradients{};

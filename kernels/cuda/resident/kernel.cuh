@@ -95,6 +95,13 @@ class Bookkeeper {
   ReportSpace* space_;
 };
 
+template <class Keeper>
+__device__ void clear_totals(typename Keeper::Shares& shares) {
+  for (auto& totals : shares.totals) {
+    if (thread_index() % Keeper::sharers == 0) totals[thread_index() / Keeper::sharers] = 0;
+  }
+}
+
 template <class Block, class Step, class Matrix>
 __global__ void __launch_bounds__(resident_threads, 1)
     resident_kernel(const __grid_constant__ Step step, const __grid_constant__ Matrix chip, Reports reports,
@@ -114,9 +121,7 @@ __global__ void __launch_bounds__(resident_threads, 1)
   const bool keeps = thread_index() >= resident_workers;
   const int column = block.column();
   ElementsOf<Step> elements = column >= 0 ? load_elements(step, column) : ElementsOf<Step>{};
-  for (auto& totals : shares.totals) {
-    if (thread_index() % Keeper::sharers == 0) totals[thread_index() / Keeper::sharers] = 0;
-  }
+  clear_totals<Keeper>(shares);
   const unsigned first = first_tag + reports.rounds[block_index()];
   unsigned tag = first;
 

@@ -29,7 +29,7 @@ class UntypedSolver {
   Summary solve(Operand<const void> b, Operand<void> x, const SolveOptions& options);
   std::vector<Summary> solve_many(const UntypedColumns<const void>& b, const UntypedColumns<void>& x,
                                   const SolveOptions& options);
-  void replace_values(const CsrArrays& matrix);
+  void replace_values(const CsrArrays& arrays);
   double adjoint_error();
   void multiply(Operand<const void> in, Operand<void> out, bool adjoint);
   double matrix_norm();
