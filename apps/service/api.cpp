@@ -117,27 +117,28 @@ Api::Handler Api::upload(const Call& call) {
                      detail::excerpt(name));
     }
   }
-  return [this, wanted](Body body, Reply reply) {
-    start(
-        [this, wanted, request = std::make_shared<Queued>(take_place(), std::move(body), std::move(reply))] {
-          request->finish(attempt([&] {
-            auto [description, is_new] = registry_.put(wanted, request->body.bytes);
-            return Response{is_new ? 201U : 200U, std::move(description)};
-          }));
-        });
+  return [this, wanted, change = registry_.begin_change(call.name)](Body body, Reply reply) {
+    start([this, wanted, change,
+           request = std::make_shared<Queued>(take_place(), std::move(body), std::move(reply))] {
+      request->finish(attempt([&] {
+        auto [description, is_new] = registry_.put(wanted, change, request->body);
+        return Response{is_new ? 201U : 200U, std::move(description)};
+      }));
+    });
   };
 }
 
 /// It takes no place in the queue, as it may be what relieves a full server.
 Api::Handler Api::remove(const Call& call) {
-  return [this, name = call.name](const Body&, const Reply& reply) {
-    start([this, name, reply] {
-      reply(attempt([&] {
-        registry_.remove(name);
-        return Response{204};
-      }));
-    });
-  };
+  return
+      [this, name = call.name, change = registry_.begin_change(call.name)](const Body&, const Reply& reply) {
+        start([this, name, change, reply] {
+          reply(attempt([&] {
+            registry_.remove(name, change);
+            return Response{204};
+          }));
+        });
+      };
 }
 
 Api::Handler Api::solve(const Call& call) {

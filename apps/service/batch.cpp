@@ -1,7 +1,9 @@
 #include "apps/service/batch.hpp"
 
 #include <algorithm>
+#include <string>
 #include <utility>
+#include <warpsolve/error.hpp>
 
 #include "apps/service/refusal.hpp"
 #include "solver/solve.hpp"
@@ -20,23 +22,39 @@ class Batch final : public detail::ColumnWatcher {
     }
   }
 
-  void solve(detail::PreparedMatrix& matrix, const Setup& setup,
+  void solve(detail::PreparedMatrix& matrix, const Setup& setup, std::size_t width,
              const std::function<void()>& between_iterations) {
     std::stop_source stop;
     SolveOptions options = jobs_.front().options;
     options.cancel = stop.get_token();
-    options.on_progress = [&](const Progress&) {
+    const auto look_up = [&] {
       if (std::ranges::all_of(jobs_, &Job::is_given_up)) {
         stop.request_stop();
       } else {
         between_iterations();
       }
     };
+    options.on_progress = [&](const Progress&) { look_up(); };
     const std::size_t count = summaries_.size();
+    const std::size_t rows = b_.size() / count;
+    const std::size_t cols = x_.size() / count;
     const bool lone = members_.size() == 1;
-    detail::solve(matrix, setup,
-                  {b_.data(), x_.data(), count, b_.size() / count, x_.size() / count, lone ? nullptr : this},
-                  options, summaries_);
+    for (std::size_t first = 0; first < count; first += width) {
+      if (first > 0) look_up();
+      if (const std::optional<double> limit = jobs_.front().options.time_limit)
+        options.time_limit = std::max(0.0, *limit - jobs_.front().age.seconds());
+      const auto group = std::span(summaries_).subspan(first, std::min(width, count - first));
+      try {
+        detail::solve(matrix, setup,
+                      {b_.data() + first * rows, x_.data() + first * cols, group.size(), rows, cols,
+                       lone ? nullptr : this},
+                      options, group);
+      } catch (const Error& error) {
+        if (width >= count) throw;
+        // The solver numbers only the columns that it was given.
+        throw Error(error.kind(), "past the first " + std::to_string(first) + " columns: " + error.what());
+      }
+    }
     if (lone) finished(0);
   }
 
@@ -64,11 +82,11 @@ class Batch final : public detail::ColumnWatcher {
 
 }  // namespace
 
-Jobs solve_batch(Jobs jobs, detail::PreparedMatrix& matrix, const Setup& setup,
+Jobs solve_batch(Jobs jobs, detail::PreparedMatrix& matrix, const Setup& setup, std::size_t width,
                  const std::function<void()>& between_iterations) {
   const bool lone = jobs.size() == 1;
   try {
-    Batch(jobs).solve(matrix, setup, between_iterations);
+    Batch(jobs).solve(matrix, setup, width, between_iterations);
   } catch (const std::exception&) {
     if (!lone && Refusal::from(std::current_exception()).reason() != reason::device_failed) {
       for (Job& job : jobs) job.runs_alone = true;

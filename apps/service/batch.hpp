@@ -22,7 +22,7 @@ struct Outcome {
 };
 
 struct Job {
-  SolveOptions options{};
+  SolveOptions options{};     ///< Its time limit counts from when `age` does.
   std::string options_key{};  ///< Equal for jobs whose options and number of columns are.
   bool runs_alone = false;
   std::size_t columns = 1;
@@ -40,10 +40,11 @@ struct Job {
 using Jobs = std::list<Job>;
 
 /// Takes one job, or several of one column each and the same options. Each is done as soon as its own column
-/// ends. `between_iterations` is called about every 20 ms, when the matrix is free for others.
+/// ends. `between_iterations` is called about every 20 ms, when the matrix is free for others. A job with
+/// more columns than `width` runs in groups of so many.
 ///
 /// An error that several jobs share may be one's fault: those not yet done are then returned, to run alone.
-Jobs solve_batch(Jobs jobs, detail::PreparedMatrix& matrix, const Setup& setup,
+Jobs solve_batch(Jobs jobs, detail::PreparedMatrix& matrix, const Setup& setup, std::size_t width,
                  const std::function<void()>& between_iterations);
 
 }  // namespace warpsolve::service

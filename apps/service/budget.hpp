@@ -24,7 +24,7 @@ class Budget {
     ~Share() { release(); }
 
     [[nodiscard]] double size() const { return static_cast<double>(size_); }
-    [[nodiscard]] const Budget& budget() const { return *budget_; }
+    [[nodiscard]] Budget& budget() const { return *budget_; }
 
     /// Changes nothing unless it fits. A double, as a product of declared sizes may overflow any integer.
     [[nodiscard]] bool resize(double size) {
@@ -36,6 +36,14 @@ class Budget {
       } while (!budget_->used_.compare_exchange_weak(used, used + growth));
       size_ += growth;
       return true;
+    }
+
+    /// Moves some of this into a new share.
+    [[nodiscard]] Share split(double size) {
+      Share part(*budget_);
+      part.size_ = std::llround(size);
+      size_ -= part.size_;
+      return part;
     }
 
     void release() noexcept {

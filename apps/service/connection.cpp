@@ -1,6 +1,9 @@
 #include "apps/service/connection.hpp"
 
 #include <fmt/core.h>
+#include <linux/sockios.h>
+#include <poll.h>
+#include <sys/ioctl.h>
 
 #include <algorithm>
 #include <boost/asio/post.hpp>
@@ -30,8 +33,21 @@ constexpr std::size_t least_progress = 64 << 10;
 // Closing on unread input resets the connection, and many clients read nothing until they have sent it all.
 constexpr double linger_seconds = 5;
 constexpr double linger_seconds_when_stopping = 0.5;
+constexpr double probe_seconds = 0.5;
+constexpr std::string_view go_on = "HTTP/1.1 100 Continue\r\n\r\n";
 
 std::string_view view(boost::beast::string_view text) { return {text.data(), text.size()}; }
+
+/// To ignore one of these would make a change that the client did not ask for.
+void check_unconditional(const http::request_header<>& request) {
+  if (request.method() == http::verb::get || request.method() == http::verb::head) return;
+  for (const http::field field : {http::field::if_match, http::field::if_none_match,
+                                  http::field::if_unmodified_since, http::field::content_range}) {
+    if (request.count(field) == 0) continue;
+    throw Refusal(reason::invalid_input,
+                  fmt::format("the header {} is not supported", view(to_string(field))));
+  }
+}
 
 class HttpConnection final : public Connection, public std::enable_shared_from_this<HttpConnection> {
  public:
@@ -106,6 +122,7 @@ class HttpConnection final : public Connection, public std::enable_shared_from_t
                               view(request[http::field::authorization]), view(request[http::field::accept])});
       if (std::cmp_greater(parser_->content_length().value_or(0), context_.limits.body_bytes))
         throw too_large();
+      check_unconditional(request);
       // Beast would take the body for the next request.
       if (request.count(http::field::transfer_encoding) > 0 && !parser_->chunked()) {
         throw Refusal(reason::invalid_input, "the only Transfer-Encoding is chunked");
@@ -118,7 +135,6 @@ class HttpConnection final : public Connection, public std::enable_shared_from_t
     memory_ = Budget::Share(context_.budgets.buffered);
     parser_->eager(true);
     if (!parser_->is_done() && boost::beast::iequals(request[http::field::expect], "100-continue")) {
-      static constexpr std::string_view go_on = "HTTP/1.1 100 Continue\r\n\r\n";
       asio::async_write(socket_, asio::buffer(go_on), then(&HttpConnection::on_body));
     } else {
       on_body({}, 0);
@@ -167,7 +183,10 @@ class HttpConnection final : public Connection, public std::enable_shared_from_t
     if (phase_ != Phase::handling) return;
     // Requests sent ahead hide the end of the stream, so they are taken in, as far as there is room.
     const std::size_t room = buffer_bytes - buffer_.size();
-    if (room == 0) return;
+    if (room == 0) {
+      poll_for_hang_up();
+      return;
+    }
     error_code error;
     std::ignore = socket_.non_blocking(true, error);
     buffer_.commit(socket_.read_some(buffer_.prepare(room), error));
@@ -176,6 +195,29 @@ class HttpConnection final : public Connection, public std::enable_shared_from_t
     } else {
       stop_.request_stop();
     }
+  }
+
+  /// For when there is no room to read on to the end of the stream.
+  void poll_for_hang_up() {
+    pollfd watched{.fd = socket_.native_handle(), .events = POLLRDHUP, .revents = 0};
+    if (poll(&watched, 1, 0) > 0) {
+      stop_.request_stop();
+    } else {
+      enter(Phase::handling, probe_seconds);
+    }
+  }
+
+  /// A client's FIN may be stuck behind what it has yet to send, but a closed socket answers data with a
+  /// reset.
+  void probe() {
+    constexpr unsigned first_with_interim_responses = 11;
+    int unsent = 0;
+    // Into an empty queue it is written whole.
+    if (parser_ && parser_->get().version() >= first_with_interim_responses &&
+        ioctl(socket_.native_handle(), SIOCOUTQ, &unsent) == 0 && unsent == 0) {
+      std::ignore = ::send(socket_.native_handle(), go_on.data(), go_on.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+    }
+    poll_for_hang_up();
   }
 
   /// Deals with a read that went wrong, or was interrupted.
@@ -305,9 +347,11 @@ class HttpConnection final : public Connection, public std::enable_shared_from_t
 
   void on_timer() {
     timer_is_set_ = false;
-    if (phase_ == Phase::handling || phase_ == Phase::closed) return;
+    if (phase_ == Phase::closed || (phase_ == Phase::handling && buffer_.size() < buffer_bytes)) return;
     if (Clock::now() < deadline_) {
       set_timer();
+    } else if (phase_ == Phase::handling) {
+      probe();
     } else if (is_idle() || !is_reading()) {
       close();
     } else {

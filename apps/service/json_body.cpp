@@ -122,7 +122,10 @@ class Collector final : public nlohmann::json_sax<nlohmann::json> {
   [[noreturn]] void refuse_value() const {
     if (place_ == Place::outside) refuse(R"(a JSON body is an object, like {{"b": [1, 2]}})");
     if (place_ == Place::object) refuse("{} must be a list", key_->name);
-    refuse("{}[{}] is neither a number nor a pair [re, im]", key_->name, table_.header.rows);
+    refuse("{}[{}] is neither a number nor a pair [re, im]{}", key_->name, table_.header.rows,
+           place_ == Place::pair && key_->name == "b"
+               ? ". JSON takes one right-hand side: send several as a file"
+               : "");
   }
 
   VectorFiles files_;
@@ -134,6 +137,9 @@ class Collector final : public nlohmann::json_sax<nlohmann::json> {
 }  // namespace
 
 VectorFiles read_json_body(std::string_view text) {
+  // The parser would take it for the end.
+  if (const std::size_t zero = text.find('\0'); zero != std::string_view::npos)
+    refuse("the body is not JSON: byte {} is zero", zero + 1);
   Collector collector;
   nlohmann::json::sax_parse(text, &collector);
   return collector.finish();

@@ -74,6 +74,7 @@ constexpr std::string_view outline = R"json({
         "diverged", "breakdown"]},
       "warnings": {"type": "array", "items": {"type": "string"}},
       "method": {"type": "string"}, "iterations": {"type": "integer"}, "residual_norm": {"type": ["number", "null"]},
+      "ranks": {"type": "integer", "description": "Always 1: the service does not use MPI"},
       "batch": {"type": "integer", "description": "The requests that ran as one solve"},
       "x": {"description": "For several right-hand sides, a list of solutions", "anyOf": [
         {"$ref": "#/components/schemas/Vector"},

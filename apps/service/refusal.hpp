@@ -26,6 +26,7 @@ inline constexpr Reason forbidden{403, "forbidden"};
 inline constexpr Reason not_found{404, "not_found"};
 inline constexpr Reason method_not_allowed{405, "method_not_allowed"};
 inline constexpr Reason too_slow{408, "too_slow"};
+inline constexpr Reason superseded{409, "superseded"};
 inline constexpr Reason too_large{413, "too_large"};
 inline constexpr Reason queue_full{429, "queue_full", true};
 inline constexpr Reason headers_too_large{431, "headers_too_large"};

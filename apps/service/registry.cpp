@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <tuple>
 #include <utility>
 
@@ -9,6 +10,7 @@
 #include "apps/service/refusal.hpp"
 #include "io/file_reader.hpp"
 #include "io/numpy_writer.hpp"
+#include "kernels/core/thread_pool.hpp"
 #include "solver/engines/factory.hpp"
 
 namespace warpsolve::service {
@@ -24,6 +26,19 @@ double declared_bytes(const FileHeader& header, ScalarType scalar) {
   return entries * static_cast<double>(detail::Precision{scalar}.bytes() + sizeof(std::int32_t)) +
          static_cast<double>(header.rows * sizeof(std::int64_t)) +
          lane_bytes(scalar, header.rows, header.cols);
+}
+
+/// Each matrix keeps a pool of its own, so it gets only the threads that it could keep busy.
+SolverOptions with_useful_threads(SolverOptions options, std::int64_t numbers) {
+  constexpr std::int64_t numbers_per_thread = 4096;
+  const int most = options.threads > 0 ? options.threads : detail::available_cores();
+  options.threads = static_cast<int>(std::clamp<std::int64_t>(numbers / numbers_per_thread, 1, most));
+  return options;
+}
+
+void check_order(const std::string& name, const Registry::Change& change) {
+  if (change.number > *change.last) return;
+  throw Refusal(reason::superseded, fmt::format("a later request has already replaced or deleted {}", name));
 }
 
 /// Whatever the store cannot do is the server's failure, never the client's.
@@ -68,18 +83,26 @@ Registry::Entry Registry::load(const Upload& upload, FileReader file, Source sou
   const SolverOptions& options = upload.settings.solver;
   const detail::Precision found{upload.settings.scalar_for({&header})};
   const ScalarType scalar = inputs::scalar_type(upload.complex || found.complex(), found.single());
-  Budget::Share room(memory_);
-  reserve_resident(room, declared_bytes(header, scalar), "the matrix");
+  // A stored matrix may have come before the others, so its CSR need only fit alone.
+  Budget alone(memory_.limit());
+  Budget::Share room(source == Source::store ? alone : memory_);
+  reserve(room, declared_bytes(header, scalar));
 
   return inputs::with_scalar(scalar, [&]<class T>(T) {
     // Summing repeated entries may have left a stored matrix emptier than an upload may be.
     const CsrMatrix<T> matrix =
         file.read_matrix<T>(options.threads, source == Source::store ? max_dimension : 0);
-    auto [prepared, setup] = detail::prepare_matrix(scalar, csr_view(matrix).arrays(), options, {});
+    auto [prepared, setup] =
+        detail::prepare_matrix(scalar, csr_view(matrix).arrays(),
+                               with_useful_threads(options, matrix.nnz() + matrix.rows + matrix.cols), {});
     Entry entry{.description =
                     with_name(upload.name, to_json(report::describe_matrix(header, matrix, setup)))};
-    room.release();
-    entry.matrix = std::make_shared<Scheduler>(std::move(prepared), std::move(setup), memory_, workers_);
+    if (source == Source::store) room = Budget::Share(memory_);
+    reserve(room, static_cast<double>(setup.matrix_bytes) + lane_bytes(scalar, setup.rows, setup.cols));
+    entry.matrix =
+        std::make_shared<Scheduler>(std::move(prepared), std::move(setup), std::move(room), workers_, [this] {
+          for (const auto& other : matrices()) other->release_spare(Scheduler::IfBusy::skip);
+        });
     if (store_ && source == Source::upload) {
       storing([&] {
         entry.uncommitted = store_->begin_writing(upload.name);
@@ -90,15 +113,49 @@ Registry::Entry Registry::load(const Upload& upload, FileReader file, Source sou
   });
 }
 
-std::pair<std::string, bool> Registry::put(const Upload& upload, std::string_view file) {
+std::vector<std::shared_ptr<Scheduler>> Registry::matrices() const {
+  std::vector<std::shared_ptr<Scheduler>> found;
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [name, entry] : entries_) {
+    if (entry.matrix) found.push_back(entry.matrix);
+  }
+  return found;
+}
+
+void Registry::reserve(Budget::Share& room, double bytes) const {
+  if (room.resize(bytes)) return;
+  if (bytes <= static_cast<double>(memory_.limit())) {
+    for (const auto& matrix : matrices()) {
+      matrix->release_spare(Scheduler::IfBusy::wait);
+      if (room.resize(bytes)) return;
+    }
+  }
+  reserve_resident(room, bytes, "the matrix");
+}
+
+Registry::Change Registry::begin_change(const std::string& name) {
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(last_changes_, [](const auto& named) { return named.second.expired(); });
+  std::shared_ptr<std::uint64_t> last = last_changes_[name].lock();
+  if (!last) last_changes_[name] = last = std::make_shared<std::uint64_t>(0);
+  return {++changes_, std::move(last)};
+}
+
+std::pair<std::string, bool> Registry::put(const Upload& upload, const Change& change, const Body& body) {
   check_room_for(upload.name);
-  Entry entry =
-      load(upload, FileReader("the body", file, detail::Role::matrix, limits_.body_bytes), Source::upload);
+  Entry entry = load(upload, FileReader("the body", body.bytes, detail::Role::matrix, limits_.body_bytes),
+                     Source::upload);
   std::pair result(entry.description + '\n', false);
 
   const std::scoped_lock changing(changing_);
+  if (body.abandoned.stop_requested()) {
+    throw Refusal(reason::cancelled,
+                  "the upload was cancelled, as its client hung up or the server is stopping");
+  }
+  check_order(upload.name, change);
   check_room_for(upload.name);
   if (store_) storing([&] { std::exchange(entry.uncommitted, nullptr)->commit(); });
+  *change.last = change.number;
   {
     const std::scoped_lock lock(mutex_);
     result.second = !entries_.contains(upload.name);
@@ -108,13 +165,17 @@ std::pair<std::string, bool> Registry::put(const Upload& upload, std::string_vie
   return result;
 }
 
-void Registry::remove(const std::string& name) {
+void Registry::remove(const std::string& name, const Change& change) {
   Entry removed;  // Freed outside the locks.
   const std::scoped_lock changing(changing_);
+  check_order(name, change);
   std::unique_lock lock(mutex_);
-  if (!entries_.contains(name)) refuse_unknown(name);
+  const bool exists = entries_.contains(name);
   lock.unlock();
-  if (store_) storing([&] { store_->remove(name); });
+  if (exists && store_) storing([&] { store_->remove(name); });
+  // A client takes a 404 to mean that it is gone, too.
+  *change.last = change.number;
+  if (!exists) refuse_unknown(name);
   lock.lock();
   removed = std::move(entries_.extract(name).mapped());
   lock.unlock();

@@ -28,17 +28,15 @@ double lane_bytes(ScalarType scalar, std::int64_t rows, std::int64_t cols) {
   return static_cast<double>((4 * rows + 9 * cols) * detail::Precision{scalar}.bytes());
 }
 
-Scheduler::Scheduler(std::unique_ptr<detail::PreparedMatrix> matrix, Setup setup, Budget& memory,
-                     Workers& workers)
+Scheduler::Scheduler(std::unique_ptr<detail::PreparedMatrix> matrix, Setup setup, Budget::Share memory,
+                     Workers& workers, std::function<void()> reclaim)
     : setup_(std::move(setup)),
-      budget_(memory),
       workers_(workers),
-      memory_(memory),
+      reclaim_(std::move(reclaim)),
+      memory_(std::move(memory)),
       lane_bytes_(lane_bytes(setup_.scalar, setup_.rows, setup_.cols)),
       deterministic_(matrix->deterministic) {
-  reserve_resident(memory_, static_cast<double>(setup_.matrix_bytes), "the matrix");
-  seats_.push_back({std::move(matrix), Budget::Share(memory)});
-  reserve_resident(seats_.front().memory, lane_bytes_, "the vectors of a solve");
+  seats_.push_back({std::move(matrix), memory_.split(lane_bytes_)});
 }
 
 void Scheduler::submit(Job job) {
@@ -50,6 +48,24 @@ void Scheduler::submit(Job job) {
   const std::uint64_t ticket = next_ticket_++;
   lock.unlock();
   run_batches(ticket);
+}
+
+void Scheduler::release_spare(IfBusy if_busy) {
+  Lock lock(mutex_);
+  if (if_busy == IfBusy::skip && serving_ != next_ticket_) return;
+  const std::uint64_t ticket = next_ticket_++;
+  wait_for_turn(lock, ticket);
+  lock.unlock();
+  shrink_idle_seats();
+  lock.lock();
+  if (waiting_.empty()) {
+    end_turn();
+    return;
+  }
+  // Jobs that came meanwhile were left for the holder of this ticket.
+  lock.unlock();
+  if (!workers_.start([self = shared_from_this(), ticket] { self->run_batches(ticket); }))
+    run_batches(ticket);
 }
 
 /// A job that this leaves waiting has a batch in its way, whose thread will come to it.
@@ -73,9 +89,10 @@ Jobs::iterator Scheduler::next_to_start() {
 }
 
 bool Scheduler::should_wait(const Job& job) const {
+  if (job.runs_alone) return false;
   const Method method = job.options.method;
-  const bool fixed_cost = job.options.iterations && !job.runs_alone &&
-                          (method == Method::automatic || method == Method::landweber);
+  const bool fixed_cost =
+      job.options.iterations && (method == Method::automatic || method == Method::landweber);
   return std::ranges::any_of(runs_, [&](const Run& run) {
     return run.options_key == job.options_key && (fixed_cost || run.seconds < gathering_seconds);
   });
@@ -87,10 +104,17 @@ bool Scheduler::run_batch(Lock& lock, Jobs::iterator first) {
   std::size_t count = std::count_if(first, waiting_.end(), joins);
   lock.unlock();
   Seat* seat = nullptr;
+  std::size_t width = 1;
   try {
     seat = find_seat();
     if (seat != nullptr) {
-      count = make_room(*seat, *first, count);
+      count = std::min<std::size_t>(count, detail::most_lanes);
+      // One after another in a single solve, a short one could not pass a long one.
+      const auto can_share = [&](std::size_t jobs) {
+        return jobs > 1 && detail::run_side_by_side(seat->matrix->engine(), jobs);
+      };
+      width = make_room(*seat, can_share(count) ? count : first->columns);
+      count = can_share(std::min(count, width)) ? std::min(count, width) : 1;
       runs_.push_back({first->options_key, seat});
     }
   } catch (const std::exception&) {
@@ -109,7 +133,7 @@ bool Scheduler::run_batch(Lock& lock, Jobs::iterator first) {
   }
   lock.unlock();
   const auto run = std::prev(runs_.end());
-  Jobs again = solve_batch(std::move(jobs), *seat->matrix, setup_, [&] { offer_turn(*run); });
+  Jobs again = solve_batch(std::move(jobs), *seat->matrix, setup_, width, [&] { offer_turn(*run); });
   runs_.erase(run);
   drop_spare_seat();
   lock.lock();
@@ -123,8 +147,8 @@ bool Scheduler::is_idle(const Seat& seat) const { return std::ranges::count(runs
 Scheduler::Seat* Scheduler::find_seat() {
   const auto idle = std::ranges::find_if(seats_, [&](const Seat& seat) { return is_idle(seat); });
   if (idle != seats_.end()) return &*idle;
-  Budget::Share memory(budget_);
-  if (!memory.resize(lane_bytes_)) return nullptr;
+  Budget::Share memory(memory_.budget());
+  if (!grow(memory, 1)) return nullptr;
   try {
     seats_.push_back({seats_.front().matrix->sibling(), std::move(memory)});
   } catch (const Error& error) {
@@ -141,19 +165,38 @@ void Scheduler::drop_spare_seat() {
   seats_.erase(last_idle);
 }
 
-/// Returns how many of the jobs can run together.
-std::size_t Scheduler::make_room(Seat& seat, const Job& first, std::size_t jobs) const {
-  const auto bytes_for = [&](std::size_t columns) {
-    const auto lanes = static_cast<double>(std::min<std::size_t>(columns, detail::most_lanes));
-    return std::max(seat.memory.size(), lanes * lane_bytes_);
-  };
-  reserve_resident(seat.memory, bytes_for(first.columns), "the vectors of these right-hand sides");
-  for (jobs = std::min<std::size_t>(jobs, detail::most_lanes); jobs > 1; --jobs) {
-    // One after another in a single solve, a short one could not pass a long one.
-    if (!detail::run_side_by_side(seat.matrix->engine(), jobs)) break;
-    if (seat.memory.resize(bytes_for(jobs))) return jobs;
+/// Keeps one seat, so that a solve can always run.
+void Scheduler::shrink_idle_seats() {
+  seats_.sort([](const Seat& a, const Seat& b) { return a.memory.size() > b.memory.size(); });
+  for (auto seat = seats_.begin(); seat != seats_.end() && seats_.size() > 1;) {
+    seat = is_idle(*seat) ? seats_.erase(seat) : std::next(seat);
   }
-  return 1;
+  Seat& last = seats_.front();
+  if (!is_idle(last) || last.memory.size() <= lane_bytes_) return;
+  try {
+    last.matrix = last.matrix->sibling();  // An engine never gives up its lanes.
+  } catch (const std::exception&) {
+    return;  // The old one still serves, and its next solve reports a failed device.
+  }
+  last.memory = last.memory.split(lane_bytes_);
+}
+
+bool Scheduler::grow(Budget::Share& share, std::size_t lanes) const {
+  const double bytes = std::max(share.size(), static_cast<double>(lanes) * lane_bytes_);
+  if (share.resize(bytes)) return true;
+  reclaim_();
+  return share.resize(bytes);
+}
+
+/// Returns how many of the columns one solve may take.
+std::size_t Scheduler::make_room(Seat& seat, std::size_t columns) const {
+  std::size_t lanes = std::min<std::size_t>(columns, detail::most_lanes);
+  if (grow(seat.memory, lanes)) return columns;
+  const auto bytes = [&] { return std::max(seat.memory.size(), static_cast<double>(lanes) * lane_bytes_); };
+  // The width changes the last bits, which must not depend on what else is resident.
+  if (deterministic_) reserve_resident(seat.memory, bytes(), "the vectors of these right-hand sides");
+  while (lanes > 1 && !seat.memory.resize(bytes())) --lanes;
+  return lanes;
 }
 
 void Scheduler::offer_turn(Run& run) {

@@ -21,13 +21,19 @@ double lane_bytes(ScalarType scalar, std::int64_t rows, std::int64_t cols);
 
 class Scheduler : public std::enable_shared_from_this<Scheduler> {
  public:
-  /// Takes the memory of the matrix and of its vectors from `memory`, or throws Refusal.
-  Scheduler(std::unique_ptr<detail::PreparedMatrix> matrix, Setup setup, Budget& memory, Workers& workers);
+  enum class IfBusy : bool { skip, wait };
+
+  /// `memory` covers the matrix and one lane. `reclaim` has idle matrices release what they can spare.
+  Scheduler(std::unique_ptr<detail::PreparedMatrix> matrix, Setup setup, Budget::Share memory,
+            Workers& workers, std::function<void()> reclaim);
 
   [[nodiscard]] const Setup& setup() const { return setup_; }
 
   /// If the matrix is idle, the calling thread runs the job, and any that arrive meanwhile.
   void submit(Job job);
+  /// Frees the vectors that are kept only to speed up later batches. A thread that has a turn on any matrix
+  /// must not wait.
+  void release_spare(IfBusy if_busy);
 
  private:
   /// The vectors of one batch, which the next one reuses.
@@ -54,7 +60,9 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   [[nodiscard]] bool is_idle(const Seat& seat) const;
   Seat* find_seat();
   void drop_spare_seat();
-  std::size_t make_room(Seat& seat, const Job& first, std::size_t jobs) const;
+  void shrink_idle_seats();
+  [[nodiscard]] bool grow(Budget::Share& share, std::size_t lanes) const;
+  std::size_t make_room(Seat& seat, std::size_t columns) const;
 
   void offer_turn(Run& run);
   void wait_for_turn(Lock& lock, std::uint64_t ticket);
@@ -62,8 +70,8 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   void pass_turn(Lock& lock);
 
   Setup setup_;
-  Budget& budget_;
   Workers& workers_;
+  std::function<void()> reclaim_;
   Budget::Share memory_;
   double lane_bytes_;
   bool deterministic_;

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <charconv>
 #include <iterator>
+#include <ranges>
 #include <utility>
 
 #include "apps/service/json_body.hpp"
@@ -38,6 +40,26 @@ const detail::Option& solve_option(const std::string& name) {
   for (const detail::Option& option : options)
     names += fmt::format("{}{}", names.empty() ? "" : ", ", option.name);
   refuse("{} is not a parameter of a solve; those are {}", detail::excerpt(name), names);
+}
+
+/// The q that an Accept header gives to a type that it names, and otherwise 0.
+double quality(std::string_view accept, std::string_view type) {
+  std::string text = detail::lower_case(accept);
+  std::erase_if(text, [](char c) { return c == ' ' || c == '\t'; });
+  for (const auto part : std::views::split(text, ',')) {
+    const std::string_view range(part.begin(), part.end());
+    if (range.substr(0, range.find(';')) != type) continue;
+    double q = 1;
+    if (const std::size_t at = range.find(";q="); at != std::string_view::npos)
+      std::from_chars(&range[at] + 3, std::to_address(range.end()), q);
+    return q;
+  }
+  return 0;
+}
+
+bool prefers_npy(std::string_view accept) {
+  const double npy = quality(accept, npy_type);
+  return npy > 0 && npy >= quality(accept, "application/json");
 }
 
 bool is_json(std::string_view body) {
@@ -126,9 +148,7 @@ Response npy_answer(report::SolveReport report, std::span<const T> x) {
 
 SolveCall::SolveCall(std::string matrix_name, const std::map<std::string, std::string>& parameters,
                      std::string_view accept, const Config& config)
-    : config_(config),
-      matrix_name_(std::move(matrix_name)),
-      wants_npy_(detail::lower_case(accept).find(npy_type) != std::string::npos) {
+    : config_(config), matrix_name_(std::move(matrix_name)), wants_npy_(prefers_npy(accept)) {
   inputs::Settings settings;
   for (const auto& [name, value] : parameters) {
     set_parameter(settings, solve_option(name), value);
@@ -168,14 +188,19 @@ Job SolveCall::read(Body body, const Setup& matrix) {
   const detail::Stopwatch reading;
   memory_ = std::move(body.memory);
   job_.abandoned = body.abandoned;
-  job_.deadline = seconds_from_now(config_.limits.solve_seconds);
   SolveOptions& options = job_.options;
+  // One that ends itself in time is not refused for the wait for its last turn.
+  const bool ends_itself = options.time_limit && *options.time_limit < config_.limits.solve_seconds;
+  job_.deadline = ends_itself ? Clock::time_point::max() : seconds_from_now(config_.limits.solve_seconds);
 
   inputs::VectorFiles files = open(body.bytes);
   const FileHeader b = files.rhs->header();
   if (b.field == detail::Field::complex && !detail::Precision{matrix.scalar}.complex()) {
-    refuse("b is complex, but {} is held as {}: upload it with ?field=complex", matrix_name_,
-           to_string(matrix.scalar));
+    refuse("b is complex, but {} is held as {}: upload it with ?field=complex{}", matrix_name_,
+           to_string(matrix.scalar),
+           is_json(body.bytes)
+               ? ". JSON takes one right-hand side, whose pairs are [re, im]: send several as a file"
+               : "");
   }
   if ((files.weights && options.weights) || (files.lower && options.lower) ||
       (files.upper && options.upper)) {
@@ -201,6 +226,7 @@ Job SolveCall::read(Body body, const Setup& matrix) {
              .conversions = in.conversions(matrix.scalar),
              .warnings = in.warnings(),
              .read_seconds = reading.seconds()};
+  if (options.time_limit) options.time_limit = std::max(0.0, *options.time_limit - reading.seconds());
   job_.age = {};
   return job_;
 }

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "io/system_errors.hpp"
@@ -74,16 +75,19 @@ Store::Store(fs::path folder) : folder_(std::move(folder)), handle_(create_folde
 }
 
 std::vector<std::string> Store::names() const {
-  std::vector<std::string> found;
+  std::vector<std::pair<fs::file_time_type, std::string>> found;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder_)) {
     const fs::path& file = entry.path();
     if (fs::is_regular_file(entry.symlink_status()) && file.extension() == ".npz" &&
         is_name(file.stem().native())) {
-      found.push_back(file.stem());
+      found.emplace_back(entry.last_write_time(), file.stem());
     }
   }
-  std::ranges::sort(found);
-  return found;
+  // If not all fit, an old file that the last server left out must not displace one that it acknowledged.
+  std::ranges::sort(found, std::greater{});
+  std::vector<std::string> newest_first(found.size());
+  std::ranges::transform(found, newest_first.begin(), [](const auto& file) { return file.second; });
+  return newest_first;
 }
 
 fs::path Store::path_of(const std::string& name) const { return folder_ / (name + ".npz"); }

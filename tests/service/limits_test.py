@@ -8,11 +8,12 @@ import socket
 import subprocess
 import time
 import unittest
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 from scipy import sparse
-from server import BANNER, ENDLESS, PATIENCE, PROGRAM, Case, npy, npz, saved
+from server import BACKEND, BANNER, ENDLESS, NPY, PATIENCE, PROGRAM, Case, least_squares, npy, npz, saved
 
 PUT = b"PUT /v1/matrices/A HTTP/1.1\r\n"
 # A sanitizer's own memory grows, and AddressSanitizer looks for leaks at exit.
@@ -61,8 +62,67 @@ class Sizes(Case):
         self.assert_serves(roomy)
         for client in long:
             self.assertEqual(client.answer().json["status"], "time_limit")
-        answer = roomy.solve("A", npy(self.array((30, 16))))
+
+    def test_many_columns_run_in_narrower_groups(self):
+        limit = f"--max-memory {3 * int(self.serve_a().metric('resident_bytes'))}"
+        server = self.serve_a(limit)
+        b = self.array((30, 37))
+        self.assert_close(server.solve("A", npy(b)).x.T, least_squares(self.a, b))
+        report = server.solve("A", npy(b), f"{ENDLESS}&time-limit=0.1").json
+        self.assertEqual(report["columns"][-1]["iterations"], 0)
+        b[:, -1] = 1e308
+        self.assert_refused(server.solve("A", npy(b)), 400, "invalid_input", "past the first")
+        answer = self.serve_a(f"{limit} --deterministic").solve("A", npy(b))
         self.assert_refused(answer, 507, "memory_full", "right-hand sides")
+
+    def test_idle_vectors_give_way(self):
+        a = sparse.eye(3000, 500)
+        server = self.serve("--max-memory 2M")
+
+        def fill(name):
+            self.assertEqual(server.solve(name, npy(self.array((3000, 16)))).status, 200)
+            self.assertGreater(server.metric("resident_bytes"), 1.8 * 2**20)
+
+        server.upload("A", a)
+        one = server.metric("resident_bytes")
+        fill("A")
+        server.upload("B", a)
+        self.assertEqual(server.metric("resident_bytes"), 2 * one)
+        fill("A")
+        fill("B")
+        server.call("DELETE", "/v1/matrices/B")
+        server.await_metric("resident_bytes", one)
+
+        running = server.begin_endless("A", npy(self.array(3000)))
+        time.sleep(0.1)
+        fill("A")
+        server.upload("B", a)
+        self.assertFalse(select.select([running.sock], [], [], 0)[0])
+
+    def test_solves_race_with_giving_way(self):
+        a = sparse.eye(3000, 500)
+        server = self.serve("--max-memory 2M")
+        for name in "AB":
+            server.upload(name, a)
+        b = self.array((3000, 16))
+
+        def run_client(k):
+            for _ in range(15):
+                if k == 0:
+                    self.assertIn(server.put("C", npz(a)).status, (200, 201, 507))
+                else:
+                    self.assert_close(server.solve("AB"[k % 2], npy(b), headers=NPY).x, b[:500])
+
+        with ThreadPoolExecutor(5) as pool:
+            list(pool.map(run_client, range(5)))
+
+    def test_small_matrices_keep_no_threads(self):
+        server = self.serve("--threads 8")
+        for k in range(30):
+            server.upload(f"M{k}", np.eye(2))
+        self.assertLess(len(os.listdir(f"/proc/{server.process.pid}/task")), 30)
+        if BACKEND == "cpu":
+            self.assertIn("8 threads", server.put("L", npy(self.array((2000, 500)))).json["plan"])
 
     def test_number_of_matrices(self):
         server = self.serve_a("--max-matrices 1")
@@ -129,6 +189,15 @@ class Load(Case):
             answer = client.answer()
             self.assert_refused(answer, 503, "solve_time_exceeded", "--max-solve-time")
         self.assert_serves(server)
+
+    def test_a_shorter_time_limit_always_gives_an_answer(self):
+        server = self.serve_a("--max-solve-time 1")
+        for limit in (0.7, 0.999):
+            query = f"{ENDLESS}&time-limit={limit}"
+            for client in [server.begin_solve("A", npy(self.b), query) for _ in range(4)]:
+                report = client.answer().json
+                self.assertEqual(report.get("status"), "time_limit", report)
+                self.assertLess(report["seconds"]["queue"], 0.7)
 
     def test_slow_senders(self):
         server = self.serve_a("--client-timeout 0.5")

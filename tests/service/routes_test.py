@@ -6,6 +6,7 @@ import json
 import re
 import shutil
 import subprocess
+import sys
 import unittest
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from server import (
     BACKEND,
     BANNER,
     NPY,
+    PATIENCE,
     Case,
     landweber,
     least_squares,
@@ -23,6 +25,8 @@ from server import (
     npz,
     saved,
 )
+
+MANUAL = Path(__file__).resolve().parents[2] / "docs/service.md"
 
 
 def json_body(**arrays):
@@ -143,6 +147,27 @@ class Solves(Case):
         self.assert_close(answer.x.T, expected)
         self.assertEqual(len(answer.json["columns"]), 40)
 
+    def test_one_column_comes_back_as_from_the_command_line(self):
+        np.save("A.npy", self.a)
+        np.save("b.npy", self.b[:, None])
+        self.run_program("solve A.npy b.npy -o x.npy")
+        x = self.serve_a().solve("A", npy(self.b[:, None]), headers=NPY).x
+        self.assertEqual((x.shape, np.load("x.npy").shape), ((12,), (12,)))
+
+    def test_accept(self):
+        server = self.serve_a()
+        for accept, kind in [
+            ("*/*", "json"),
+            ("application/x-npy;q=0", "json"),
+            ("application/x-npy ; Q=0.000, */*", "json"),
+            ("application/json, application/x-npy;q=0.5", "json"),
+            ("application/x-npyz", "json"),
+            ("application/json;q=0.1, Application/X-NPY;q=0.5", "x-npy"),
+            ("application/json, application/x-npy", "x-npy"),
+        ]:
+            answer = server.solve("A", npy(self.b), headers={"Accept": accept})
+            self.assertEqual(answer.headers["Content-Type"], f"application/{kind}", accept)
+
     def test_real_and_complex_together(self):
         server = self.serve()
         server.upload("A", [[2j], [0]])
@@ -193,6 +218,9 @@ class Solves(Case):
             ("", '{"b": [1, "2"]}', "b[1]"),
             ("", '{"b": [1, null]}', "b[1]"),
             ("", '{"b": [[1, 2, 3]]}', "b[0]"),
+            ("", json_body(b=np.ones((30, 2))), "one right-hand side"),
+            ("", json_body(b=np.ones((30, 3))), "one right-hand side"),
+            ("", json_body(b=self.b) + "\0{}", "is zero"),
             ("", '{"b": [1], "b": [2]}', "twice"),
             ("", '{"b": [1], "tol": 1}', "URL"),
             ("", '{"b": ' + "[" * 10**6, "b[0]"),
@@ -235,6 +263,26 @@ class Protocol(Case):
         with client.socket.makefile("rb") as stream:
             found = re.findall(rb'"x":\[(.*?)\]', stream.read())
         self.assert_close([float(x) for x in found], range(5, 26))
+
+    def test_the_manuals_python_example(self):
+        manual = MANUAL.read_text()
+        (example,) = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
+        example = example.replace("8080", str(self.serve().port))
+        printed = subprocess.check_output([sys.executable, "-c", example], text=True, timeout=PATIENCE)
+        self.assertEqual(printed, "converged (100,)\n" * 5)
+
+    def test_conditions_and_ranges_are_refused(self):
+        server = self.serve_a()
+        for name, value in [
+            ("If-None-Match", "*"),
+            ("If-Match", '"1"'),
+            ("If-Unmodified-Since", "Thu, 01 Jan 1970 00:00:00 GMT"),
+            ("Content-Range", "bytes 0-9/20"),
+        ]:
+            for method in ("PUT", "DELETE"):
+                answer = server.call(method, "/v1/matrices/A", npy(np.eye(2)), {name: value})
+                self.assert_refused(answer, 400, "invalid_input", name)
+        self.assert_serves(server)
 
     def test_head_has_no_body(self):
         client = self.serve().client()
@@ -285,6 +333,10 @@ class Protocol(Case):
                 body = {"put": npz(self.a), "post": npy(self.b)}.get(method)
                 found = server.call(method.upper(), path.format(name="A"), body)
                 self.assertIn(str(found.status), item[method]["responses"])
+        server.upload("A", self.a)
+        report = server.solve("A", npy(self.b)).json
+        self.assertLessEqual(set(document["components"]["schemas"]["Report"]["properties"]), set(report))
+        self.assertEqual(report["ranks"], 1)
         solve = document["paths"]["/v1/matrices/{name}/solve"]["post"]
         flags = self.run_program("solve --help").stdout
         self.assertGreater(len(solve["parameters"]), 10)

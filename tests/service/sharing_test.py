@@ -1,11 +1,12 @@
 """Many clients on one matrix: each gets the answer that it would have had alone."""
 
+import contextlib
 import select
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-from server import ENDLESS, NPY, Case, landweber, least_squares, npy
+from server import ENDLESS, NPY, Case, landweber, least_squares, npy, npz
 
 # On diag(1, 1e-6), b = (1, 0) is solved at once, and b = (1, 1) not in a lifetime.
 UNEVEN = "momentum=0&step=0.5&tol=1e-9&max-iterations=1e15"
@@ -125,9 +126,28 @@ class Sharing(Case):
         server.await_metric("queue_length", 0)
         server.await_metric("buffered_bytes", 0)
 
+    def test_hanging_up_is_noticed_behind_requests_sent_ahead(self):
+        server = self.serve_a()
+        request = b"GET /healthz HTTP/1.1\r\nPadding: " + b"x" * 10000 + b"\r\n\r\n"
+        for count in (8, 3000):  # The second fills the sockets' buffers too.
+            client = server.begin_endless("A", npy(self.b))
+            client.sock.settimeout(0.1)
+            with contextlib.suppress(TimeoutError):
+                client.sock.sendall(request * count)
+            client.close()
+            server.await_metric("queue_length", 0)
+
+    def test_a_client_that_sends_far_ahead_gets_every_answer(self):
+        server = self.serve_a()
+        client = server.begin_solve("A", npy(self.b), f"{ENDLESS}&time-limit=0.8")
+        request = b"GET /healthz HTTP/1.1\r\nPadding: " + b"x" * 10000 + b"\r\n"
+        client.sock.sendall((request + b"\r\n") * 8 + request + b"Connection: close\r\n\r\n")
+        with client.sock.makefile("rb") as stream:
+            self.assertEqual(stream.read().count(b"HTTP/1.1 200 OK"), 10)
+
     def test_each_has_its_own_time_limit(self):
         server = self.serve_a()
-        query = f"{ENDLESS}&time-limit=0.1"
+        query = f"{ENDLESS}&time-limit=0.5"
         for client in [server.begin_solve("A", npy(self.b), query) for _ in range(3)]:
             report = client.answer().json
             self.assertEqual((report["status"], report["batch"]), ("time_limit", 1))
@@ -151,7 +171,7 @@ class Sharing(Case):
         def run_client(k):
             for scale in range(1, 16):
                 if k < 2:
-                    server.upload("A", scale * np.eye(3))
+                    self.assertIn(server.put("A", npz(scale * np.eye(3))).status, (200, 409))
                 else:
                     x = server.solve("A", npy([k, 1.0, 2])).x
                     self.assert_close(x * round(1 / x[1]), [k, 1, 2])

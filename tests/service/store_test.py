@@ -3,6 +3,7 @@
 import http.client
 import os
 import resource
+import socket
 import threading
 import time
 from pathlib import Path
@@ -85,6 +86,64 @@ class Store(Case):
         self.assert_serves(server)
         self.assertEqual(os.listdir("store"), ["A.npz"])
         self.assert_serves(self.restart(server))
+
+    def test_an_abandoned_upload_changes_nothing(self):
+        server = self.serve_a("--store store")
+        body = npy(self.array((3000, 1000)))
+        client = server.client()
+        client.request("PUT", "/v1/matrices/A", body)
+        client.sock.shutdown(socket.SHUT_WR)
+        self.assert_refused(client.answer(), 503, "cancelled")
+        self.assert_serves(server)
+        self.assertEqual(os.listdir("store"), ["A.npz"])
+        self.assert_serves(self.restart(server))
+
+    def test_a_slow_change_never_undoes_a_later_one(self):
+        server = self.serve("--store store")
+        body = npy(2 * self.a)
+
+        def begin(method, name="A"):
+            head = f"{method} /v1/matrices/{name} HTTP/1.1\r\nContent-Length: {len(body)}\r\n\r\n"
+            client = server.raw(head.encode() + body[:100])
+            server.await_metric("buffered_bytes", 100)
+            return client
+
+        def finish(client):
+            client.socket.sendall(body[100:])
+            return client.answer()
+
+        for method in ("PUT", "DELETE"):
+            slow = begin(method)
+            server.upload("A", self.a)
+            self.assert_refused(finish(slow), 409, "superseded")
+            self.assert_serves(server)
+            np.testing.assert_array_equal(sparse.load_npz("store/A.npz").toarray(), self.a)
+        for status in (204, 404):
+            slow = begin("PUT")
+            self.assertEqual(server.call("DELETE", "/v1/matrices/A").status, status)
+            self.assert_refused(finish(slow), 409, "superseded")
+            self.assertEqual(os.listdir("store"), [])
+        slow = begin("PUT")
+        self.assert_refused(server.put("A", b"no matrix"), 400, "invalid_input")
+        server.upload("B", self.a)
+        self.assertEqual(finish(slow).status, 201)
+
+    def test_what_fitted_fits_after_a_restart(self):
+        limit = "--max-memory 1300K"
+        server = self.serve(f"--store store {limit}")
+        for name, size in (("Z", 300), ("A", 200)):
+            server.upload(name, self.array((size, size)))
+        for oldest, modified in (("A", 2), ("Z", 1)):
+            os.utime(f"store/{oldest}.npz", (1, modified))
+            server = self.restart(server, limit)
+            self.assertEqual(server.call("GET", "/v1/matrices").json["not_loaded"], [])
+
+    def test_the_newest_files_load_first(self):
+        server = self.serve_a("--store store")
+        server.upload("B", self.a)
+        os.utime("store/A.npz", (1, 1))
+        server = self.restart(server, "--max-matrices 1")
+        self.assertEqual(server.call("GET", "/v1/matrices").json["not_loaded"], ["A"])
 
     def test_files_that_will_not_load_are_kept(self):
         server = self.serve_a("--store store")
