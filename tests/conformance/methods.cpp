@@ -106,7 +106,8 @@ TEST_P(Conformance, TheSquareMethodsAreNeverSilentlyWrongOnASingularMatrix) {
     Sparse ring(size, size);
     for (int i = 0; i < size; ++i) {
       ring.coeffRef(i, i) = 2;
-      ring.coeffRef(i, (i + 1) % size) = ring.coeffRef((i + 1) % size, i) = -1;
+      ring.coeffRef(i, (i + 1) % size) = -1;
+      ring.coeffRef((i + 1) % size, i) = -1;
     }
     ring.makeCompressed();
     const Vector b = random_vector(size, complex(), size);
