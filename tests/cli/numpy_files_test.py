@@ -209,9 +209,7 @@ class Commands(Case):
     def test_barrier(self):
         np.save("x.npy", np.array([5, 3, 0, -1, 0], "f4"))
         np.save("sizes.npy", [3, 2])
-        report = self.report(
-            "barrier x.npy --cones sizes.npy -o v.npy --gradient g.txt"
-        )
+        report = self.report("barrier x.npy --cones sizes.npy -o v.npy --gradient g.txt")
         self.assertEqual(report["scalar"], "float32")
         assert_allclose(np.load("v.npy"), [-np.log(16), np.inf], 1e-6)
         assert_allclose(np.loadtxt("g.txt"), [-0.625, 0.375, 0, np.nan, np.nan])

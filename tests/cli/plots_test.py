@@ -68,9 +68,7 @@ class Sparsity(Case):
 
     def test_the_busiest_picture_stays_small(self):
         density = 2.5 ** -(np.add.outer(np.arange(150), np.arange(150)) % 5)
-        self.plot(
-            self.random.random((1500, 1500)) < np.kron(density, np.ones((10, 10)))
-        )
+        self.plot(self.random.random((1500, 1500)) < np.kron(density, np.ones((10, 10))))
         self.assertLess(Path("p.svg").stat().st_size, 200000)
 
     def test_a_name_stays_text(self):
