@@ -67,8 +67,10 @@ class NumPy:
         return _NO_SCOPE
 
     def view(self, address: int, size: int, dtype: str) -> Any:
-        length = size * np.dtype(dtype).itemsize
-        return np.frombuffer((ctypes.c_char * length).from_address(address) if size else bytearray(), dtype)
+        if size == 0:
+            return np.empty(0, dtype)
+        memory = (ctypes.c_char * (size * np.dtype(dtype).itemsize)).from_address(address)
+        return np.frombuffer(memoryview(memory), dtype)
 
 
 class CuPy(NumPy):
