@@ -2,18 +2,38 @@ find_package(GTest REQUIRED)
 find_package(Eigen3 REQUIRED NO_MODULE)
 include(GoogleTest)
 
-function(warpsolve_configure_test target)
+# Tests spend longer compiling than running, so they get -O1 or -O0, and precompiled headers.
+function(warpsolve_set_test_flags target level)
   warpsolve_configure(${target})
-  # Tests spend longer compiling than running.
-  target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O${level}>)
   target_compile_definitions(${target} PRIVATE WARPSOLVE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  target_link_libraries(${target} PRIVATE GTest::gmock)
+  # Libraries and programs would otherwise differ in a flag, and could not share the headers.
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+endfunction()
+
+file(CONFIGURE OUTPUT empty.cpp CONTENT "")
+foreach(level 0 1)
+  add_library(test_headers_${level} OBJECT ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
+  warpsolve_set_test_flags(test_headers_${level} ${level})
+  target_precompile_headers(test_headers_${level} PRIVATE
+    <gmock/gmock.h> <chrono> <complex> <filesystem> <random> <span> <stop_token>)
+endforeach()
+
+function(warpsolve_configure_test target)
+  set(level 1)
+  if(UNOPTIMISED IN_LIST ARGN)
+    set(level 0)
+  endif()
+  warpsolve_set_test_flags(${target} ${level})
+  target_precompile_headers(${target} REUSE_FROM test_headers_${level})
 endfunction()
 
 function(warpsolve_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 test "" "" "SOURCES;LIBRARIES")
   add_executable(${name} ${test_SOURCES})
-  warpsolve_configure_test(${name})
-  target_link_libraries(${name} PRIVATE ${test_LIBRARIES} GTest::gmock GTest::gtest_main)
+  warpsolve_configure_test(${name} ${test_UNPARSED_ARGUMENTS})
+  target_link_libraries(${name} PRIVATE ${test_LIBRARIES} GTest::gtest_main)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
 endfunction()
 

@@ -1,14 +1,13 @@
 # One suite, compiled for each memory. Both are held to the same oracles bit for bit, and so to each other.
 set(suite dense.cpp neighbours.cpp segments.cpp stencils.cpp triplets.cpp)
 # The work is in the library, and these compile much faster so.
-set_source_files_properties(${suite} on_cpu.cpp on_gpu.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 add_library(assembly_oracles OBJECT oracles.cpp)
 warpsolve_configure_test(assembly_oracles)
 target_compile_options(assembly_oracles PRIVATE -ffp-contract=off)
 target_link_libraries(assembly_oracles PUBLIC warpsolve PRIVATE Eigen3::Eigen)
 
-warpsolve_add_test(assembly_test SOURCES ${suite} mismatches.cpp on_cpu.cpp LIBRARIES assembly_oracles)
+warpsolve_add_test(assembly_test UNOPTIMISED SOURCES ${suite} mismatches.cpp on_cpu.cpp LIBRARIES assembly_oracles)
 
 warpsolve_refuses(HOST_ARRAY_ON_DEVICE "error[^\n]*DeviceAssembler takes DeviceSpans")
 warpsolve_refuses(CONST_SOURCE_ZEROED "error[^\n]*output operand must not be const")
@@ -20,7 +19,7 @@ add_test(NAME Manual.QuotesTheDeblurExample
 
 if(WARPSOLVE_HAS_CUDA)
   add_executable(assembly_gpu_test ${suite} on_gpu.cpp on_gpu_kernels.cu ../gpu/main.cpp)
-  warpsolve_configure_test(assembly_gpu_test)
+  warpsolve_configure_test(assembly_gpu_test UNOPTIMISED)
   target_compile_definitions(assembly_gpu_test PRIVATE WARPSOLVE_TEST_ON_DEVICE)
   target_link_libraries(assembly_gpu_test PRIVATE assembly_oracles GTest::gtest CUDA::cudart_static)
   add_test(NAME Gpu.Assembly COMMAND assembly_gpu_test --gtest_brief)
