@@ -1,9 +1,15 @@
 # Decides whether the GPU back ends are built (WARPSOLVE_HAS_CUDA), and for which cards.
 set(WARPSOLVE_HAS_CUDA OFF)
+set(oldest_cuda 12.4)  # The first with cusparseSpMV_preprocess.
 if(WARPSOLVE_CUDA STREQUAL "AUTO")
   find_program(WARPSOLVE_NVCC NAMES $ENV{CUDACXX} nvcc PATHS /usr/local/cuda/bin)
   if(NOT CMAKE_CUDA_COMPILER AND WARPSOLVE_NVCC)
-    set(CMAKE_CUDA_COMPILER ${WARPSOLVE_NVCC} CACHE FILEPATH "CUDA compiler")
+    execute_process(COMMAND ${WARPSOLVE_NVCC} --version OUTPUT_VARIABLE nvcc_banner)
+    if(nvcc_banner MATCHES "release ([0-9.]+)" AND CMAKE_MATCH_1 VERSION_LESS oldest_cuda)
+      message(WARNING "${WARPSOLVE_NVCC} is CUDA ${CMAKE_MATCH_1}, and the GPU back ends need ${oldest_cuda} or later")
+    else()
+      set(CMAKE_CUDA_COMPILER ${WARPSOLVE_NVCC} CACHE FILEPATH "CUDA compiler")
+    endif()
   endif()
   if(CMAKE_CUDA_COMPILER)
     set(WARPSOLVE_HAS_CUDA ON)
@@ -27,5 +33,5 @@ enable_language(CUDA)
 # CMake up to 3.25.1 does not know that nvcc has C++20.
 set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
 set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
-find_package(CUDAToolkit 12.1 REQUIRED)
+find_package(CUDAToolkit ${oldest_cuda} REQUIRED)
 message(STATUS "warpsolve: building for CUDA architectures ${CMAKE_CUDA_ARCHITECTURES}")
