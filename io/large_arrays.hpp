@@ -1,27 +1,17 @@
 #pragma once
 
-#include <fmt/core.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <string_view>
 #include <utility>
 #include <vector>
-#include <warpsolve/error.hpp>
+
+#include "kernels/core/host_memory.hpp"
 
 namespace warpsolve::detail {
-
-/// Linux grants more than it has and then kills the process, so failed allocations are no guard.
-inline void check_memory(std::string_view things, std::int64_t count, std::size_t bytes_each) {
-  const double needed = static_cast<double>(count) * static_cast<double>(bytes_each);
-  const double present = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(getpagesize());
-  if (needed <= present) return;
-  throw Error(ErrorKind::memory, fmt::format("{} need at least {:.0f} GB, and this machine has {:.0f} GB",
-                                             things, needed / 1e9, present / 1e9));
-}
 
 /// Reserves and asks for huge pages, as faulting in small ones costs a large share of a read.
 template <class T>

@@ -1,23 +1,20 @@
 // The HTTP service of docs/service.md.
 #pragma once
 
-#include <unistd.h>
-
 #include <cstdint>
 #include <functional>
 #include <string>
 #include <string_view>
 
 #include "apps/inputs/settings.hpp"
+#include "kernels/core/host_memory.hpp"
 
 namespace warpsolve::service {
 
-inline std::int64_t physical_memory() { return sysconf(_SC_PHYS_PAGES) * getpagesize(); }
-
 struct Limits {
   std::int64_t body_bytes = std::int64_t{1} << 30U;  ///< As sent, and again once unpacked.
-  std::int64_t resident_bytes = physical_memory() / 2;
-  std::int64_t buffered_bytes = physical_memory() / 4;
+  std::int64_t resident_bytes = detail::physical_memory() / 2;
+  std::int64_t buffered_bytes = detail::physical_memory() / 4;
   std::int64_t matrices = 1024;
   std::int64_t queue = 256;
   std::int64_t connections = 512;

@@ -1,11 +1,10 @@
 // Builds a matrix in two threaded passes: one counts each row, the other fills it in place.
-#include <unistd.h>
-
 #include <numeric>
 
 #include "apps/workloads/rows.hpp"
 #include "apps/workloads/workloads.hpp"
 #include "kernels/core/errors.hpp"
+#include "kernels/core/host_memory.hpp"
 #include "kernels/core/thread_pool.hpp"
 
 namespace warpsolve::workloads {
@@ -17,18 +16,6 @@ T scalar_from(float re, [[maybe_unused]] float im) {
     return T(re, im);
   } else {
     return re;
-  }
-}
-
-/// Linux would grant the memory, and kill the process once it is filled.
-void require_memory(const Shape& shape, std::size_t entry_bytes) {
-  const double needed =
-      shape.expected_entries * static_cast<double>(entry_bytes) + 8 * static_cast<double>(shape.rows);
-  const auto installed = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-  if (needed > installed) {
-    throw Error(ErrorKind::memory,
-                fmt::format("the matrix needs about {:.1f} GB, but this machine has {:.1f} GB", needed / 1e9,
-                            installed / 1e9));
   }
 }
 
@@ -60,7 +47,9 @@ std::vector<std::int64_t> count_rows(const Family& family, std::int64_t rows, de
 template <Scalar T>
 CsrMatrix<T> build(const Workload& workload, int threads) {
   const Shape shape = shape_of(workload.family);
-  require_memory(shape, sizeof(T) + sizeof(std::int32_t));
+  // A row's offset takes no more than an entry.
+  detail::check_memory("the matrix's entries", static_cast<std::int64_t>(shape.expected_entries) + shape.rows,
+                       sizeof(T) + sizeof(std::int32_t));
   return detail::reporting_memory_errors("building a workload", [&] {
     detail::ThreadPool pool(threads);
     CsrMatrix<T> matrix{shape.rows, shape.cols, count_rows(workload.family, shape.rows, pool)};

@@ -1,9 +1,9 @@
 #include "kernels/assembly/cpu/host.hpp"
 
-#include <unistd.h>
-
 #include <array>
 #include <cstring>
+
+#include "kernels/core/host_memory.hpp"
 
 namespace warpsolve::detail::assembly {
 namespace {
@@ -13,8 +13,7 @@ constexpr std::int64_t bytes_per_item = 128;
 
 }  // namespace
 
-Host::Host(int threads)
-    : pool_(threads), capacity_(static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * getpagesize()) {}
+Host::Host(int threads) : pool_(threads), capacity_(static_cast<std::size_t>(physical_memory())) {}
 
 std::int64_t Host::exclusive_sum(Array<std::int64_t>& counts) {
   std::int64_t sum = 0;
