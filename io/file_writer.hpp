@@ -26,7 +26,7 @@ struct WriteOptions {
   NonFinite non_finite = NonFinite::refused;
 };
 
-/// Each throws now what writing would throw later, and touches nothing. Only vectors may be a table.
+/// Each throws now what writing would throw later, and touches nothing. A table holds dense columns only.
 FileKind check_matrix_output(const std::filesystem::path& path);
 FileKind check_vector_output(const std::filesystem::path& path);
 

@@ -17,8 +17,6 @@ using namespace std::string_view_literals;
 
 constexpr std::string_view blanks = " \t";
 constexpr auto npos = std::string_view::npos;
-// Taking one for a comment would shift the numbers after it.
-constexpr std::array spreadsheet_errors{"#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!"};
 
 std::string_view trimmed(std::string_view text) {
   text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
@@ -45,11 +43,24 @@ char delimiter_of(std::string_view line) {
   return line.find(';') != npos ? ';' : line.find(',') != npos ? ',' : ' ';
 }
 
+bool is_small_letter(char c) { return c >= 'a' && c <= 'z'; }
+
 /// Not a number, and not a way to say that one is missing.
 bool is_column_name(std::string_view field) {
-  constexpr std::array values{"inf", "infinity", "nan", "na", "n/a", "null", "none", "true", "false"};
+  constexpr std::array values{"inf",  "infinity", "nan",     "na",   "n/a",
+                              "null", "none",     "missing", "true", "false"};
   const std::string lower = lower_case(field);
-  return !lower.empty() && lower[0] >= 'a' && lower[0] <= 'z' && std::ranges::count(values, lower) == 0;
+  if (lower.empty() || !is_small_letter(lower[0])) return false;
+  // NaN+NaNi, Inf-2j and nanj are complex numbers.
+  std::string_view part = trimmed(std::string_view(lower).substr(0, lower.find_first_of("+-")));
+  if (part.ends_with('i') || part.ends_with('j')) part.remove_suffix(1);
+  return std::ranges::count(values, part) == 0;
+}
+
+/// Such as #N/A, #DIV/0! or #WERT!. Taking one for a comment would shift the numbers after it.
+bool is_spreadsheet_error(std::string_view word) {
+  if (word.size() < 3 || std::ranges::any_of(word, is_small_letter)) return false;
+  return word.starts_with("#N/") || word == "#NV" || word.ends_with('!') || word.ends_with('?');
 }
 
 /// Whether "whole,fraction" could be one number.
@@ -76,8 +87,9 @@ class TableParser {
   void add_line(std::string_view line) {
     FileHeader& header = table_.header;
     const std::size_t comment = line.find('#');
-    for (const std::string_view error : spreadsheet_errors) {
-      if (comment != npos && line.substr(comment).starts_with(error)) refuse_value(error);
+    if (comment != npos) {
+      const std::string_view word = line.substr(comment, line.find_first_of(" \t,;\"", comment) - comment);
+      if (is_spreadsheet_error(word)) refuse_value(word);
     }
     line = trimmed(line.substr(0, comment));
     if (line.empty()) return;
@@ -101,8 +113,7 @@ class TableParser {
     if (ambiguous_) {
       refuse(
           "{}: every line is like 2,5, which may be one number or two: use a decimal point, or part the "
-          "columns "
-          "with blanks",
+          "columns with blanks",
           name);
     }
     return std::move(table_);
