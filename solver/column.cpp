@@ -67,11 +67,15 @@ void Column::choose_scale(bool start_is_users) {
   rhs_norm_ = std::ldexp(norms.rhs, -exponents_.rhs);
 }
 
+/// The user's step is the iteration's times 2 to this power.
+int Column::step_exponent() const {
+  return problem_.terms.recipe.has(Term::scaling) ? 0 : -2 * exponents_.matrix_norm();
+}
+
 void Column::begin() {
   engine().scale_inputs(lane_, exponents_);
   const Recipe& recipe = problem_.terms.recipe;
   const double automatic = problem_.scaled_squared > 0 ? 1 / (step_margin * problem_.scaled_squared) : 1;
-  const int step_exponent = recipe.has(Term::scaling) ? 0 : 2 * exponents_.matrix_norm();
   engine().control(lane_) = {
       .terms = {.scale = std::ldexp(1.0, -exponents_.matrix),
                 .unit = std::ldexp(1.0, exponents_.unit()),
@@ -89,7 +93,7 @@ void Column::begin() {
                   .trace = engine().trace(lane_),
                   .iteration = summary_.iterations,
                   .last_gain = summary_.iterations},
-      .stepping = {.omega = options_.step ? std::ldexp(*options_.step, step_exponent) : automatic,
+      .stepping = {.omega = options_.step ? std::ldexp(*options_.step, -step_exponent()) : automatic,
                    .momentum = options_.momentum.value_or(0),
                    .nesterov = !options_.momentum,
                    .adapts = !options_.step},
@@ -318,18 +322,16 @@ void Column::report(double loss) {
   summary_.condition_estimate = condition_estimate();
 
   TermLoader& loader = problem_.attempt.matrix.terms();
-  const int step_exponent = problem_.terms.recipe.has(Term::scaling) ? 0 : -2 * exponents_.matrix_norm();
   if (is_landweber())
-    summary_.step = options_.step.value_or(std::ldexp(control.stepping.omega, step_exponent));
+    summary_.step = options_.step.value_or(std::ldexp(control.stepping.omega, step_exponent()));
   summary_.step_was_reduced = control.stepping.was_reduced;
   if (summary_.step_was_reduced)
     loader.raise_squared_norm(problem_.terms, 1 / (step_margin * control.stepping.omega));
-  if (!options_.iterations || !options_.step || is_proximal(options_) || ending.residual_grew ||
-      summary_.status == Status::diverged) {
+  if (needs_norm(options_) || ending.residual_grew || summary_.status == Status::diverged) {
     summary_.matrix_norm =
         std::ldexp(std::sqrt(loader.squared_norm(problem_.terms)), exponents_.matrix_norm());
     ending.safe_step =
-        std::ldexp(1 / (step_margin * loader.squared_norm_with_scaling(problem_.terms)), step_exponent);
+        std::ldexp(1 / (step_margin * loader.squared_norm_with_scaling(problem_.terms)), step_exponent());
   }
   add_warnings(summary_, options_, ending);
 }

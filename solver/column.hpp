@@ -67,6 +67,7 @@ class Column {
   [[nodiscard]] std::optional<double> condition_estimate() const;
   [[nodiscard]] bool looks_singular(double share) const;
   [[nodiscard]] InputNorms input_norms() const;
+  [[nodiscard]] int step_exponent() const;
   [[nodiscard]] double least_condition() const;
   [[nodiscard]] bool has_skipped_a_damped_answer() const;
 

@@ -16,7 +16,7 @@ Problem problem_of(const Attempt& attempt) {
   const SolveOptions& options = attempt.options;
   TermLoader& loader = attempt.matrix.terms();
   Problem problem{attempt, loader.load(options, attempt.method)};
-  if (!options.iterations || !options.step || is_proximal(options)) {
+  if (needs_norm(options)) {
     problem.matrix_squared = loader.squared_norm(problem.terms);
     problem.scaled_squared = loader.squared_norm_with_scaling(problem.terms);
   }

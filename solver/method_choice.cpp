@@ -1,7 +1,5 @@
 #include "solver/method_choice.hpp"
 
-#include <cmath>
-
 #include "kernels/core/errors.hpp"
 #include "solver/prepared_matrix.hpp"
 

@@ -16,6 +16,11 @@ inline bool is_proximal(const SolveOptions& options) {
   return options.l1 > 0 || options.lower || options.upper || !options.cones.empty();
 }
 
+/// Only a fixed count of given steps can do without |A|.
+inline bool needs_norm(const SolveOptions& options) {
+  return !options.iterations || !options.step || is_proximal(options);
+}
+
 /// False for a NaN.
 inline bool leave_room(double lower, double upper) {
   return lower <= upper && lower < infinity && upper > -infinity;

@@ -1,7 +1,6 @@
 #include "solver/operand_checks.hpp"
 
 #include <cstdint>
-#include <utility>
 
 #include "kernels/core/errors.hpp"
 

@@ -42,6 +42,10 @@ void PreparedMatrix::start_afresh() {
     refuse("the operator's forward product of a finite vector holds a NaN or an infinity");
   const int limit = precision_.single() ? 126 : 1000;
   exponent_ = size > 0 ? std::clamp(std::ilogb(size), -limit, limit) : 0;
+  forget_findings();
+}
+
+void PreparedMatrix::forget_findings() {
   terms_.emplace(*engine_, precision_, exponent_);
   probe_.reset();
   trials_ = {};

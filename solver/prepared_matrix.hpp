@@ -32,6 +32,7 @@ class PreparedMatrix {
   TermLoader& terms() { return *terms_; }
 
   void replace_values(const CsrArrays& arrays);
+  void forget_findings();
   double adjoint_error();
   /// |A x - A^H x| / |A x| for a random x. A must be square.
   double asymmetry();

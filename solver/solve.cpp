@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "solver/group.hpp"
 #include "solver/method_choice.hpp"
@@ -45,11 +46,16 @@ PreparedMatrix::Trial try_bicgstab(const Attempt& attempt) {
   const double chance_of_a_miss = single ? 1e-2 : 1e-5;
   // The rest of the time is for a method that needs no trial.
   const std::optional<double> seconds = attempt.options.time_limit;
+  // The trial's norms say nothing of the caller's b.
+  const auto keep_in_touch = [&](const Progress&) {
+    constexpr double unknown = std::numeric_limits<double>::quiet_NaN();
+    if (attempt.options.on_progress) attempt.options.on_progress({0, unknown, unknown});
+  };
   const SolveOptions options{.tolerance = chance_of_a_miss / std::sqrt(attempt.setup.rows),
                              .max_iterations = attempt.options.max_iterations,
                              .time_limit = seconds ? std::optional(*seconds / 2) : std::nullopt,
                              .precondition = attempt.options.precondition,
-                             .on_progress = attempt.options.on_progress,
+                             .on_progress = keep_in_touch,
                              .cancel = attempt.options.cancel};
   double condition = 0;
   for (int seed = 0; seed < (single ? 3 : 1); ++seed) {

@@ -17,7 +17,14 @@ auto exclusively(PreparedMatrix& matrix, const char* activity, Work work) {
   const auto release = [](PreparedMatrix* held) { held->busy = false; };
   matrix.busy = true;
   const std::unique_ptr<PreparedMatrix, decltype(release)> scope(&matrix, release);
-  return together(*matrix.engine().facts().ranks, [&] { return reporting_memory_errors(activity, work); });
+  Ranks& ranks = *matrix.engine().facts().ranks;
+  try {
+    return together(ranks, [&] { return reporting_memory_errors(activity, work); });
+  } catch (...) {
+    // The ranks stopped at different points, and one would later skip a collective that the others enter.
+    if (ranks.split) matrix.forget_findings();
+    throw;
+  }
 }
 
 }  // namespace
@@ -69,7 +76,9 @@ std::vector<Summary> UntypedSolver::solve_many(const UntypedColumns<const void>&
 
 void UntypedSolver::replace_values(const CsrArrays& arrays) {
   PreparedMatrix& ready = matrix();
+  const std::size_t before_the_reason = ready.engine().facts().plan.size();
   exclusively(ready, "replacing the values", [&] { ready.replace_values(arrays); });
+  setup_.plan.replace(0, before_the_reason, ready.engine().facts().plan);
   setup_.matrix_bytes = ready.engine().facts().matrix_bytes;
 }
 

@@ -2,4 +2,3 @@ add_library(warpsolve_c STATIC arrays.cpp boundary.cpp cones.cpp options.cpp sol
 warpsolve_configure(warpsolve_c)
 target_include_directories(warpsolve_c PUBLIC include)
 target_link_libraries(warpsolve_c PUBLIC warpsolve)
-set_source_files_properties(boundary.cpp PROPERTIES COMPILE_DEFINITIONS WARPSOLVE_VERSION="${PROJECT_VERSION}")

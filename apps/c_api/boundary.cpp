@@ -3,6 +3,8 @@
 #include <array>
 #include <cstdio>
 #include <new>
+#include <string>
+#include <warpsolve/devices.hpp>
 
 namespace warpsolve::c_api {
 namespace {
@@ -50,4 +52,7 @@ warpsolve_code code_of_current_exception() noexcept {
 }  // namespace warpsolve::c_api
 
 const char* warpsolve_message() { return warpsolve::c_api::last_message.data(); }
-const char* warpsolve_version() { return WARPSOLVE_VERSION; }
+const char* warpsolve_version() {
+  static const std::string text(warpsolve::version());
+  return text.c_str();
+}

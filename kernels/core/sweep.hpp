@@ -6,8 +6,8 @@
 //     t = alpha A x + beta y         operation() names these; x is vectors[0]
 //     g = A^H (w t)                  |t|^2 means the sum of w |t_i|^2
 //     between(state, |t|^2)          optional; leaving it out lets an executor overlap the two products
-//     column(state, j, g[j], elements, sums)     for each j; elements[k] is vectors[k][j], and is stored
-//     again then(state, |t|^2, sums)
+//     column(state, j, g[j], elements, sums)     for each j; elements[k] is vectors[k][j], and is stored back
+//     then(state, |t|^2, sums)
 //
 // A Step that changes alpha or beta, or stores t, must have a `between`. Executors may evaluate between,
 // column and then redundantly, on copies: so those write nothing else, and state.record(), if there is one,

@@ -61,7 +61,6 @@ void Matrix<T>::multiply(std::span<const Multiply<T>> lanes) {
 /// The plan depends on the pattern alone, so building afresh keeps it.
 template <class T>
 void Matrix<T>::replace_values(const CsrArrays& arrays) {
-  if (facts_.matrix_free) refuse("a matrix-free operator has no values to replace");
   ExecutorFacts facts;
   auto layout = make_layout<T>(arrays, settings_, pool_, facts);
   if (facts.nnz != facts_.nnz) {

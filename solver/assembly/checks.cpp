@@ -1,6 +1,5 @@
 #include "solver/assembly/checks.hpp"
 
-#include <algorithm>
 #include <utility>
 #include <warpsolve/options.hpp>
 

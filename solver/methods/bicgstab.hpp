@@ -16,7 +16,6 @@ struct Bicgstab {
   };
   static constexpr int row_vectors = 0;
   static constexpr int column_vectors = 6;
-  static constexpr bool square = true;
 
   State* state;
   const T* b;

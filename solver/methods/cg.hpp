@@ -16,7 +16,6 @@ struct Cg {
   };
   static constexpr int row_vectors = 0;
   static constexpr int column_vectors = 3;
-  static constexpr bool square = true;
 
   State* state;
   const T* b;

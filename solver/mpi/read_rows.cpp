@@ -1,6 +1,5 @@
 // A file lists entries in any order, so each rank parses a part and sends every entry to the rank of its row.
 #include <algorithm>
-#include <numeric>
 #include <warpsolve/mpi.hpp>
 
 #include "io/arrange.hpp"

@@ -23,9 +23,7 @@ void copy_pattern(const CsrArrays& arrays, bool damped, Matrix& a) {
   a.resizeNonZeros(offsets.back() + damping_rows);
   std::copy(offsets.begin(), offsets.end(), a.outerIndexPtr());
   for (std::int64_t k = 0; k < offsets.back(); ++k) {
-    const std::int64_t column = arrays.columns.width == sizeof(std::int32_t)
-                                    ? static_cast<const std::int32_t*>(arrays.columns.data)[k]
-                                    : static_cast<const std::int64_t*>(arrays.columns.data)[k];
+    const std::int64_t column = index_at(arrays.columns, k);
     if (column < arrays.index_base || column - arrays.index_base >= arrays.cols) {
       refuse("the matrix's entry {} has column {}, which is out of range", k, column);
     }

@@ -110,9 +110,6 @@ TEST(CpuMatrixEntries, AreRefusedWithoutAStoredMatrix) {
   EXPECT_THAT(refusal_of([&] { matrix.row_sums(1); }), HasSubstr("matrix-free"));
   EXPECT_THAT(refusal_of([&] { matrix.column_squares(nullptr, 1); }), HasSubstr("matrix-free"));
   EXPECT_THAT(refusal_of([&] { matrix.diagonal(); }), HasSubstr("matrix-free"));
-  EXPECT_THAT(
-      refusal_of([&] { matrix.replace_values(arrays_of(on_diagonals(1, 1, {0}), std::vector{2.0})); }),
-      HasSubstr("matrix-free"));
   EXPECT_EQ(product_of(matrix, {3}), Wides{3});
 }
 

@@ -208,6 +208,19 @@ TEST(OverRanks, WhatFailsOnOneRankThrowsOnAllAndLeavesTheSolverWhole) {
   EXPECT_LE(relative_error(split.solve(b).x, least_squares(a, b)), 1e-7);
 }
 
+TEST(OverRanks, RefusedWeightsLeaveTheRanksInStep) {
+  const Vector b = random_vector(90, false, 2);
+  Split<double> split(tall(false));
+  Eigen::VectorXd bad = Eigen::VectorXd::Ones(split.count);
+  if (world.is_last()) bad.setConstant(-1);
+  for (const SolveOptions& options :
+       {SolveOptions{.weights = sirt}, {.precondition = Preconditioner::diagonal}}) {
+    const Vector before = split.solve(b, options).x;
+    EXPECT_THAT(refusal_of([&] { split.solve(b, {.weights = bad}); }), HasSubstr("weights["));
+    EXPECT_LE(relative_error(split.solve(b, options).x, before), 1e-7);
+  }
+}
+
 TEST(OverRanks, BadRowsOnOneRankAreRefusedOnAll) {
   const auto refusal = [](const CsrMatrix<double>& odd, SolverOptions options = {.backend = world.backend}) {
     const CsrMatrix<double> usual{1, 2, {0, 1}, {0}, {1}};

@@ -33,7 +33,17 @@ TEST(Solver, TakesEigenMatricesOfEveryKind) {
   EXPECT_LE(error_of(by_columns), 1e-15);
   EXPECT_LE(error_of(with_gaps), 1e-15);
   EXPECT_LE(error_of(dense), 1e-15);
+  EXPECT_LE(error_of(Eigen::MatrixXcd(dense.adjoint()).adjoint()), 1e-15);
   EXPECT_LE(error_of(Sparse(a.adjoint()).adjoint()), 1e-15);
+}
+
+TEST(Solver, ADenseEigenMatrixLosesOnlyItsZeros) {
+  const Eigen::Matrix2cf tiny = 1e-25F * Eigen::Matrix2cf{{1, 0}, {2, 4}};
+  Solver solver(tiny);
+  EXPECT_EQ(solver.setup().nnz, 3);
+  Eigen::Vector2cf x;
+  EXPECT_TRUE(solver.solve(Eigen::Vector2cf(1e-25F, 1e-24F), x).has_answer());
+  EXPECT_LE((x - Eigen::Vector2cf(1, 2)).norm(), 1e-3);
 }
 
 TEST(Solver, ANaNInADenseEigenMatrixIsRefused) {
@@ -117,6 +127,40 @@ TEST(Solver, ACallFromItsOwnCallbackIsRefusedAndItRecovers) {
   EXPECT_THAT(refusal_of([&] { (void)solver.solve(b, x, {.on_progress = reenter}); }),
               HasSubstr("middle of a solve"));
   EXPECT_EQ(solver.solve(b, x).status, Status::converged);
+}
+
+TEST(Solver, ProgressShowsNoOtherRightHandSidesNorms) {
+  Solver solver(dominant_band(40, false, false, 1));
+  Vector x(40);
+  std::vector<Progress> seen;
+  const auto watch = [&](const Progress& progress) { seen.push_back(progress); };
+  const Vector b = 1e-100 * random_vector(40, true, 2);
+  ASSERT_EQ(solver.solve(b, x, {.on_progress = watch}).method, Method::bicgstab);
+  EXPECT_EQ(seen.front().iteration, 0);
+  EXPECT_GT(seen.back().iteration, 0);
+  for (const Progress& progress : seen) {
+    EXPECT_TRUE(progress.iteration == 0 ? std::isnan(progress.residual_norm)
+                                        : progress.residual_norm < 1e-90);
+  }
+}
+
+TEST(Solver, AnInfiniteBoundIsNoBound) {
+  constexpr double open = std::numeric_limits<double>::infinity();
+  Solver solver(one_two);
+  const std::vector<double> b{-1, 2};
+  std::vector<double> x(2);
+  EXPECT_EQ(solver.solve(b, x, {.lower = -open, .upper = open}).method, Method::cg);
+  EXPECT_THAT(x, ::testing::Pointwise(DoubleNear(1e-9), {-1, 1}));
+  EXPECT_THAT(refusal_of([&] { (void)solver.solve(b, x, {.lower = open}); }), HasSubstr("no number lies"));
+}
+
+TEST(Solver, ThePlanFollowsANewPattern) {
+  const Eigen::MatrixXd diagonal = Eigen::MatrixXd::Identity(500, 500);
+  const Eigen::MatrixXd crossed = diagonal.rowwise().reverse();
+  Solver solver(diagonal);
+  ASSERT_NE(solver.setup().plan, Solver(crossed).setup().plan);
+  solver.replace_values(crossed);
+  EXPECT_EQ(solver.setup().plan, Solver(crossed).setup().plan);
 }
 
 TEST(Solver, CombinationsThatMakeNoSenseAreRefusedWithOneThatDoes) {

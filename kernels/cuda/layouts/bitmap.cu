@@ -1,7 +1,7 @@
 // One pass over a dense or half-dense matrix. A block keeps its strip's x and g in registers, and takes a
 // batch of rows at a time into registers too. The blocks that share those rows mail each other their partial
 // sums, and the next batch arrives in shared memory meanwhile. Every sum has a fixed order. Bytes: each
-// value, and one bit a cell.
+// value, and 1.5 bits a cell (3 in complex double).
 #include "kernels/cuda/entries.cuh"
 #include "kernels/cuda/launch.cuh"
 #include "kernels/cuda/layouts/bitmap_stage.cuh"

@@ -137,13 +137,13 @@ class Assembler {
   template <Scalar T>
   [[nodiscard]] MatrixIn<Where, T> stack_rows(const std::vector<ScaledRows<T>>& blocks);
 
-  /// Entry (i, j), for i != j, is the squared distance between those points if that is below `threshold`.
+  /// Entry (i, j), for i != j, is the squared distance between those points if it is below `squared_radius`.
   /// Each point's `dimensions` coordinates, 1 to 3, lie together in `points`.
   template <class Points>
-  [[nodiscard]] auto from_neighbours(const Points& points, int dimensions, double threshold) {
+  [[nodiscard]] auto from_neighbours(const Points& points, int dimensions, double squared_radius) {
     using T = detail::ValueOf<const Points>;
     static_assert(Scalar<T> && !ComplexScalar<T>, "warpsolve: coordinates are float or double.");
-    return near_pairs(input(points), dimensions, threshold);
+    return near_pairs(input(points), dimensions, squared_radius);
   }
 
   /// `buffers` is a range of arrays of one element type, each of any length.

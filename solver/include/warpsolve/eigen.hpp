@@ -12,6 +12,23 @@ namespace warpsolve::detail {
 template <class Derived>
 void accept_eigen_matrix(const Eigen::EigenBase<Derived>&);
 
+/// Eigen's sparseView() would lose complex entries whose squares underflow.
+template <class Dense>
+auto nonzeros_of(const Dense& dense) {
+  using Value = Dense::Scalar;
+  Eigen::SparseMatrix<Value, Dense::IsRowMajor ? Eigen::RowMajor : Eigen::ColMajor, std::int64_t> entries(
+      dense.rows(), dense.cols());
+  for (Eigen::Index outer = 0; outer < entries.outerSize(); ++outer) {
+    entries.startVec(outer);
+    for (Eigen::Index inner = 0; inner < entries.innerSize(); ++inner) {
+      const Value value = Dense::IsRowMajor ? dense(outer, inner) : dense(inner, outer);
+      if (value != Value{0}) entries.insertBackByOuterInner(outer, inner) = value;
+    }
+  }
+  entries.finalize();
+  return entries;
+}
+
 /// Compressed row-major matrices are read in place; any other sparse or dense expression is copied first.
 template <class Matrix>
   requires requires(const Matrix& matrix) { detail::accept_eigen_matrix(matrix); }
@@ -30,7 +47,7 @@ struct MatrixAdapter<Matrix> {
     }
     Eigen::SparseMatrix<Value, Eigen::RowMajor, std::int64_t> rows;
     if constexpr (requires { matrix.sparseView(); }) {
-      rows = matrix.sparseView(Value{0}, 0);
+      rows = nonzeros_of(matrix.eval());
     } else {
       rows = matrix;
     }

@@ -61,7 +61,8 @@ struct SolverOptions {
 };
 
 /// One iteration's norms, as its method sees them: Landweber's are at the point v of its gradient, and the
-/// others' come from recurrences. Damping counts as rows of the residual.
+/// others' come from recurrences. Damping counts as rows of the residual. While `automatic` tests the matrix
+/// with another right-hand side, the iteration is 0 and the norms are NaNs.
 struct Progress {
   std::int64_t iteration = 0;  ///< Counted from 1.
   double residual_norm = 0;

@@ -1,6 +1,7 @@
 // The arrays that SolveOptions adds to a problem. They are views: each must outlive the solve.
 #pragma once
 
+#include <cmath>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -59,7 +60,8 @@ class Bound {
   template <detail::Lasting Array>
   Bound(Array&& array) : array_(detail::as_real_array(array)) {}
 
-  explicit operator bool() const { return value_ || array_; }
+  /// False for an infinity, as for none.
+  explicit operator bool() const { return array_ || (value_ && !std::isinf(*value_)); }
   [[nodiscard]] std::optional<double> value() const { return value_; }
   /// For the library's own use.
   [[nodiscard]] const std::optional<detail::RealArray>& array() const { return array_; }

@@ -65,7 +65,8 @@ warpsolve_code warpsolve_options_set_array(warpsolve_options* options, const cha
 /* A cudaStream_t, for the solvers and cones that are made with these options. */
 warpsolve_code warpsolve_options_set_stream(warpsolve_options* options, void* stream);
 
-/* Called on the solving thread, at least every 20 ms or every iteration. Anything but 0 cancels the solve. */
+/* Called on the solving thread, at least every 20 ms or every iteration. Anything but 0 cancels the solve.
+ * While the method "auto" tests the matrix, the iteration is 0 and the norms are NaNs. */
 typedef int32_t (*warpsolve_progress)(void* context, int64_t column, int64_t iteration, double residual_norm,
                                       double normal_residual_norm);
 warpsolve_code warpsolve_options_set_progress(warpsolve_options* options, warpsolve_progress progress,
