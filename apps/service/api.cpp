@@ -31,6 +31,13 @@ std::pair<std::string, std::string> pattern_of(std::vector<std::string> segments
   return {pattern, name};
 }
 
+/// One that was ignored, such as dry-run, could never be given a meaning.
+void require_no_parameters(const Target& target) {
+  if (target.parameters.empty()) return;
+  detail::refuse("{} is not a parameter of this route, which takes none",
+                 detail::excerpt(target.parameters.begin()->first));
+}
+
 /// A request that is past its body, and holds a place in the queue.
 struct Queued {
   Budget::Share place;
@@ -88,13 +95,20 @@ Api::Handler Api::document(const Call& /*call*/) {
   static const std::string text = openapi_document();
   return answer_with(text);
 }
-Api::Handler Api::list(const Call& /*call*/) { return answer_with(registry_.list()); }
-Api::Handler Api::describe(const Call& call) { return answer_with(registry_.describe(call.name)); }
+Api::Handler Api::list(const Call& call) {
+  require_no_parameters(call.target);
+  return answer_with(registry_.list());
+}
+Api::Handler Api::describe(const Call& call) {
+  require_no_parameters(call.target);
+  return answer_with(registry_.describe(call.name));
+}
 
 Api::Handler Api::measure(const Call& /*call*/) {
   return answer_with(
       metrics_.render(
-          {{"matrices", "Matrices, against --max-matrices.", static_cast<std::int64_t>(registry_.size())},
+          {{"matrices", "Resident matrices, against --max-matrices.",
+            static_cast<std::int64_t>(registry_.size())},
            {"resident_bytes", "Matrices and their vectors, against --max-memory.", budgets_.resident.used()},
            {"buffered_bytes", "Requests and answers, against --max-buffered.", budgets_.buffered.used()},
            {"queue_length", "Solves and uploads waiting or running, against --max-queue.",
@@ -130,6 +144,7 @@ Api::Handler Api::upload(const Call& call) {
 
 /// It takes no place in the queue, as it may be what relieves a full server.
 Api::Handler Api::remove(const Call& call) {
+  require_no_parameters(call.target);
   return
       [this, name = call.name, change = registry_.begin_change(call.name)](const Body&, const Reply& reply) {
         start([this, name, change, reply] {

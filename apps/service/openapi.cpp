@@ -26,7 +26,7 @@ constexpr std::string_view outline = R"json({
          "description": "By default the server's, or else that of a binary file, or else double"},
         {"name": "field", "in": "query", "schema": {"enum": ["auto", "complex"]},
          "description": "complex makes a real matrix ready for a complex b"}],
-      "requestBody": {"required": true, "description": "Matrix Market, .npz or .npy, perhaps gzipped",
+      "requestBody": {"required": true, "description": "A .npz file, or else Matrix Market or .npy, perhaps gzipped",
         "content": {"application/octet-stream": {}}},
       "responses": {"200": {"$ref": "#/components/responses/Matrix"}, "201": {"$ref": "#/components/responses/Matrix"}}},
     "get": {"operationId": "getMatrix", "responses": {"200": {"$ref": "#/components/responses/Matrix"}}},

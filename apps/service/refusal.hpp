@@ -38,6 +38,7 @@ inline constexpr Reason cancelled{503, "cancelled", true};
 inline constexpr Reason not_loaded{503, "not_loaded"};
 inline constexpr Reason device_failed{503, "device_failed", true};
 inline constexpr Reason memory_full{507, "memory_full"};
+inline constexpr Reason too_many_matrices{507, "too_many_matrices"};
 inline constexpr Reason store_failed{507, "store_failed"};
 }  // namespace reason
 

@@ -42,12 +42,16 @@ void check_order(const std::string& name, const Registry::Change& change) {
 }
 
 /// Whatever the store cannot do is the server's failure, never the client's.
-void storing(auto work) {
+void storing(auto work, const char* consequence = "") {
   try {
     work();
   } catch (const Error& error) {
-    throw Refusal(reason::store_failed, error.what());
+    throw Refusal(reason::store_failed, fmt::format("{}{}", error.what(), consequence));
   }
+}
+
+void make_lasting(const Store& store) {
+  storing([&] { store.sync(); }, ". The change has taken effect, but may not survive a power cut");
 }
 
 [[noreturn]] void refuse_unknown(const std::string& name) {
@@ -161,7 +165,7 @@ std::pair<std::string, bool> Registry::put(const Upload& upload, const Change& c
     result.second = !entries_.contains(upload.name);
     std::swap(entries_[upload.name], entry);
   }
-  if (store_) storing([&] { store_->sync(); });
+  if (store_) make_lasting(*store_);
   return result;
 }
 
@@ -179,13 +183,14 @@ void Registry::remove(const std::string& name, const Change& change) {
   lock.lock();
   removed = std::move(entries_.extract(name).mapped());
   lock.unlock();
-  if (store_) storing([&] { store_->sync(); });
+  if (store_) make_lasting(*store_);
 }
 
 void Registry::check_room_for(const std::string& name) const {
   const std::scoped_lock lock(mutex_);
-  if (entries_.contains(name) || std::ssize(entries_) < limits_.matrices) return;
-  throw Refusal(reason::memory_full,
+  const auto is_another = [&](const auto& named) { return named.second.matrix && named.first != name; };
+  if (std::ranges::count_if(entries_, is_another) < limits_.matrices) return;
+  throw Refusal(reason::too_many_matrices,
                 fmt::format("the limit is {} matrices (--max-matrices)", limits_.matrices));
 }
 
@@ -228,7 +233,7 @@ std::string Registry::list() const {
 
 std::size_t Registry::size() const {
   const std::scoped_lock lock(mutex_);
-  return entries_.size();
+  return std::ranges::count_if(entries_, [](const auto& named) { return named.second.matrix != nullptr; });
 }
 
 }  // namespace warpsolve::service

@@ -127,7 +127,7 @@ class Sizes(Case):
     def test_number_of_matrices(self):
         server = self.serve_a("--max-matrices 1")
         answer = server.put("B", npz(self.a))
-        self.assert_refused(answer, 507, "memory_full", "--max-matrices")
+        self.assert_refused(answer, 507, "too_many_matrices", "--max-matrices")
         self.assertEqual(server.put("A", npz(self.a)).status, 200)
 
     def test_small_bodies_that_declare_much(self):

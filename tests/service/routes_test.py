@@ -284,6 +284,13 @@ class Protocol(Case):
                 self.assert_refused(answer, 400, "invalid_input", name)
         self.assert_serves(server)
 
+    def test_no_parameter_is_ignored(self):
+        server = self.serve_a()
+        for method, path in [("DELETE", "/A"), ("GET", "/A"), ("GET", "")]:
+            answer = server.call(method, f"/v1/matrices{path}?dry-run=true")
+            self.assert_refused(answer, 400, "invalid_input", "dry-run")
+        self.assert_serves(server)
+
     def test_head_has_no_body(self):
         client = self.serve().client()
         self.assertEqual(client.call("HEAD", "/healthz").status, 200)

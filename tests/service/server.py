@@ -96,6 +96,7 @@ class RawClient:
 class Server:
     def __init__(self, case, arguments, program, **options):
         self.case = case
+        self.clients = []
         self.errors = Path(tempfile.mkdtemp(dir=".")).resolve() / "errors"
         command = [program, "serve", "--port", "0", "--backend", BACKEND, *arguments]
         with self.errors.open("wb") as errors:
@@ -104,7 +105,6 @@ class Server:
         self.greeting = self.process.stdout.readline().decode()
         case.assertRegex(self.greeting, "^listening on http://", self.log())
         self.port = int(self.greeting.rpartition(":")[2])
-        self.clients = []
 
     def log(self):
         return self.errors.read_text()

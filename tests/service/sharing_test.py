@@ -48,7 +48,7 @@ class Sharing(Case):
 
     def test_waiting_solves_run_as_one_and_a_bad_one_spoils_nothing(self):
         server = self.serve_a()
-        count = self.iterations_for(server, 0.1)
+        count = self.iterations_for(server, 0.2)
         query = f"step=1e-9&momentum=0&iterations={count}"
         for bad in ([], [np.full(30, 1e308)]):
             vectors = [self.array(30) for _ in range(6)]
@@ -80,7 +80,7 @@ class Sharing(Case):
 
     def test_being_passed_changes_no_bit(self):
         server = self.serve_a("--deterministic")
-        count = self.iterations_for(server, 0.3)
+        count = self.iterations_for(server, 1)
         query = f"step=1e-9&momentum=0.5&iterations={count}&precondition=diagonal"
         alone = server.solve("A", npy(self.b), query).json["x"]
         long = server.begin_solve("A", npy(self.b), query)

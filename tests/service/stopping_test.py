@@ -20,7 +20,7 @@ class Stopping(Case):
         idle.call("GET", "/healthz")
         body = npy(2 * self.a)
         uploading = self.begin_upload(server, body)
-        solving = server.begin_endless("A", npy(self.b), f"{ENDLESS}&time-limit=1")
+        solving = server.begin_endless("A", npy(self.b), f"{ENDLESS}&time-limit=3")
         server.process.terminate()
         self.assertEqual(idle.sock.recv(1), b"")
         with self.assertRaises(ConnectionError):

@@ -49,9 +49,11 @@ class Store(Case):
             except (OSError, http.client.HTTPException):
                 return
 
-        for _ in range(12):
+        for lives in range(12):
             uploader = threading.Thread(target=replace_until_killed, args=[server])
             uploader.start()
+            if lives == 0:
+                self.await_that(lambda: len(versions) > 1)
             time.sleep(self.random.uniform(0, 0.15))
             server.kill()
             uploader.join()
@@ -62,7 +64,6 @@ class Store(Case):
             self.assert_close(x, np.full(size, 1 / served))
             self.assertEqual(os.listdir("store"), ["A.npz"])
             versions.append(served)
-        self.assertGreater(versions[-1], 1)
 
     def test_failed_replacements_leave_the_old_matrix(self):
         def small_disk():
@@ -144,6 +145,18 @@ class Store(Case):
         os.utime("store/A.npz", (1, 1))
         server = self.restart(server, "--max-matrices 1")
         self.assertEqual(server.call("GET", "/v1/matrices").json["not_loaded"], ["A"])
+
+    def test_only_resident_matrices_count_against_the_limit(self):
+        server = self.serve_a("--store store")
+        server.upload("B", self.a)
+        os.utime("store/B.npz", (1, 1))
+        Path("store/broken.npz").write_bytes(b"the newest")
+        server = self.restart(server, "--max-matrices 1")
+        self.assert_serves(server)
+        self.assertEqual(server.metric("matrices"), 1)
+        self.assert_refused(server.put("B", npz(self.a)), 507, "too_many_matrices")
+        self.assertEqual(server.call("DELETE", "/v1/matrices/A").status, 204)
+        self.assertEqual(server.put("C", npz(self.a)).status, 201)
 
     def test_files_that_will_not_load_are_kept(self):
         server = self.serve_a("--store store")
