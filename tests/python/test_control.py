@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
@@ -24,15 +25,16 @@ def test_ctrl_c_from_another_thread_stops_a_solve_and_leaves_the_solver_whole():
     # The timer's thread can run only if the solve lets go of the GIL.
     timer = threading.Timer(0.2, signal.raise_signal, [signal.SIGINT])
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    finished = []
+    began = time.monotonic()
     try:
         with pytest.raises(KeyboardInterrupt) as caught:
             timer.start()
-            finished.append(solver.solve(b, **ENDLESS))
+            solver.solve(b, **ENDLESS)
     finally:
         timer.join()
         signal.signal(signal.SIGINT, previous)
-    assert not finished
+    # An ignored signal would be raised too, once the time limit had ended the solve.
+    assert time.monotonic() - began < ENDLESS["time_limit"]
     assert caught.traceback[-1].name == "_solve"
     assert_close(solver.solve(b).x, least_squares(a, b))
 

@@ -84,6 +84,17 @@ def test_each_column_is_a_problem(order, count):
     assert result.residual_norm == pytest.approx(np.linalg.norm(residuals))
 
 
+@pytest.mark.filterwarnings("ignore::warpsolve.SolveWarning")
+def test_the_result_of_several_columns_hides_no_fallback():
+    # CG takes many iterations on the first column, and must soon give up the second.
+    a = np.diag([0, *np.geomspace(1, 1e3, 49)])
+    b = np.stack([a @ np.ones(50), np.eye(50)[0]], axis=1)
+    result = warpsolve.solve(a, b)
+    assert [column.method for column in result.columns] == ["cg", "lsmr"]
+    assert (result.method, result.abandoned_method, result.stopped_by) == ("lsmr", "cg", None)
+    assert result.condition_estimate == result.columns[0].condition_estimate
+
+
 def test_no_answer_is_a_status_and_a_warning_at_the_callers_line():
     a, b = problem()
     with pytest.warns(warpsolve.SolveWarning, match="column 1") as caught:

@@ -32,7 +32,10 @@ class SolveWarning(RuntimeWarning):
 
 @dataclass(frozen=True, kw_only=True)
 class Progress:
-    """The norms that the method sees, after the latest batch of iterations."""
+    """The norms that the method sees, after the latest batch of iterations.
+
+    While the method "auto" tests the matrix, the iteration is 0 and the norms are NaNs.
+    """
 
     column: int
     iteration: int
@@ -83,8 +86,8 @@ class Summary:
 class Result(Summary, Generic[ArrayT_co]):
     """x and its summary.
 
-    For several right-hand sides the norms are over all columns, `iterations` is the most that any took, and
-    the rest is the worst column's. Each has its own summary in `columns`.
+    Several right-hand sides are summed up as in the command line's JSON, and `history` is the worst one's.
+    Each has its own summary in `columns`.
     """
 
     x: ArrayT_co
@@ -111,10 +114,22 @@ def _filled(kind: type[SummaryT], fields: dict[str, Any]) -> SummaryT:
 
 
 def _overall(columns: list[dict[str, Any]]) -> dict[str, Any]:
+    def known(name: str) -> list[Any]:
+        return [column[name] for column in columns if column[name] is not None]
+
+    worst = max(columns, key=lambda column: (get_args(Status).index(column["status"]), column["iterations"]))
+    fallen_back = next((column for column in columns if column["abandoned_method"]), worst)
+    stops = {column["stopped_by"] for column in columns}
     return {
-        **max(columns, key=lambda column: (get_args(Status).index(column["status"]), column["iterations"])),
+        **worst,
+        **{name: fallen_back[name] for name in ("method", "abandoned_method")},
         **{name: math.hypot(*(column[name] for column in columns)) for name in _NORMS},
-        "iterations": max(column["iterations"] for column in columns),
+        **{
+            name: max(known(name), default=None)
+            for name in ("iterations", "matrix_norm", "condition_estimate")
+        },
+        "step": min(known("step"), default=None),
+        "stopped_by": stops.pop() if len(stops) == 1 else None,
         "warnings": tuple(
             f"column {number}: {warning}"
             for number, column in enumerate(columns)
