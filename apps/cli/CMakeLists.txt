@@ -10,5 +10,5 @@ add_executable(warpsolve_cli barrier.cpp convert.cpp generate.cpp info.cpp main.
 warpsolve_configure(warpsolve_cli)
 set_target_properties(warpsolve_cli PROPERTIES OUTPUT_NAME warpsolve)
 target_link_libraries(warpsolve_cli PRIVATE warpsolve_solve_command warpsolve_service warpsolve_workloads)
-# These run once, and compile much faster so.
-set_source_files_properties(barrier.cpp program.cpp PROPERTIES COMPILE_OPTIONS -O0)
+# The argument parser runs once, and compiles much faster so.
+set_source_files_properties(program.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -12,7 +12,6 @@
 
 namespace warpsolve::cli {
 
-using inputs::scalar_type;
 using inputs::Settings;
 using inputs::with_scalar;
 

@@ -83,6 +83,11 @@ Exit run(const Request& request) {
   const FileKind output_kind = check_usage(request);
   // It may be a file of bounds, but a threshold takes finite values only.
   detail::FileReader file(request.input, request.threshold ? detail::Role::vectors : detail::Role::bounds);
+  if (file.header().kind == FileKind::table && file.header().cols == 3 && output_kind != FileKind::table) {
+    print_message("warning",
+                  "the three columns are converted as they stand. A list of rows, columns and values "
+                  "needs a Matrix Market header");
+  }
   const ScalarType scalar = request.settings.scalar_for({&file.header()});
   const std::string what =
       with_scalar(scalar, [&]<class T>(T) { return convert<T>(file, output_kind, request); });

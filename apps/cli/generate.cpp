@@ -43,10 +43,12 @@ Exit run(const Request& request) {
 
 std::string list_workloads() {
   std::string text = "Workloads at scale 1:\n";
-  for (const workloads::Workload& workload : workloads::standard_set()) {
-    const workloads::Shape shape = workloads::shape_of(workload.family);
-    text += fmt::format("  {:<12}{:>9} x {:<9} about {:.3g} million entries, {}\n", workload.name, shape.rows,
-                        shape.cols, shape.expected_entries / 1e6, to_string(workload.scalar));
+  for (const auto& set : {workloads::standard_set(), workloads::second_set()}) {
+    for (const workloads::Workload& workload : set) {
+      const workloads::Shape shape = workloads::shape_of(workload.family);
+      text += fmt::format("  {:<14}{:>9} x {:<9} about {:.3g} million entries, {}\n", workload.name,
+                          shape.rows, shape.cols, shape.expected_entries / 1e6, to_string(workload.scalar));
+    }
   }
   return text + "\nExample:\n  warpsolve generate mri --scale 0.01 -o A.mtx --rhs b.mtx";
 }

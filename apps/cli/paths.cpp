@@ -7,14 +7,13 @@
 #include "kernels/core/errors.hpp"
 
 namespace warpsolve::cli {
-namespace {
 
 namespace fs = std::filesystem;
 using detail::refuse;
 
-/// Devices such as /dev/null lose nothing by being named twice.
-bool same_file(const std::string& output, const std::string& other) {
-  if (output.empty() || output == "-" || other.empty()) return false;
+bool would_replace(const std::string& output, const std::string& file) {
+  if (output.empty() || output == "-" || file.empty()) return false;
+  const std::string other = file == "-" ? "/dev/stdin" : file;
   std::error_code error;
   if (fs::exists(output, error))
     return fs::is_regular_file(output, error) && fs::equivalent(output, other, error);
@@ -24,12 +23,10 @@ bool same_file(const std::string& output, const std::string& other) {
   return resolved(output) == resolved(other) && !error;
 }
 
-}  // namespace
-
 void check_no_clobber(std::initializer_list<NamedPath> outputs, const std::vector<NamedPath>& inputs) {
   for (const NamedPath* output = outputs.begin(); output != outputs.end(); ++output) {
     for (const NamedPath& input : inputs) {
-      if (same_file(output->path, input.path == "-" ? "/dev/stdin" : input.path)) {
+      if (would_replace(output->path, input.path)) {
         refuse("{} {} would replace the input {}: choose another name", output->argument, output->path,
                input.argument);
       }
@@ -38,7 +35,7 @@ void check_no_clobber(std::initializer_list<NamedPath> outputs, const std::vecto
       if (goes_to_standard_output(earlier->path) && goes_to_standard_output(output->path)) {
         refuse("{} and {} both go to standard output", earlier->argument, output->argument);
       }
-      if (same_file(output->path, earlier->path)) {
+      if (earlier->path != "-" && would_replace(output->path, earlier->path)) {
         refuse("{} and {} are the same file, {}", earlier->argument, output->argument, output->path);
       }
     }
@@ -60,11 +57,6 @@ void check_no_pipes(const std::vector<NamedPath>& inputs) {
     if (path == "-" || std::filesystem::is_other(path, error))
       detail::refuse("{}: every rank opens {}, so it must be a file and not a pipe", argument, path);
   }
-}
-
-bool is_same_file(const std::string& one, const std::string& other) {
-  std::error_code absent;
-  return one != "-" && other != "-" && std::filesystem::equivalent(one, other, absent);
 }
 
 bool goes_to_standard_output(const std::string& path) {

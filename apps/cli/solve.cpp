@@ -130,7 +130,7 @@ std::vector<T> row_sums(Solver<T>& solver, detail::Ranks& ranks) {
   return b;
 }
 
-/// Where x replaces its start vector, a column that diverged keeps that.
+/// Where x replaces its start vector, a column that diverged or broke down keeps that.
 template <class T>
 void save_in_place(std::vector<T> x, const std::vector<T>& start, report::SolveReport& result,
                    const Request& request) {
@@ -139,11 +139,11 @@ void save_in_place(std::vector<T> x, const std::vector<T>& start, report::SolveR
   std::size_t kept = 0;
   for (std::size_t j = 0; j < count; ++j) {
     Summary& summary = result.columns[j].summary;
-    if (summary.status != Status::diverged) continue;
+    if (summary.status != Status::diverged && summary.status != Status::breakdown) continue;
     ++kept;
     std::copy_n(start.data() + j * length, length, x.data() + j * length);
     summary.warnings.push_back(request.output +
-                               " still holds the start vector, which is better than this iterate");
+                               " still holds the start vector: name another output to get this iterate");
   }
   if (kept < count) detail::write_columns<T>(request.output, x, count, request.settings.solver.threads);
 }
@@ -154,7 +154,7 @@ void solve_and_save(Solver<T>& solver, const Operands<T>& operands, std::vector<
                     SolveOptions options, const Request& request, report::SolveReport& result) {
   Interruption interruption;
   {
-    ProgressBar bar(options, count, !request.quiet);
+    ProgressBar bar(options, scalar_type_of<T>, count, !request.quiet);
     options.cancel = interruption.token();
     options.on_progress = [&](const Progress& progress) {
       interruption.poll();
@@ -171,7 +171,7 @@ void solve_and_save(Solver<T>& solver, const Operands<T>& operands, std::vector<
     }
   }
   if (request.ranks.index != 0) return;
-  if (is_same_file(request.output, request.inputs.start)) {
+  if (would_replace(request.output, request.inputs.start)) {
     save_in_place(x, operands.start, result, request);
   } else if (!request.output.empty()) {
     detail::write_columns<T>(request.output, x, count, request.settings.solver.threads);

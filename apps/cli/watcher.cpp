@@ -10,6 +10,7 @@
 #include <string>
 
 #include "apps/cli/console.hpp"
+#include "solver/precision.hpp"
 
 namespace warpsolve::cli {
 namespace {
@@ -42,8 +43,11 @@ void Interruption::poll() {
   if (signalled.exchange(false)) source_.request_stop();
 }
 
-ProgressBar::ProgressBar(const SolveOptions& options, std::size_t columns, bool wanted)
-    : options_(options), enabled_(wanted && isatty(STDERR_FILENO) == 1), columns_(columns) {}
+ProgressBar::ProgressBar(const SolveOptions& options, ScalarType scalar, std::size_t columns, bool wanted)
+    : options_(options),
+      tolerance_(options.tolerance.value_or(detail::Precision{scalar}.default_tolerance())),
+      enabled_(wanted && isatty(STDERR_FILENO) == 1),
+      columns_(columns) {}
 
 ProgressBar::~ProgressBar() {
   if (drawn_) print_aside(erase_line);
@@ -54,8 +58,7 @@ double ProgressBar::fraction(const Progress& first, const Progress& progress) co
   const auto limit = static_cast<double>(options_.iterations.value_or(options_.max_iterations));
   double done = static_cast<double>(progress.iteration) / limit;
   if (options_.iterations) return std::fmin(done, 1.0);
-  constexpr double usual_tolerance = 1e-10;
-  const double digits = std::log(options_.tolerance.value_or(usual_tolerance));
+  const double digits = std::log(tolerance_);
   const double fall = std::log(progress.residual_norm / first.residual_norm);
   done = std::fmax(
       done, std::fmin(fall, std::log(progress.normal_residual_norm / first.normal_residual_norm)) / digits);
@@ -66,8 +69,11 @@ double ProgressBar::fraction(const Progress& first, const Progress& progress) co
 void ProgressBar::update(const Progress& progress) {
   if (!enabled_) return;
   Column& column = columns_.at(progress.column);
-  if (!column.first) column.first = progress;
-  column.done = fraction(*column.first, progress);
+  const bool testing = progress.iteration == 0;
+  if (!testing) {
+    if (!column.first) column.first = progress;
+    column.done = fraction(*column.first, progress);
+  }
   if (clock_.seconds() < next_draw_) return;
   next_draw_ = clock_.seconds() + 0.1;
 
@@ -81,9 +87,10 @@ void ProgressBar::update(const Progress& progress) {
   const std::string normal = std::isnan(progress.normal_residual_norm)
                                  ? ""
                                  : fmt::format("|A^H r| {:.2e}  ", progress.normal_residual_norm);
-  const std::string line =
-      fmt::format("[{:<{}}] {}iteration {}  |r| {:.2e}  {}{:.0f} s", filled, cells, which, progress.iteration,
-                  progress.residual_norm, normal, clock_.seconds());
+  const std::string state = testing ? "testing the matrix  "
+                                    : fmt::format("{}iteration {}  |r| {:.2e}  {}", which, progress.iteration,
+                                                  progress.residual_norm, normal);
+  const std::string line = fmt::format("[{:<{}}] {}{:.0f} s", filled, cells, state, clock_.seconds());
   print_aside(erase_line + line.substr(0, terminal_width() - 1));
   drawn_ = true;
 }

@@ -31,7 +31,7 @@ class Interruption {
 /// One line on standard error, if that is a terminal; erased at the end.
 class ProgressBar {
  public:
-  ProgressBar(const SolveOptions& options, std::size_t columns, bool wanted);
+  ProgressBar(const SolveOptions& options, ScalarType scalar, std::size_t columns, bool wanted);
   ~ProgressBar();
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
@@ -47,6 +47,7 @@ class ProgressBar {
   [[nodiscard]] double fraction(const Progress& first, const Progress& progress) const;
 
   const SolveOptions& options_;
+  double tolerance_;
   bool enabled_;
   bool drawn_ = false;
   detail::Stopwatch clock_;

@@ -1,5 +1,6 @@
 // Reconstructs a phantom from noisy X-ray projections twice: by plain least squares, which fits the noise
-// too, and with x >= 0 and a stop at the noise's norm (the discrepancy principle).
+// too, and with x >= 0 and a stop at the noise's norm (the discrepancy principle). Its matrix is
+// the benchmark's, so it builds only inside the source tree.
 //
 //   ct_reconstruction picture.pgm
 #include <algorithm>

@@ -9,6 +9,8 @@
 #include "apps/inputs/cone_sizes.hpp"
 #include "io/large_arrays.hpp"
 #include "kernels/core/errors.hpp"
+#include "solver/method_choice.hpp"
+#include "solver/precision.hpp"
 
 namespace warpsolve::inputs {
 namespace {
@@ -89,7 +91,7 @@ void SolveInputs::check_suits(const SolveOptions& options) const {
     refuse("--lower, --upper and --cones need a real problem, but {} is complex; --damp and --l1 work on it",
            matrix_.field == detail::Field::complex ? matrix_name_ : files_.rhs->name());
   }
-  if ((options.method == Method::cg || options.method == Method::bicgstab) && matrix_.rows != matrix_.cols) {
+  if (detail::is_square_method(options.method) && matrix_.rows != matrix_.cols) {
     refuse("{} needs a square matrix, but {} is {} x {}: --method lsmr takes any shape",
            to_string(options.method), matrix_name_, matrix_.rows, matrix_.cols);
   }
@@ -104,7 +106,7 @@ ScalarType SolveInputs::scalar(const Settings& settings) const {
 }
 
 std::vector<report::Conversion> SolveInputs::conversions(ScalarType scalar) const {
-  const bool single = scalar == scalar_type(is_complex(), true);
+  const bool single = detail::Precision{scalar}.single();
   std::vector<report::Conversion> found;
   const auto add = [&](const char* operand, const FileHeader& header) {
     const bool binary = !header.dtype.empty();

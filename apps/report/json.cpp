@@ -112,11 +112,7 @@ std::string to_json(const SolveReport& report) {
   if (report.columns.size() == 1) return one_line(json);
 
   Json& columns = json["columns"];
-  for (const ColumnReport& column : report.columns) {
-    Json entry{{"column", columns.size() + 1}};
-    entry.update(describe(column, report.terms));
-    columns.push_back(std::move(entry));
-  }
+  for (const ColumnReport& column : report.columns) columns.push_back(describe(column, report.terms));
   return one_line(json);
 }
 

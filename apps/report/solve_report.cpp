@@ -13,7 +13,7 @@ namespace {
 
 Terms::Source source_of(const Bound& bound) {
   if (bound.array()) return "given";
-  if (bound.value() && std::isfinite(*bound.value())) return *bound.value();
+  if (bound) return *bound.value();
   return {};
 }
 

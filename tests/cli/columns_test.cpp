@@ -24,7 +24,7 @@ TEST_F(SolveColumns, WritesAColumnAndAResultForEach) {
     expect_column("x.mtx", {1, -2, 0, 0, 0, 1});
     EXPECT_EQ(result["status"], "converged");
     EXPECT_EQ(result["columns/1/iterations"], "0");
-    EXPECT_EQ(result["columns/2/column"], "3");
+    EXPECT_TRUE(result.has("columns/2/status"));
     EXPECT_EQ(result["columns/2/verification/passed"], "true");
     EXPECT_NEAR(result.number("columns/0/solution_norm"), std::sqrt(5.0), 1e-8);
     EXPECT_NEAR(result.number("solution_norm"), std::sqrt(6.0), 1e-8);

@@ -154,6 +154,11 @@ class Writing(Case):
                 assert_array_equal(found, b)
                 assert_array_equal(self.as_read(name), b)
 
+    def test_what_may_be_a_list_of_entries_is_warned_of(self):
+        np.savetxt("entries.txt", [[1, 1, 0.5], [2, 1, 3]])
+        self.assertIn(b"Matrix Market header", self.launch("convert entries.txt a.npz").stderr)
+        self.assertEqual(self.launch("convert entries.txt a.csv").stderr, b"")
+
     def test_empty_arrays(self):
         for shape in [(0,), (0, 3), (3, 0)]:
             np.save("a.npy", np.zeros(shape))

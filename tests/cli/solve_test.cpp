@@ -249,12 +249,18 @@ TEST_F(SolveCommand, AMissingBackEndIsAnError) {
   }
 }
 
-TEST_F(SolveCommand, ADivergedRunKeepsTheStartThatItWouldReplace) {
-  write_market("x.mtx", "array real general", "2 1\n5\n6\n");
-  const Outcome outcome = run("solve A.mtx b.mtx --x0 x.mtx -o x.mtx --step 1");
-  EXPECT_EQ(outcome.exit_code, 1);
-  EXPECT_TRUE(contains(outcome.err, "x.mtx still holds the start vector"));
-  expect_column("x.mtx", {5, 6});
+TEST_F(SolveCommand, AFailedRunKeepsTheStartThatItWouldReplace) {
+  write_array("x.mtx", "5 6");
+  write_array("indefinite.mtx", "1 0 0 -2", 2);
+  write_array("c.mtx", "15 -11");
+  for (const std::string arguments :
+       {"A.mtx b.mtx --step 1 --x0 x.mtx", "A.mtx b.mtx --step 1 --x0 - < x.mtx",
+        "indefinite.mtx c.mtx --method cg --x0 x.mtx"}) {
+    const Outcome outcome = run("solve -o x.mtx " + arguments);
+    EXPECT_EQ(outcome.exit_code, 1) << arguments;
+    EXPECT_TRUE(contains(outcome.err, "x.mtx still holds the start vector"));
+    expect_column("x.mtx", {5, 6});
+  }
 }
 
 TEST_F(SolveCommand, VerificationWarnsOfAnErrorThatConditioningAllows) {
