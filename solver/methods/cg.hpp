@@ -16,6 +16,7 @@ struct Cg {
   };
   static constexpr int row_vectors = 0;
   static constexpr int column_vectors = 3;
+  static constexpr bool square = true;  ///< Gives it a resident kernel on the GPU.
 
   State* state;
   const T* b;
