@@ -12,12 +12,10 @@ function(warpsolve_set_test_flags target level)
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
 endfunction()
 
-file(CONFIGURE OUTPUT empty.cpp CONTENT "")
 foreach(level 0 1)
-  add_library(test_headers_${level} OBJECT ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
+  add_library(test_headers_${level} OBJECT ${empty_source})
   warpsolve_set_test_flags(test_headers_${level} ${level})
-  target_precompile_headers(test_headers_${level} PRIVATE
-    <gmock/gmock.h> <chrono> <complex> <filesystem> <random> <span> <stop_token>)
+  target_precompile_headers(test_headers_${level} PRIVATE <gmock/gmock.h> <random> ${standard_headers})
 endforeach()
 
 function(warpsolve_configure_test target)

@@ -5,6 +5,7 @@ set(suite dense.cpp neighbours.cpp segments.cpp stencils.cpp triplets.cpp)
 add_library(assembly_oracles OBJECT oracles.cpp)
 warpsolve_configure_test(assembly_oracles)
 target_compile_options(assembly_oracles PRIVATE -ffp-contract=off)
+set_target_properties(assembly_oracles PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 target_link_libraries(assembly_oracles PUBLIC warpsolve PRIVATE Eigen3::Eigen)
 
 warpsolve_add_test(assembly_test UNOPTIMISED SOURCES ${suite} mismatches.cpp on_cpu.cpp LIBRARIES assembly_oracles)
