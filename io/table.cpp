@@ -50,17 +50,20 @@ bool is_column_name(std::string_view field) {
   constexpr std::array values{"inf",  "infinity", "nan",     "na",   "n/a",
                               "null", "none",     "missing", "true", "false"};
   const std::string lower = lower_case(field);
-  if (lower.empty() || !is_small_letter(lower[0])) return false;
+  if (lower.empty() || !is_small_letter(lower[0]) || std::ranges::count(values, lower) > 0) return false;
+  if (!lower.ends_with('i') && !lower.ends_with('j')) return true;
   // NaN+NaNi, Inf-2j and nanj are complex numbers.
-  std::string_view part = trimmed(std::string_view(lower).substr(0, lower.find_first_of("+-")));
-  if (part.ends_with('i') || part.ends_with('j')) part.remove_suffix(1);
-  return std::ranges::count(values, part) == 0;
+  const std::size_t end = std::min(lower.find_first_of("+-"), lower.size() - 1);
+  const std::string_view part = trimmed(std::string_view(lower).substr(0, end));
+  return part != "nan" && part != "inf" && part != "infinity";
 }
 
 /// Such as #N/A, #DIV/0! or #WERT!. Taking one for a comment would shift the numbers after it.
 bool is_spreadsheet_error(std::string_view word) {
-  if (word.size() < 3 || std::ranges::any_of(word, is_small_letter)) return false;
-  return word.starts_with("#N/") || word == "#NV" || word.ends_with('!') || word.ends_with('?');
+  if (word.size() < 3 || static_cast<unsigned char>(word[1]) < 'A' ||
+      std::ranges::any_of(word, is_small_letter))
+    return false;
+  return word.find('/') != npos || word == "#NV" || word.ends_with('!') || word.ends_with('?');
 }
 
 /// Whether "whole,fraction" could be one number.
@@ -70,8 +73,8 @@ bool could_be_decimal_comma(std::string_view line) {
          line.find_first_of("0123456789", comma) == comma + 1;
 }
 
-[[noreturn]] void refuse_value(std::string_view text) {
-  throw BadLine(0, fmt::format("the value {} is not a number", excerpt(text)));
+[[noreturn]] void refuse_value(std::string_view text, std::string_view advice = "") {
+  throw BadLine(0, fmt::format("the value {} is not a number{}", excerpt(text), advice));
 }
 
 class TableParser {
@@ -89,7 +92,7 @@ class TableParser {
     const std::size_t comment = line.find('#');
     if (comment != npos) {
       const std::string_view word = line.substr(comment, line.find_first_of(" \t,;\"", comment) - comment);
-      if (is_spreadsheet_error(word)) refuse_value(word);
+      if (is_spreadsheet_error(word)) refuse_value(word, ": if it is a comment, put a blank after the #");
     }
     line = trimmed(line.substr(0, comment));
     if (line.empty()) return;

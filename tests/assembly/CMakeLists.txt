@@ -1,6 +1,5 @@
 # One suite, compiled for each memory. Both are held to the same oracles bit for bit, and so to each other.
 set(suite dense.cpp neighbours.cpp segments.cpp stencils.cpp triplets.cpp)
-# The work is in the library, and these compile much faster so.
 
 add_library(assembly_oracles OBJECT oracles.cpp)
 warpsolve_configure_test(assembly_oracles)
@@ -8,6 +7,7 @@ target_compile_options(assembly_oracles PRIVATE -ffp-contract=off)
 set_target_properties(assembly_oracles PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 target_link_libraries(assembly_oracles PUBLIC warpsolve PRIVATE Eigen3::Eigen)
 
+# The work is in the library.
 warpsolve_add_test(assembly_test UNOPTIMISED SOURCES ${suite} mismatches.cpp on_cpu.cpp LIBRARIES assembly_oracles)
 
 warpsolve_refuses(HOST_ARRAY_ON_DEVICE "error[^\n]*DeviceAssembler takes DeviceSpans")

@@ -1,11 +1,11 @@
 find_package(nlohmann_json REQUIRED)
 
+# The work is the program's, not the test's.
 warpsolve_add_test(cli_test UNOPTIMISED
   SOURCES barrier_test.cpp columns_test.cpp ct_example_test.cpp drop_below_test.cpp
           methods_test.cpp other_commands_test.cpp program.cpp
           report_test.cpp solve_test.cpp terms_test.cpp
   LIBRARIES warpsolve_report nlohmann_json::nlohmann_json)
-# The work is the program's, not the test's.
 target_compile_definitions(cli_test PRIVATE WARPSOLVE_CT_EXAMPLE="$<TARGET_FILE:ct_reconstruction>")
 add_dependencies(cli_test warpsolve_cli ct_reconstruction)
 

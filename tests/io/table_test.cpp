@@ -13,9 +13,10 @@ Values columns_of(const std::string& text) {
 }
 
 TEST(PlainColumns, ReadAsPeopleSaveThem) {
-  for (const char* text : {"1.5 3\n-2 40\n", "\xEF\xBB\xBF# a; b, c\r\n\r\n 1.5\t3 # note\r\n-2\t4D+01",
-                           "1.5,3\r-2, 40", "#Note!\n# NB!\ni,j-th\n1.5,3\n-2,40",
-                           "left,right\n1.5,3,\n-2,+40,\n", "\"u\";\"v\"\n\"1.5\";\"3\"\n-2;4e1\n"}) {
+  for (const char* text :
+       {"1.5 3\n-2 40\n", "\xEF\xBB\xBF# a; b, c\r\n\r\n 1.5\t3 # note\r\n-2\t4D+01", "1.5,3\r-2, 40",
+        "#Note!\n# NB!\n#???\n#2026/12\ni,j-th\n1.5,3\n-2,40", "inf-norm NaI\n1.5 3\n-2 40",
+        "left,right\n1.5,3,\n-2,+40,\n", "\"u\";\"v\"\n\"1.5\";\"3\"\n-2;4e1\n"}) {
     EXPECT_EQ(columns_of(text), (Values{1.5, -2, 3, 40})) << text;
   }
   EXPECT_EQ(columns_of("7\n(1e+1-2e-1j)\n1+-2j\n-3j\n1E-2+4i\n"),
@@ -38,6 +39,7 @@ TEST(PlainColumns, RefusalsNameTheLineAndTheCause) {
       {"#SPILL!\n1\n", "line 1: the value '#SPILL!' is not a number"},
       {"1;2\n#WERT!;3\n", "line 2: the value '#WERT!' is not a number"},
       {"1\n#NV\n", "line 2: the value '#NV' is not a number"},
+      {"1\n#Н/Д\n", "if it is a comment, put a blank after the #"},
       {"missing\n1\n", "line 1: the value 'missing' is not a number"},
       {"NaN+NaNi\n1+2i\n", "NaN' is not finite"},
       {"Inf-2j\n1+2j\n", "line 1: the value 'Inf' is not finite"},
