@@ -7,13 +7,14 @@
 #include "kernels/core/errors.hpp"
 
 namespace warpsolve::cli {
+namespace {
 
 namespace fs = std::filesystem;
 using detail::refuse;
 
-bool would_replace(const std::string& output, const std::string& file) {
-  if (output.empty() || output == "-" || file.empty()) return false;
-  const std::string other = file == "-" ? "/dev/stdin" : file;
+/// Devices such as /dev/null lose nothing by being named twice.
+bool same_file(const std::string& output, const std::string& other) {
+  if (output.empty() || output == "-" || other.empty()) return false;
   std::error_code error;
   if (fs::exists(output, error))
     return fs::is_regular_file(output, error) && fs::equivalent(output, other, error);
@@ -21,6 +22,12 @@ bool would_replace(const std::string& output, const std::string& file) {
     return fs::weakly_canonical(fs::absolute(path, error), error);
   };
   return resolved(output) == resolved(other) && !error;
+}
+
+}  // namespace
+
+bool would_replace(const std::string& output, const std::string& input) {
+  return same_file(output, input == "-" ? "/dev/stdin" : input);
 }
 
 void check_no_clobber(std::initializer_list<NamedPath> outputs, const std::vector<NamedPath>& inputs) {
@@ -35,7 +42,7 @@ void check_no_clobber(std::initializer_list<NamedPath> outputs, const std::vecto
       if (goes_to_standard_output(earlier->path) && goes_to_standard_output(output->path)) {
         refuse("{} and {} both go to standard output", earlier->argument, output->argument);
       }
-      if (earlier->path != "-" && would_replace(output->path, earlier->path)) {
+      if (same_file(output->path, earlier->path)) {
         refuse("{} and {} are the same file, {}", earlier->argument, output->argument, output->path);
       }
     }

@@ -22,8 +22,8 @@ void check_one_standard_input(const std::vector<NamedPath>& inputs);
 /// Refuses what only one process could read.
 void check_no_pipes(const std::vector<NamedPath>& inputs);
 
-/// A `file` of - is standard input. Devices such as /dev/null lose nothing by being named twice.
-bool would_replace(const std::string& output, const std::string& file);
+/// Under whatever name, standard input among them.
+bool would_replace(const std::string& output, const std::string& input);
 
 bool goes_to_standard_output(const std::string& path);
 
