@@ -6,24 +6,14 @@ template <class T>
 cusparseStatus_t Spmm<T>::call(auto function, auto last) const {
   const T one = make_scalar<T>(1, 0);
   const T zero{};
-  return function(handle_.get(), CUSPARSE_OPERATION_NON_TRANSPOSE, CUSPARSE_OPERATION_NON_TRANSPOSE, &one,
-                  matrix_.get(), x_.get(), &zero, y_.get(), data_type<T>, algorithm_, last);
+  return function(a_.handle(), CUSPARSE_OPERATION_NON_TRANSPOSE, CUSPARSE_OPERATION_NON_TRANSPOSE, &one,
+                  a_.matrix(), x_.get(), &zero, y_.get(), data_type<T>, algorithm_, last);
 }
 
 template <class T>
 Spmm<T>::Spmm(const CsrPointers<T>& csr, const T* x, T* y, int width, cusparseSpMMAlg_t algorithm,
               Allocator& memory)
-    : algorithm_(algorithm) {
-  cusparseHandle_t handle = nullptr;
-  check(cusparseCreate(&handle), "starting");
-  handle_.reset(handle);
-  check(cusparseSetStream(handle, memory.stream()), "choosing the stream");
-  cusparseConstSpMatDescr_t matrix = nullptr;
-  check(
-      cusparseCreateConstCsr(&matrix, csr.rows, csr.cols, csr.nnz, csr.offsets, csr.columns, csr.values,
-                             CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO, data_type<T>),
-      "describing the matrix");
-  matrix_.reset(matrix);
+    : algorithm_(algorithm), a_(csr, memory) {
   const auto describe = [&](int rows, T* data) {
     cusparseDnMatDescr_t block = nullptr;
     check(cusparseCreateDnMat(&block, rows, width, width, data, data_type<T>, CUSPARSE_ORDER_ROW),
@@ -41,7 +31,7 @@ Spmm<T>::Spmm(const CsrPointers<T>& csr, const T* x, T* y, int width, cusparseSp
 
 template <class T>
 void Spmm<T>::operator()(cudaStream_t stream) const {
-  check(cusparseSetStream(handle_.get(), stream), "choosing the stream");
+  check(cusparseSetStream(a_.handle(), stream), "choosing the stream");
   check(call(cusparseSpMM, workspace_.data()), "multiplying");
 }
 

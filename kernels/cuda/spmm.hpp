@@ -22,8 +22,7 @@ class Spmm {
   cusparseStatus_t call(auto function, auto last) const;
 
   cusparseSpMMAlg_t algorithm_;
-  Owned<cusparseHandle_t, cusparseDestroy> handle_;
-  Owned<cusparseConstSpMatDescr_t, cusparseDestroySpMat> matrix_;
+  CusparseMatrix<T> a_;
   Block x_;
   Block y_;
   Buffer<char> workspace_;

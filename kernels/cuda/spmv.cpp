@@ -13,11 +13,7 @@ void check(cusparseStatus_t status, const char* activity) {
 }
 
 template <class T>
-Spmv<T>::Spmv(const CsrPointers<T>& csr, const SpmvSettings& settings, Allocator& memory)
-    : algorithm_(settings.algorithm),
-      operation_(!settings.adjoint ? CUSPARSE_OPERATION_NON_TRANSPOSE
-                 : is_complex<T>   ? CUSPARSE_OPERATION_CONJUGATE_TRANSPOSE
-                                   : CUSPARSE_OPERATION_TRANSPOSE) {
+CusparseMatrix<T>::CusparseMatrix(const CsrPointers<T>& csr, Allocator& memory) {
   cusparseHandle_t handle = nullptr;
   check(cusparseCreate(&handle), "starting");
   handle_.reset(handle);
@@ -28,7 +24,15 @@ Spmv<T>::Spmv(const CsrPointers<T>& csr, const SpmvSettings& settings, Allocator
                              CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO, data_type<T>),
       "describing the matrix");
   matrix_.reset(matrix);
+}
 
+template <class T>
+Spmv<T>::Spmv(const CsrPointers<T>& csr, const SpmvSettings& settings, Allocator& memory)
+    : algorithm_(settings.algorithm),
+      operation_(!settings.adjoint ? CUSPARSE_OPERATION_NON_TRANSPOSE
+                 : is_complex<T>   ? CUSPARSE_OPERATION_CONJUGATE_TRANSPOSE
+                                   : CUSPARSE_OPERATION_TRANSPOSE),
+      a_(csr, memory) {
   // Stand-ins until the first product names its vectors.
   const auto x = memory.zeroed<T>(settings.adjoint ? csr.rows : csr.cols);
   const auto y = memory.zeroed<T>(settings.adjoint ? csr.cols : csr.rows);
@@ -43,13 +47,13 @@ Spmv<T>::Spmv(const CsrPointers<T>& csr, const SpmvSettings& settings, Allocator
   const T one = make_scalar<T>(1, 0);
   const T zero{};
   std::size_t bytes = 0;
-  check(cusparseSpMV_bufferSize(handle, operation_, &one, matrix, x_.get(), &zero, y_.get(), data_type<T>,
-                                algorithm_, &bytes),
+  check(cusparseSpMV_bufferSize(a_.handle(), operation_, &one, a_.matrix(), x_.get(), &zero, y_.get(),
+                                data_type<T>, algorithm_, &bytes),
         "sizing its workspace");
   workspace_ = memory.zeroed<char>(static_cast<std::int64_t>(bytes));
   if (settings.preprocess) {
-    check(cusparseSpMV_preprocess(handle, operation_, &one, matrix, x_.get(), &zero, y_.get(), data_type<T>,
-                                  algorithm_, workspace_.data()),
+    check(cusparseSpMV_preprocess(a_.handle(), operation_, &one, a_.matrix(), x_.get(), &zero, y_.get(),
+                                  data_type<T>, algorithm_, workspace_.data()),
           "preprocessing the matrix");
   }
   memory.wait();
@@ -59,15 +63,17 @@ template <class T>
 void Spmv<T>::operator()(RealOf<T> alpha, const T* x, RealOf<T> beta, T* y, cudaStream_t stream) const {
   const T scale = make_scalar<T>(alpha, 0);
   const T keep = make_scalar<T>(beta, 0);
-  check(cusparseSetStream(handle_.get(), stream), "choosing the stream");
+  check(cusparseSetStream(a_.handle(), stream), "choosing the stream");
   check(cusparseDnVecSetValues(x_.get(), const_cast<T*>(x)), "describing a vector");
   check(cusparseDnVecSetValues(y_.get(), y), "describing a vector");
-  check(cusparseSpMV(handle_.get(), operation_, &scale, matrix_.get(), x_.get(), &keep, y_.get(),
-                     data_type<T>, algorithm_, workspace_.data()),
+  check(cusparseSpMV(a_.handle(), operation_, &scale, a_.matrix(), x_.get(), &keep, y_.get(), data_type<T>,
+                     algorithm_, workspace_.data()),
         "multiplying");
 }
 
-#define WARPSOLVE_INSTANTIATE(T) template class Spmv<T>;
+#define WARPSOLVE_INSTANTIATE(T)    \
+  template class CusparseMatrix<T>; \
+  template class Spmv<T>;
 WARPSOLVE_FOR_EACH_NATIVE(WARPSOLVE_INSTANTIATE)
 
 }  // namespace warpsolve::detail::cuda

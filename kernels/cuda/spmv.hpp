@@ -14,6 +14,20 @@ template <class T>
 inline constexpr cudaDataType data_type =
     is_complex<T> ? (sizeof(T) == 8 ? CUDA_C_32F : CUDA_C_64F) : (sizeof(T) == 4 ? CUDA_R_32F : CUDA_R_64F);
 
+/// A matrix's descriptor, and a handle on the allocator's stream.
+template <class T>
+class CusparseMatrix {
+ public:
+  CusparseMatrix(const CsrPointers<T>& csr, Allocator& memory);
+
+  [[nodiscard]] cusparseHandle_t handle() const { return handle_.get(); }
+  [[nodiscard]] cusparseConstSpMatDescr_t matrix() const { return matrix_.get(); }
+
+ private:
+  Owned<cusparseHandle_t, cusparseDestroy> handle_;
+  Owned<cusparseConstSpMatDescr_t, cusparseDestroySpMat> matrix_;
+};
+
 struct SpmvSettings {
   cusparseSpMVAlg_t algorithm = CUSPARSE_SPMV_ALG_DEFAULT;
   bool preprocess = false;
@@ -34,8 +48,7 @@ class Spmv {
 
   cusparseSpMVAlg_t algorithm_;
   cusparseOperation_t operation_;
-  Owned<cusparseHandle_t, cusparseDestroy> handle_;
-  Owned<cusparseConstSpMatDescr_t, cusparseDestroySpMat> matrix_;
+  CusparseMatrix<T> a_;
   Vector x_;
   Vector y_;
   Buffer<char> workspace_;
