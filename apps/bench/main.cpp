@@ -25,6 +25,16 @@ std::vector<workloads::Workload> chosen_workloads(const std::vector<std::string>
   return chosen;
 }
 
+/// The exit code, if there is nothing to run.
+std::optional<int> parse(CLI::App& app, int argc, char** argv) {
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  }
+  return std::nullopt;
+}
+
 /// The arguments that every benchmark of workloads takes.
 struct Command {
   Command(const std::string& description, const std::string& program, std::vector<std::string> usual)
@@ -35,15 +45,6 @@ struct Command {
     app.add_flag("--json", json, "Print the results as JSON, and the table on stderr");
   }
 
-  /// The exit code, if there is nothing to run.
-  std::optional<int> parse(int argc, char** argv) {
-    try {
-      app.parse(argc, argv);
-    } catch (const CLI::ParseError& error) {
-      return app.exit(error) == 0 ? 0 : 2;
-    }
-    return std::nullopt;
-  }
   [[nodiscard]] std::ostream& table() const { return json ? std::cerr : std::cout; }
 
   CLI::App app;
@@ -57,7 +58,7 @@ int run_method(const bench::MethodBenchmark& benchmark, int argc, char** argv) {
                   benchmark.usual_workloads);
   bool cusparse = false;
   command.app.add_flag("--cusparse", cusparse, "Time the cusparse back end rather than cuda");
-  if (const auto code = command.parse(argc, argv)) return *code;
+  if (const auto code = parse(command.app, argc, argv)) return *code;
   const auto workloads = chosen_workloads(command.names, command.scale);
   bench::Card card;
   std::vector<bench::MethodResult> results;
@@ -83,7 +84,7 @@ int run_landweber(int argc, char** argv) {
       ->capture_default_str();
   command.app.footer(
       "The other benchmarks are many, lsmr, cg, cones and assembly: see 'warpsolve-bench NAME --help'.");
-  if (const auto code = command.parse(argc, argv)) return *code;
+  if (const auto code = parse(command.app, argc, argv)) return *code;
   const bench::Results results = bench::measure(
       chosen_workloads(command.names, command.scale), contenders, [&](const bench::Results& so_far) {
         if (so_far.workloads.size() == 1) command.table() << bench::heading(so_far);
@@ -94,16 +95,35 @@ int run_landweber(int argc, char** argv) {
   return 0;
 }
 
+int run_cones(int argc, char** argv) {
+  CLI::App app(
+      "Times the barrier's values, gradient and total on the GPU, beside a thread-per-cone kernel and the "
+      "CPU.",
+      "warpsolve-bench cones");
+  std::vector<std::string> cases;
+  bool operations = false;
+  app.add_option("cases", cases, "small, mix, mix-short or a cone size, in double; add -float for float");
+  app.add_flag("--operations", operations, "Time the other operations too");
+  if (const auto code = parse(app, argc, argv)) return *code;
+  bench::cones::run_command(cases, operations);
+  return 0;
+}
+
+int run_assembly(int argc, char** argv) {
+  CLI::App app(
+      "Times the assembly of matrices on the GPU, beside cuSPARSE, the CUDA runtime and plain kernels.",
+      "warpsolve-bench assembly");
+  std::vector<std::string> contests;
+  app.add_option("contests", contests, "threshold, triplets, pack, fill or others; by default all");
+  if (const auto code = parse(app, argc, argv)) return *code;
+  bench::assembly::run_command(contests);
+  return 0;
+}
+
 int run(int argc, char** argv) {
   const std::string_view first = argc > 1 ? argv[1] : "";
-  if (first == "cones") {
-    bench::cones::run_command({argv + 2, argv + argc});
-    return 0;
-  }
-  if (first == "assembly") {
-    bench::assembly::run_command({argv + 2, argv + argc});
-    return 0;
-  }
+  if (first == "cones") return run_cones(argc - 1, argv + 1);
+  if (first == "assembly") return run_assembly(argc - 1, argv + 1);
   for (const bench::MethodBenchmark& benchmark : bench::method_benchmarks()) {
     if (first == benchmark.name) return run_method(benchmark, argc - 1, argv + 1);
   }

@@ -5,7 +5,7 @@
 
 namespace warpsolve::bench::assembly {
 
-/// `warpsolve-bench assembly`, given the arguments after that word.
-void run_command(std::vector<std::string> arguments);
+/// `warpsolve-bench assembly`. With no names, it runs the usual ones.
+void run_command(const std::vector<std::string>& names);
 
 }  // namespace warpsolve::bench::assembly

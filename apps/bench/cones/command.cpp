@@ -7,17 +7,10 @@
 
 #include "apps/bench/baselines.hpp"
 #include "apps/bench/cones/measure.hpp"
-#include "kernels/core/errors.hpp"
+#include "apps/bench/fixture.hpp"
 
 namespace warpsolve::bench::cones {
 namespace {
-
-constexpr const char* usage =
-    "Times the barrier's values, gradient and total on the GPU, beside a thread-per-cone kernel and the "
-    "CPU.\n"
-    "Usage: warpsolve-bench cones [--operations] [CASE...]\n\n"
-    "  CASE          small, mix, mix-short or a cone size, in double; add -float for float\n"
-    "  --operations  Time the other operations too\n";
 
 void print_rows(const std::string& name, const Measurement& result, double bandwidth) {
   const auto figures = [&](const Timing& timing) {
@@ -32,24 +25,17 @@ void print_rows(const std::string& name, const Measurement& result, double bandw
 
 }  // namespace
 
-void run_command(std::vector<std::string> arguments) {
-  if (std::erase(arguments, "--help") + std::erase(arguments, "-h") > 0) {
-    fmt::print("{}", usage);
-    return;
-  }
-  const bool all_operations = std::erase(arguments, "--operations") > 0;
-  const std::vector<Case> cases = find_cases(arguments);
+void run_command(const std::vector<std::string>& names, bool all_operations) {
+  const std::vector<Case> cases = find_cases(names);
   const Devices devices = find_devices();
-  if (devices.gpus.empty()) detail::refuse("the cones' benchmark needs a GPU: {}", devices.why_no_gpu);
-  const detail::cuda::DeviceScope scope(devices.gpus[0].index);
-  const auto stream = detail::cuda::make_stream();
-  detail::cuda::Allocator memory(stream.get());
-  const double bandwidth = read_bandwidth(memory);
-  fmt::print("{}, reading {:.2f} TB/s; {}, {} threads. Microseconds a call.\n", devices.gpus[0].name,
+  Card card;
+  const double bandwidth = read_bandwidth(card.memory());
+  fmt::print("{}, reading {:.2f} TB/s; {}, {} threads. Microseconds a call.\n", card.name(),
              1e-12 * bandwidth, devices.cpu_name, devices.cpu_threads);
   fmt::print("{:<16}{:>10}{:>10}{:>11}{:>11}{:>17}{:>10}\n", "case", "cones", "device", "bandwidth",
              "with wait", "thread per cone", "CPU");
-  for (const Case& which : cases) print_rows(which.name, measure(which, all_operations, memory), bandwidth);
+  for (const Case& which : cases)
+    print_rows(which.name, measure(which, all_operations, card.memory()), bandwidth);
 }
 
 }  // namespace warpsolve::bench::cones

@@ -5,7 +5,7 @@
 
 namespace warpsolve::bench::cones {
 
-/// `warpsolve-bench cones`, given the arguments after that word.
-void run_command(std::vector<std::string> arguments);
+/// `warpsolve-bench cones`. With no names, it runs the usual ones.
+void run_command(const std::vector<std::string>& names, bool all_operations);
 
 }  // namespace warpsolve::bench::cones
