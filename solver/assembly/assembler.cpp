@@ -141,11 +141,12 @@ MatrixIn<Where, T> Assembler<Where>::stack_rows(const std::vector<ScaledRows<T>>
 
 template <Memory Where>
 template <Scalar T>
-MatrixIn<Where, T> Assembler<Where>::near_pairs(Operand<const T> points, int dimensions, double threshold) {
+MatrixIn<Where, T> Assembler<Where>::near_pairs(Operand<const T> points, int dimensions,
+                                                double squared_radius) {
   return run_on<MatrixIn<Where, T>>(machine_, [&](auto& machine, const ArrayChecks& arrays) {
-    assembly::check_points(points.size, dimensions, threshold, detail::largest_real<T>);
+    assembly::check_points(points.size, dimensions, squared_radius, detail::largest_real<T>);
     arrays.check("points", points);
-    return assembly::from_neighbours(machine, points, dimensions, threshold);
+    return assembly::from_neighbours(machine, points, dimensions, squared_radius);
   });
 }
 

@@ -78,7 +78,7 @@ void check_threshold(double threshold) {
   if (!(threshold >= 0)) refuse("the threshold is {}; it must be 0 or more", threshold);
 }
 
-void check_points(std::size_t coordinates, int dimensions, double threshold, double largest) {
+void check_points(std::size_t coordinates, int dimensions, double squared_radius, double largest) {
   if (dimensions < 1 || dimensions > 3)
     refuse("the points have {} dimensions; they must have 1, 2 or 3", dimensions);
   if (coordinates % dimensions != 0) {
@@ -88,9 +88,9 @@ void check_points(std::size_t coordinates, int dimensions, double threshold, dou
     refuse("there are {} points, and a matrix may have at most {} rows", coordinates / dimensions,
            max_dimension);
   }
-  check_threshold(threshold);
-  if (threshold > largest)
-    refuse("the threshold is {}, beyond the range of the coordinates' type", threshold);
+  if (!(squared_radius >= 0)) refuse("the squared radius is {}; it must be 0 or more", squared_radius);
+  if (squared_radius > largest)
+    refuse("the squared radius is {}, beyond the range of the coordinates' type", squared_radius);
 }
 
 }  // namespace warpsolve::detail::assembly

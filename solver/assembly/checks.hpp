@@ -44,6 +44,6 @@ void check_triplet_counts(std::size_t rows, std::size_t columns, std::size_t val
 void check_dense_size(const char* name, std::size_t size, std::int64_t rows, std::int64_t cols);
 void check_mask_apart(ByteRange mask, ByteRange dense);
 void check_threshold(double threshold);
-void check_points(std::size_t coordinates, int dimensions, double threshold, double largest);
+void check_points(std::size_t coordinates, int dimensions, double squared_radius, double largest);
 
 }  // namespace warpsolve::detail::assembly

@@ -96,7 +96,7 @@ TEST_F(ManyNeighbours, BadInputIsRefused) {
   EXPECT_FAILS(assembler.from_neighbours(SpanHere<float>(points.data(), 5), 3, 1), "not a multiple");
   EXPECT_FAILS(assembler.from_neighbours(SpanHere<float>(points.data(), 3000000000), 1, 1),
                "3000000000 points");
-  EXPECT_FAILS(assembler.from_neighbours(points.span(), 2, -1), "must be 0 or more");
+  EXPECT_FAILS(assembler.from_neighbours(points.span(), 2, -1), "squared radius is -1; it must be 0 or more");
   EXPECT_FAILS(assembler.from_neighbours(points.span(), 2, 1e39), "beyond the range");
 }
 

@@ -242,7 +242,7 @@ class Assembler {
   template <Scalar T>
   MatrixIn<Where, T> second_differences(std::span<const std::int64_t> extents, const StencilOptions& options);
   template <Scalar T>
-  MatrixIn<Where, T> near_pairs(detail::Operand<const T> points, int dimensions, double threshold);
+  MatrixIn<Where, T> near_pairs(detail::Operand<const T> points, int dimensions, double squared_radius);
   template <class T>
   VectorIn<Where, T> zeroed(std::int64_t length);
   std::shared_ptr<const detail::SegmentList> list_segments(std::span<const detail::ByteRange> buffers);
