@@ -122,6 +122,22 @@ TYPED_TEST(Lanes, MatchPlainLoops) {
   }
 }
 
+/// Short enough to run under compute-sanitizer. A long row and a long column are each cut into pieces.
+TYPED_TEST(Lanes, ABriefRunMatchesPlainLoops) {
+  using T = TypeParam;
+  const Pattern dense{"dense", 37, 101, [](int, int j) { return j + 1; }};
+  const Pattern uneven{"uneven", 1100, 2300,
+                       [](int row, int j) { return j < 0 ? 0 : after_gap(row, j, row == 33 ? 1 : 500); }};
+  for (const Pattern& pattern : {dense, uneven}) {
+    const CsrMatrix<T> a = matrix_of<T>(pattern);
+    OpenMatrix<T> matrix(a, {.always_share = true});
+    SCOPED_TRACE(pattern.name);
+    ASSERT_EQ(matrix.fewest_shared_lanes(), 2);
+    for (const int count : {16, 3}) expect_sweeps(matrix, a, count);
+    expect_single_products(matrix, a, 7, true);
+  }
+}
+
 Pattern large_and_tall() {
   return {"", 100000, 2000, [](int row, int j) { return after_gap(row, j, 40); }};
 }
