@@ -53,9 +53,8 @@ std::vector<Grid> resident_grids(int multiprocessors) {
     cuda::check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel, block_size, 0),
                 "loading a kernel");
     cuda::check(cudaFuncGetAttributes(&attributes, kernel), "loading a kernel");
-    // Code for an older card lacks the wait, even on a newer one. Graphs capture an early start since
-    // CUDA 12.3.
-    const bool early = attributes.ptxVersion >= 90 && CUDART_VERSION >= 12030;
+    // Code for an older card lacks the wait, even on a newer one.
+    const bool early = attributes.ptxVersion >= 90;
     grids.push_back({each * multiprocessors, early ? Start::early : Start::plain});
   }
   return grids;
