@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "kernels/assembly/machine.hpp"
+#include "kernels/core/random.hpp"
 
 namespace warpsolve::detail::assembly {
 

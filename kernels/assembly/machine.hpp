@@ -16,6 +16,7 @@
 
 #include "kernels/core/arithmetic.hpp"
 #include "kernels/core/canonical.hpp"
+#include "kernels/core/search.hpp"
 
 /// Marks a lambda that a Machine runs.
 #ifdef __CUDACC__
@@ -64,30 +65,9 @@ std::int64_t read_index(Machine& machine, const IndexArray& array, std::int64_t 
   return machine.read(static_cast<const std::int64_t*>(array.data) + k);
 }
 
-/// The first k in [begin, end) from which on `holds` is true, or else `end`.
-template <class Integer, class Predicate>
-WARPSOLVE_HD Integer search(std::type_identity_t<Integer> begin, Integer end, const Predicate& holds) {
-  while (begin < end) {
-    const Integer middle = begin + (end - begin) / 2;
-    if (holds(middle)) {
-      end = middle;
-    } else {
-      begin = middle + 1;
-    }
-  }
-  return begin;
-}
-
 /// The bits that hold any number below `count`; at least one.
 inline unsigned bits_below(std::int64_t count) {
   return count <= 2 ? 1 : std::bit_width(static_cast<std::uint64_t>(count - 1));
-}
-
-/// SplitMix64's finaliser.
-WARPSOLVE_HD std::uint64_t scramble(std::uint64_t bits) {
-  bits = (bits ^ (bits >> 30U)) * 0xbf58476d1ce4e5b9ULL;
-  bits = (bits ^ (bits >> 27U)) * 0x94d049bb133111ebULL;
-  return bits ^ (bits >> 31U);
 }
 
 /// In double, which cannot overflow.

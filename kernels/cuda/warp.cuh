@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "kernels/core/arithmetic.hpp"
+#include "kernels/core/search.hpp"
 #include "kernels/core/sweep.hpp"
 #include "kernels/plan/statistics.hpp"
 
@@ -21,6 +22,9 @@ __device__ inline int lane_index() { return static_cast<int>(threadIdx.x % warp_
 __device__ inline int warp_index() { return static_cast<int>(threadIdx.x / warp_size); }
 __device__ inline std::int64_t grid_thread() { return std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x; }
 __device__ inline std::int64_t grid_threads() { return std::int64_t{gridDim.x} * blockDim.x; }
+
+/// How many of the warp's earlier lanes are in the mask.
+__device__ inline int count_before(unsigned mask) { return __popc(mask & ((1U << lane_index()) - 1)); }
 
 template <class U>
 __device__ U* dynamic_shared() {
@@ -197,22 +201,8 @@ __device__ inline void store_block_square(double* squares, double square) {
   if (thread_index() == 0) squares[block_index()] = sum;
 }
 
-/// The first index in [begin, end) from which on `holds` is true, or else `end`.
-template <class Predicate>
-__device__ int first_where(int begin, int end, Predicate holds) {
-  while (begin < end) {
-    const int middle = begin + (end - begin) / 2;
-    if (holds(middle)) {
-      end = middle;
-    } else {
-      begin = middle + 1;
-    }
-  }
-  return begin;
-}
-
 __device__ inline int lower_bound(const int* sorted, int begin, int end, std::int64_t value) {
-  return first_where(begin, end, [=](int k) { return sorted[k] >= value; });
+  return search(begin, end, [=](int k) { return sorted[k] >= value; });
 }
 
 }  // namespace warpsolve::detail::cuda

@@ -1,6 +1,7 @@
 // The output of dense_kernel must exist before its size is known, so a sample guesses that. The kernel counts
 // exactly in any case, and runs again if the guess was too small or wasteful.
 #include "kernels/assembly/gpu/dense_kernel.cuh"
+#include "kernels/core/random.hpp"
 
 namespace warpsolve::detail::assembly {
 namespace {

@@ -117,7 +117,7 @@ class DenseRun {
     for (int step = 0; step < Steps; ++step) {
       const bool keep = present && pass_.threshold.keeps(loaded[step]);
       const unsigned lanes = cuda::lanes_where(keep);
-      const int to = kept_ + rank_among(lanes);
+      const int to = kept_ + cuda::count_before(lanes);
       if (keep) {
         stage_.values[to] = loaded[step];
         stage_.places[to] = static_cast<std::uint16_t>(own + step * warp_size);

@@ -23,7 +23,7 @@ __device__ inline std::int64_t sum_of_blocks_before(volatile Word* words, int co
     Word word = counts_all_so_far;
     if (nearest >= lane) word = words[nearest - lane];
     const unsigned complete = cuda::lanes_where((word & counts_all_so_far) != 0);
-    const bool needed = rank_among(complete) == 0;
+    const bool needed = cuda::count_before(complete) == 0;
     if (cuda::any_lane(needed && word == 0)) continue;
     before += needed ? word >> mark_bits : 0;
     if (complete != 0) break;

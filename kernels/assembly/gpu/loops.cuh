@@ -6,11 +6,6 @@
 
 namespace warpsolve::detail::assembly {
 
-/// How many of the lanes before this one are set.
-__device__ inline int rank_among(unsigned lanes) {
-  return __popc(lanes & ((1U << (threadIdx.x % warp_size)) - 1));
-}
-
 template <class Test>
 __global__ void __launch_bounds__(cuda::default_threads)
     first_where_kernel(std::int64_t count, Test test, unsigned long long* first) {
@@ -37,7 +32,7 @@ __global__ void __launch_bounds__(cuda::default_threads)
     const std::int64_t k = begin + step + cuda::lane_index();
     const bool passes = k < count && test(k);
     const unsigned lanes = cuda::lanes_where(passes);
-    if (passes && places != nullptr) places[passed + rank_among(lanes)] = k;
+    if (passes && places != nullptr) places[passed + cuda::count_before(lanes)] = k;
     passed += __popc(lanes);
   }
   if (places == nullptr && cuda::lane_index() == 0) before[run] = passed;

@@ -49,7 +49,7 @@ __global__ void cut_kernel(Pattern pattern, PanelShape shape, GroupMark* marks) 
     // A row costs as much as a few entries, even if it has none.
     const auto work_before = [&](std::int64_t row) { return pattern.offsets[row] + 6 * row; };
     const std::int64_t wanted = work_before(pattern.rows) * block / shape.blocks;
-    return ceil_div(first_where(0, pattern.rows, [&](int row) { return work_before(row) >= wanted; }),
+    return ceil_div(search(0, pattern.rows, [&](int row) { return work_before(row) >= wanted; }),
                     panel_row_group);
   };
   const int last_group = first_group(block_index() + 1);

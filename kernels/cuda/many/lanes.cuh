@@ -30,9 +30,6 @@ __device__ void store_streaming([[maybe_unused]] U* to, [[maybe_unused]] U value
 #endif
 }
 
-/// How many of the warp's earlier threads are in the mask.
-__device__ inline int count_before(unsigned mask) { return __popc(mask & ((1U << lane_index()) - 1)); }
-
 template <int Team>
 __device__ int place_in_team() {
   return lane_index() % Team;
