@@ -35,13 +35,6 @@ class Card {
   detail::cuda::Allocator memory_{stream_.get()};
 };
 
-/// Calls use(T{}) with that scalar type.
-auto with_scalar(ScalarType scalar, auto use) {
-  if (scalar == ScalarType::float32) return use(float{});
-  if (scalar == ScalarType::float64) return use(double{});
-  return scalar == ScalarType::complex64 ? use(std::complex<float>{}) : use(std::complex<double>{});
-}
-
 /// A matrix on the device, with `count` right-hand sides and solutions that lie end to end.
 template <class T>
 class Fixture {

@@ -14,17 +14,6 @@ namespace {
 
 using namespace warpsolve;
 
-std::vector<workloads::Workload> chosen_workloads(const std::vector<std::string>& names, double scale) {
-  std::vector<workloads::Workload> chosen;
-  for (const std::string& name : names) {
-    const auto named = name == "standard" ? workloads::standard_set(scale)
-                       : name == "second" ? workloads::second_set(scale)
-                                          : std::vector{workloads::find(name, scale)};
-    chosen.insert(chosen.end(), named.begin(), named.end());
-  }
-  return chosen;
-}
-
 /// The exit code, if there is nothing to run.
 std::optional<int> parse(CLI::App& app, int argc, char** argv) {
   try {
@@ -59,10 +48,10 @@ int run_method(const bench::MethodBenchmark& benchmark, int argc, char** argv) {
   bool cusparse = false;
   command.app.add_flag("--cusparse", cusparse, "Time the cusparse back end rather than cuda");
   if (const auto code = parse(command.app, argc, argv)) return *code;
-  const auto workloads = chosen_workloads(command.names, command.scale);
+  const auto chosen = workloads::find_all(command.names, command.scale);
   bench::Card card;
   std::vector<bench::MethodResult> results;
-  for (const workloads::Workload& workload : workloads) {
+  for (const workloads::Workload& workload : chosen) {
     results.push_back(benchmark.run(workload, cusparse ? Backend::cusparse : Backend::cuda, card));
     if (results.size() == 1) command.table() << bench::heading(card.name(), results[0]);
     command.table() << bench::row_of(results.back()) << std::flush;
@@ -86,7 +75,7 @@ int run_landweber(int argc, char** argv) {
       "The other benchmarks are many, lsmr, cg, cones and assembly: see 'warpsolve-bench NAME --help'.");
   if (const auto code = parse(command.app, argc, argv)) return *code;
   const bench::Results results = bench::measure(
-      chosen_workloads(command.names, command.scale), contenders, [&](const bench::Results& so_far) {
+      workloads::find_all(command.names, command.scale), contenders, [&](const bench::Results& so_far) {
         if (so_far.workloads.size() == 1) command.table() << bench::heading(so_far);
         command.table() << bench::rows_of(so_far.workloads.back()) << std::flush;
       });

@@ -2,6 +2,7 @@
 
 #include "apps/bench/fixture.hpp"
 #include "apps/bench/median.hpp"
+#include "kernels/core/with_scalar.hpp"
 #include "solver/engines/factory.hpp"
 
 namespace warpsolve::bench {
@@ -103,7 +104,7 @@ Results measure(const std::vector<workloads::Workload>& workloads, const std::ve
   Card card;
   Results results{card.name(), read_bandwidth(card.memory())};
   for (const workloads::Workload& workload : workloads) {
-    results.workloads.push_back(with_scalar(workload.scalar, [&]<class T>(T /*scalar*/) {
+    results.workloads.push_back(detail::with_scalar(workload.scalar, [&]<class T>(T /*scalar*/) {
       return Contest<T>(workload, card.memory()).run(contenders, results.read_bandwidth);
     }));
     on_progress(results);

@@ -5,6 +5,7 @@
 #include "apps/bench/fixture.hpp"
 #include "apps/bench/median.hpp"
 #include "kernels/core/random.hpp"
+#include "kernels/core/with_scalar.hpp"
 
 namespace warpsolve::bench {
 namespace {
@@ -156,7 +157,7 @@ struct Cg {
 
 template <class Benchmark>
 MethodResult run_typed(const Workload& workload, Backend backend, Card& card) {
-  return with_scalar(workload.scalar, [&]<class T>(T /*scalar*/) {
+  return detail::with_scalar(workload.scalar, [&]<class T>(T /*scalar*/) {
     return Benchmark::template run<T>(workload, backend, card.memory());
   });
 }

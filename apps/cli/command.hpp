@@ -9,11 +9,12 @@
 #include <vector>
 
 #include "apps/inputs/settings.hpp"
+#include "kernels/core/with_scalar.hpp"
 
 namespace warpsolve::cli {
 
+using detail::with_scalar;
 using inputs::Settings;
-using inputs::with_scalar;
 
 enum class Exit : std::uint8_t { answer = 0, no_answer = 1, bad_input = 2, system_failure = 3 };
 

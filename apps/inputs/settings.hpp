@@ -1,7 +1,6 @@
 // The options of the programs that read files, whose content has a say in the scalar type.
 #pragma once
 
-#include <complex>
 #include <initializer_list>
 #include <string_view>
 #include <warpsolve/scalar.hpp>
@@ -31,21 +30,6 @@ const detail::Option& setup_option(std::string_view name);
 constexpr ScalarType scalar_type(bool complex, bool single) {
   if (complex) return single ? ScalarType::complex64 : ScalarType::complex128;
   return single ? ScalarType::float32 : ScalarType::float64;
-}
-
-/// Returns use(T{}).
-auto with_scalar(ScalarType type, auto use) {
-  switch (type) {
-    case ScalarType::float32:
-      return use(float{});
-    case ScalarType::float64:
-      return use(double{});
-    case ScalarType::complex64:
-      return use(std::complex<float>{});
-    case ScalarType::complex128:
-      break;
-  }
-  return use(std::complex<double>{});
 }
 
 }  // namespace warpsolve::inputs

@@ -11,6 +11,7 @@
 #include "io/file_reader.hpp"
 #include "io/numpy_writer.hpp"
 #include "kernels/core/thread_pool.hpp"
+#include "kernels/core/with_scalar.hpp"
 #include "solver/engines/factory.hpp"
 
 namespace warpsolve::service {
@@ -92,7 +93,7 @@ Registry::Entry Registry::load(const Upload& upload, FileReader file, Source sou
   Budget::Share room(source == Source::store ? alone : memory_);
   reserve(room, declared_bytes(header, scalar));
 
-  return inputs::with_scalar(scalar, [&]<class T>(T) {
+  return detail::with_scalar(scalar, [&]<class T>(T) {
     // Summing repeated entries may have left a stored matrix emptier than an upload may be.
     const CsrMatrix<T> matrix =
         file.read_matrix<T>(options.threads, source == Source::store ? max_dimension : 0);

@@ -14,6 +14,7 @@
 #include "io/numpy_writer.hpp"
 #include "io/text_cursor.hpp"
 #include "kernels/core/errors.hpp"
+#include "kernels/core/with_scalar.hpp"
 
 namespace warpsolve::service {
 namespace {
@@ -213,7 +214,7 @@ Job SolveCall::read(Body body, const Setup& matrix) {
   job_.columns = in.count();
   job_.options_key += fmt::format("{} columns from {}", in.count(), options.start_from_x ? "x0" : "zero");
   reserve_buffers(memory_, memory_.size() + bytes_needed(matrix, b, in.count(), !wants_npy_));
-  inputs::with_scalar(matrix.scalar, [&]<class T>(T) {
+  detail::with_scalar(matrix.scalar, [&]<class T>(T) {
     Arrays<T>& arrays = arrays_.emplace<Arrays<T>>();
     in.read(arrays, options, 1);
     arrays.x = std::move(arrays.start);

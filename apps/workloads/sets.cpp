@@ -107,4 +107,15 @@ Workload find(std::string_view name, double scale) {
   detail::refuse("there is no workload '{}'; choose from {}", name, names);
 }
 
+std::vector<Workload> find_all(const std::vector<std::string>& names, double scale) {
+  std::vector<Workload> chosen;
+  for (const std::string& name : names) {
+    const auto named = name == "standard" ? standard_set(scale)
+                       : name == "second" ? second_set(scale)
+                                          : std::vector{find(name, scale)};
+    chosen.insert(chosen.end(), named.begin(), named.end());
+  }
+  return chosen;
+}
+
 }  // namespace warpsolve::workloads

@@ -82,6 +82,8 @@ std::vector<Workload> standard_set(double scale = 1);
 std::vector<Workload> second_set(double scale = 1);
 /// Looks in both sets. Throws Error, listing the names, if there is no such workload.
 Workload find(std::string_view name, double scale = 1);
+/// Each name is a workload's, or `standard` or `second` for a whole set.
+std::vector<Workload> find_all(const std::vector<std::string>& names, double scale = 1);
 
 /// Rows are sorted. T need not be the workload's own scalar. `threads` 0 means one for each core.
 template <Scalar T>

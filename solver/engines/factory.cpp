@@ -5,6 +5,7 @@
 
 #include "kernels/core/canonical.hpp"
 #include "kernels/core/errors.hpp"
+#include "kernels/core/with_scalar.hpp"
 #include "solver/prepared_matrix.hpp"
 #include "solver/stopwatch.hpp"
 
@@ -61,17 +62,7 @@ std::unique_ptr<Engine> make_engine([[maybe_unused]] bool gpu, const GivenMatrix
 }
 
 auto engine_maker(ScalarType scalar) {
-  switch (scalar) {
-    case ScalarType::float32:
-      return &make_engine<float>;
-    case ScalarType::float64:
-      return &make_engine<double>;
-    case ScalarType::complex64:
-      return &make_engine<Complex<float>>;
-    case ScalarType::complex128:
-      break;
-  }
-  return &make_engine<Complex<double>>;
+  return with_scalar(scalar, []<class T>(T) { return &make_engine<NativeOf<T>>; });
 }
 
 }  // namespace

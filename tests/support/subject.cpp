@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "kernels/core/with_scalar.hpp"
+
 namespace warpsolve::testing {
 namespace {
 
@@ -94,17 +96,9 @@ class SubjectOf final : public Subject {
 };
 
 std::unique_ptr<Subject> make_subject(const CsrMatrix<Number>& a, const Configuration& configuration) {
-  switch (configuration.scalar) {
-    case ScalarType::float32:
-      return std::make_unique<SubjectOf<float>>(a, configuration);
-    case ScalarType::float64:
-      return std::make_unique<SubjectOf<double>>(a, configuration);
-    case ScalarType::complex64:
-      return std::make_unique<SubjectOf<std::complex<float>>>(a, configuration);
-    case ScalarType::complex128:
-      break;
-  }
-  return std::make_unique<SubjectOf<Number>>(a, configuration);
+  return detail::with_scalar(configuration.scalar, [&]<class T>(T) -> std::unique_ptr<Subject> {
+    return std::make_unique<SubjectOf<T>>(a, configuration);
+  });
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 
 #include "apps/bench/assembly/rivals.hpp"
 #include "apps/bench/median.hpp"
+#include "apps/bench/span.hpp"
 #include "solver/stopwatch.hpp"
 
 namespace warpsolve::bench::assembly {
@@ -16,11 +17,6 @@ namespace {
 
 namespace cuda = detail::cuda;
 using Work = std::function<void()>;
-
-template <class U>
-DeviceSpan<U> span(const Buffer<U>& buffer) {
-  return {buffer.data(), static_cast<std::size_t>(buffer.size())};
-}
 
 /// By the host's clock, from an idle stream to an idle stream. `prepare` is not timed.
 double seconds_of(Allocator& memory, const Work& work, const Work& prepare = [] {}) {

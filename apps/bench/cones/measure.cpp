@@ -8,6 +8,7 @@
 
 #include "apps/bench/cones/thread_per_cone.hpp"
 #include "apps/bench/median.hpp"
+#include "apps/bench/span.hpp"
 #include "kernels/core/arithmetic.hpp"
 #include "solver/stopwatch.hpp"
 
@@ -127,11 +128,6 @@ class Contest {
   }
 
  private:
-  template <class U>
-  static DeviceSpan<U> span(const cuda::Buffer<U>& buffer) {
-    return {buffer.data(), static_cast<std::size_t>(buffer.size())};
-  }
-
   static void require_agreement(const char* name, const std::vector<T>& given,
                                 const std::vector<T>& expected) {
     double apart = 0;

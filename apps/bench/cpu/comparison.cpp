@@ -12,6 +12,7 @@
 #include "apps/bench/cpu/eigen_loop.hpp"
 #include "apps/bench/median.hpp"
 #include "kernels/core/arithmetic.hpp"
+#include "kernels/core/with_scalar.hpp"
 #include "solver/engines/factory.hpp"
 
 namespace warpsolve::bench {
@@ -90,17 +91,8 @@ Comparison compare_as(const workloads::Workload& workload, const Conditions& con
 }  // namespace
 
 Comparison compare(const workloads::Workload& workload, const Conditions& conditions) {
-  switch (workload.scalar) {
-    case ScalarType::float32:
-      return compare_as<float>(workload, conditions);
-    case ScalarType::float64:
-      return compare_as<double>(workload, conditions);
-    case ScalarType::complex64:
-      return compare_as<std::complex<float>>(workload, conditions);
-    case ScalarType::complex128:
-      break;
-  }
-  return compare_as<std::complex<double>>(workload, conditions);
+  return detail::with_scalar(workload.scalar,
+                             [&]<class T>(T) { return compare_as<T>(workload, conditions); });
 }
 
 }  // namespace warpsolve::bench

@@ -11,8 +11,7 @@ namespace warpsolve::bench {
 namespace {
 
 struct Request {
-  std::vector<std::string> names;
-  bool second_set = false;
+  std::vector<std::string> names{"standard"};
   double scale = 1;
   std::optional<double> fit;
   bool json = false;
@@ -22,9 +21,7 @@ struct Request {
 void describe(CLI::App& app, Request& request) {
   Conditions& conditions = request.conditions;
   app.option_defaults()->always_capture_default();
-  auto* names = app.add_option("workloads", request.names, "Workloads to run; by default the standard eight")
-                    ->default_str("");
-  app.add_flag("--second-set", request.second_set, "Run the second set instead")->excludes(names);
+  app.add_option("workloads", request.names, "Workloads by name, or the sets standard and second");
   app.add_option("--scale", request.scale, "Multiply every workload's entries by about this");
   app.add_option("--fit", request.fit, "Shrink larger workloads to about this many entries, such as 2e7")
       ->check(CLI::Range(1.0, 1e18));
@@ -39,16 +36,11 @@ void describe(CLI::App& app, Request& request) {
 }
 
 std::vector<workloads::Workload> chosen_workloads(const Request& request) {
-  std::vector<std::string> names = request.names;
-  if (names.empty()) {
-    for (const auto& workload : request.second_set ? workloads::second_set() : workloads::standard_set())
-      names.push_back(workload.name);
-  }
-  std::vector<workloads::Workload> chosen;
-  for (const std::string& name : names) {
-    const double entries = workloads::shape_of(workloads::find(name).family).expected_entries;
-    chosen.push_back(
-        workloads::find(name, request.fit ? std::min(request.scale, *request.fit / entries) : request.scale));
+  std::vector<workloads::Workload> chosen = workloads::find_all(request.names);
+  for (workloads::Workload& workload : chosen) {
+    const double entries = workloads::shape_of(workload.family).expected_entries;
+    workload = workloads::find(workload.name,
+                               request.fit ? std::min(request.scale, *request.fit / entries) : request.scale);
   }
   return chosen;
 }
