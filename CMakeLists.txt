@@ -9,6 +9,7 @@ set(WARPSOLVE_SANITIZE "" CACHE STRING "Sanitizers for host code, for example ad
 option(WARPSOLVE_BUILD_APPS "Build the command line and the benchmark" ${PROJECT_IS_TOP_LEVEL})
 option(WARPSOLVE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(WARPSOLVE_BUILD_PYTHON "Build the Python module, for the interpreter Python_EXECUTABLE" OFF)
+option(WARPSOLVE_NATIVE "Build only the kernels that this machine's processor and GPUs can run" OFF)
 option(WARPSOLVE_WERROR "Treat compiler warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -18,12 +19,14 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
+if(WARPSOLVE_NATIVE)
+  include(cmake/machine.cmake)
+endif()
 include(cmake/cuda.cmake)
 include(cmake/mpi.cmake)
-include(cmake/compiler.cmake)
-
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
+include(cmake/compiler.cmake)
 
 add_subdirectory(kernels)
 add_subdirectory(io)

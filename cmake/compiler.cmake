@@ -12,6 +12,9 @@ function(warpsolve_configure target)
   target_compile_definitions(${target} PRIVATE WARPSOLVE_HAS_CUDA=$<BOOL:${WARPSOLVE_HAS_CUDA}>)
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:C,CXX>:${warnings}>"
                                            "$<$<COMPILE_LANGUAGE:CUDA>:${nvcc_flags}>")
+  if(WARPSOLVE_NATIVE)
+    target_compile_definitions(${target} PRIVATE WARPSOLVE_ONLY_SIMD=${native_simd})
+  endif()
   # A parent project that chose no build type would otherwise get unoptimised kernels.
   target_compile_options(${target} BEFORE PRIVATE "$<$<CONFIG:>:-O3;-DNDEBUG>")
   if(WARPSOLVE_SANITIZE)
@@ -20,7 +23,7 @@ function(warpsolve_configure target)
     target_link_options(${target} PUBLIC -fsanitize=${WARPSOLVE_SANITIZE})
   endif()
   get_target_property(type ${target} TYPE)
-  if(WARPSOLVE_BUILD_TESTS AND type STREQUAL STATIC_LIBRARY)
+  if(WARPSOLVE_NATIVE AND NOT target MATCHES "headers" AND type MATCHES "STATIC_LIBRARY|OBJECT_LIBRARY")
     cmake_language(EVAL CODE "cmake_language(DEFER CALL warpsolve_precompile ${target})")
   endif()
 endfunction()
@@ -42,14 +45,16 @@ function(warpsolve_precompile target)
   endforeach()
 endfunction()
 
-# Precompiled headers, for development. Builds without the tests still show a missing include.
-if(WARPSOLVE_BUILD_TESTS)
-  set(CMAKE_PCH_WARN_INVALID OFF)  # The headers are then just read again.
-  set(empty_source ${PROJECT_BINARY_DIR}/empty.cpp)
-  file(CONFIGURE OUTPUT ${empty_source} CONTENT "")
-  set(standard_headers <algorithm> <chrono> <complex> <filesystem> <functional> <memory> <optional> <span> <stop_token>
-                       <variant> <vector>)
+set(CMAKE_PCH_WARN_INVALID OFF)  # The headers are then just read again.
+set(empty_source ${PROJECT_BINARY_DIR}/empty.cpp)
+file(CONFIGURE OUTPUT ${empty_source} CONTENT "")
+set(standard_headers <algorithm> <chrono> <complex> <filesystem> <functional> <memory> <optional> <span> <stop_token>
+                     <variant> <vector>)
+# Precompiled headers shorten a first build. Other builds do without, so that ccache can share their objects and
+# a missing include shows.
+if(WARPSOLVE_NATIVE)
   add_library(standard_headers OBJECT ${empty_source})
   warpsolve_configure(standard_headers)
-  target_precompile_headers(standard_headers PRIVATE ${standard_headers})
+  target_precompile_headers(standard_headers PRIVATE <fmt/format.h> ${standard_headers})
+  target_link_libraries(standard_headers PRIVATE fmt::fmt)
 endif()

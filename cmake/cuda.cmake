@@ -1,7 +1,9 @@
 # Decides whether the GPU back ends are built (WARPSOLVE_HAS_CUDA), and for which cards.
 set(WARPSOLVE_HAS_CUDA OFF)
 set(oldest_cuda 12.4)  # The first with cusparseSpMV_preprocess.
-if(WARPSOLVE_CUDA STREQUAL "AUTO")
+if(WARPSOLVE_CUDA STREQUAL "AUTO" AND WARPSOLVE_NATIVE AND NOT native_gpus)
+  # Nothing here could run them.
+elseif(WARPSOLVE_CUDA STREQUAL "AUTO")
   find_program(WARPSOLVE_NVCC NAMES $ENV{CUDACXX} nvcc PATHS /usr/local/cuda/bin)
   if(NOT CMAKE_CUDA_COMPILER AND WARPSOLVE_NVCC)
     execute_process(COMMAND ${WARPSOLVE_NVCC} --version OUTPUT_VARIABLE nvcc_banner)
@@ -23,11 +25,34 @@ if(NOT WARPSOLVE_HAS_CUDA)
   return()
 endif()
 
+find_program(WARPSOLVE_NVCC NAMES ${CMAKE_CUDA_COMPILER} $ENV{CUDACXX} nvcc PATHS /usr/local/cuda/bin)
+execute_process(COMMAND ${WARPSOLVE_NVCC} --list-gpu-code OUTPUT_VARIABLE known_gpus ERROR_QUIET)
+# A parent project's choice may be nvcc's default, of cards that are too old.
+set(asked_for ${CMAKE_CUDA_ARCHITECTURES})
+if(NOT asked_for)
+  set(asked_for $ENV{CUDAARCHS})
+endif()
+list(FILTER asked_for EXCLUDE REGEX "^([0-6][0-9]|7[0-2])(-.*)?$")
 if(WARPSOLVE_CUDA_ARCHITECTURES)
   set(CMAKE_CUDA_ARCHITECTURES ${WARPSOLVE_CUDA_ARCHITECTURES})
+elseif(asked_for)
+  set(CMAKE_CUDA_ARCHITECTURES ${asked_for})
+elseif(native_gpus)
+  # A card that is newer than nvcc compiles PTX at first use.
+  set(CMAKE_CUDA_ARCHITECTURES "")
+  foreach(card IN LISTS native_gpus)
+    if(known_gpus MATCHES "sm_${card}\n" OR card LESS_EQUAL 90)
+      list(APPEND CMAKE_CUDA_ARCHITECTURES ${card}-real)
+    else()
+      list(APPEND CMAKE_CUDA_ARCHITECTURES 90-virtual)
+    endif()
+  endforeach()
 else()
-  # Machine code for 8.0 also runs on 8.6 and 8.9. Cards after 9.0 compile its PTX at first use.
+  # Machine code also runs on later cards of the same major version. Any others compile 9.0's PTX at first use.
   set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)
+  if(known_gpus MATCHES "sm_120\n")
+    list(APPEND CMAKE_CUDA_ARCHITECTURES 100-real 120-real)
+  endif()
 endif()
 enable_language(CUDA)
 # CMake up to 3.25.1 does not know that nvcc has C++20.

@@ -8,7 +8,10 @@ list(TRANSFORM public_folders PREPEND ${PROJECT_SOURCE_DIR}/)
 function(warpsolve_share target file_name exported_name)
   set(exports ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/exports.map)
   warpsolve_configure(${target})
-  target_link_options(${target} PRIVATE LINKER:--version-script=${exports},-Bsymbolic-functions,-z,defs)
+  target_link_options(${target} PRIVATE LINKER:--version-script=${exports},-Bsymbolic-functions)
+  if(NOT WARPSOLVE_SANITIZE)  # Clang leaves a sanitizer's symbols to the program.
+    target_link_options(${target} PRIVATE LINKER:-z,defs)
+  endif()
   # The C++ structures may grow in a minor release.
   set_target_properties(${target} PROPERTIES
     OUTPUT_NAME ${file_name} EXPORT_NAME ${exported_name} LINKER_LANGUAGE CXX LINK_DEPENDS ${exports}

@@ -1,7 +1,7 @@
 // Turns one block of lines into entries. Blocks are independent, so threads share nothing here.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 
@@ -80,7 +80,7 @@ class EntryParser {
 
   T parse_value(TextCursor& cursor) const {
     if (header_.field == Field::pattern) return T{1};
-    if (header_.field == Field::integer) return T{static_cast<Real>(cursor.integer("value"))};
+    if (header_.field == Field::integer) return T{cursor.whole_number<Real>()};
     const auto real = cursor.real<Real>();
     if constexpr (is_complex<T>) {
       if (header_.field == Field::complex) return {real, cursor.real<Real>()};

@@ -1,6 +1,7 @@
 #include "io/file_reader.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 #include <variant>
 #include <warpsolve/files.hpp>
@@ -19,6 +20,20 @@ namespace detail {
 namespace {
 
 Infinities infinities_for(Role role) { return role == Role::bounds ? Infinities::read : Infinities::refused; }
+
+/// Beyond the rounding of a product such as B B^H.
+template <class T>
+std::optional<std::int64_t> first_complex_diagonal(const CsrMatrix<T>& matrix) {
+  for (std::int64_t row = 0; row < matrix.rows; ++row) {
+    for (std::int64_t k = matrix.offsets[row]; k < matrix.offsets[row + 1]; ++k) {
+      const T value = matrix.values[k];
+      if (matrix.columns[k] == row &&
+          std::abs(std::imag(value)) > 16 * epsilon<T> * std::abs(std::real(value)))
+        return row;
+    }
+  }
+  return std::nullopt;
+}
 
 }  // namespace
 
@@ -39,13 +54,15 @@ struct FileReader::Body {
   }
 };
 
-FileReader::FileReader(const std::filesystem::path& path, Role role) {
-  reporting_memory_errors("opening a file", [&] { open(std::make_unique<InputFile>(path), role); });
+FileReader::FileReader(const std::filesystem::path& path, Role role, std::int64_t most_rows) {
+  reporting_memory_errors("opening a file",
+                          [&] { open(std::make_unique<InputFile>(path), role, most_rows); });
 }
 
-FileReader::FileReader(std::string name, std::string_view content, Role role, std::int64_t most_bytes) {
+FileReader::FileReader(std::string name, std::string_view content, Role role, std::int64_t most_bytes,
+                       std::int64_t most_rows) {
   reporting_memory_errors("opening a file", [&] {
-    open(std::make_unique<InputFile>(std::move(name), content, most_bytes), role);
+    open(std::make_unique<InputFile>(std::move(name), content, most_bytes), role, most_rows);
   });
 }
 
@@ -61,7 +78,7 @@ FileReader::~FileReader() = default;
 FileReader::FileReader(FileReader&&) noexcept = default;
 FileReader& FileReader::operator=(FileReader&&) noexcept = default;
 
-void FileReader::open(std::unique_ptr<InputFile> file, Role role) {
+void FileReader::open(std::unique_ptr<InputFile> file, Role role, std::int64_t most_rows) {
   name_ = file->name();
   infinities_ = infinities_for(role);
   body_ = std::make_unique<Body>();
@@ -71,7 +88,10 @@ void FileReader::open(std::unique_ptr<InputFile> file, Role role) {
   } else if (kind == FileKind::npz) {
     header_ = body_->file.emplace<NpzFile>(std::move(file)).header();
   } else if (kind == FileKind::table && role != Role::matrix) {
-    header_ = body_->file.emplace<Table>(read_table(LineSource(std::move(file)), infinities_)).header;
+    const Table& table = body_->file.emplace<Table>(
+        read_table(LineSource(std::move(file)), infinities_, std::max<std::int64_t>(most_rows, 1)));
+    header_ = table.header;
+    warnings_ = table.warnings;
   } else {
     header_ = read_market_header(body_->file.emplace<LineSource>(std::move(file)));
   }
@@ -125,7 +145,15 @@ auto FileReader::read_body(int threads, auto arrange) {
 template <Scalar T>
 CsrMatrix<T> FileReader::read_matrix(int threads, std::int64_t expected_length) {
   check_emptiness(expected_length);
-  return read_body<T>(threads, arrange_matrix<T>);
+  CsrMatrix<T> matrix = read_body<T>(threads, arrange_matrix<T>);
+  if (const auto row =
+          header_.symmetry == Symmetry::hermitian ? first_complex_diagonal(matrix) : std::nullopt) {
+    warnings_.push_back(
+        fmt::format("{} is declared hermitian, but its diagonal is complex in row {}, and is kept "
+                    "as written: should it say symmetric?",
+                    name_, *row + 1));
+  }
+  return matrix;
 }
 
 template <Scalar T>

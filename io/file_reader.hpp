@@ -26,11 +26,13 @@ enum class Role : std::uint8_t {
 /// type. Call one of the read functions, once.
 class FileReader {
  public:
-  /// "-" is standard input.
-  explicit FileReader(const std::filesystem::path& path, Role role = Role::vectors);
+  /// "-" is standard input. Plain columns declare no length, so are refused as soon as they pass `most_rows`.
+  explicit FileReader(const std::filesystem::path& path, Role role = Role::vectors,
+                      std::int64_t most_rows = max_dimension);
   /// Of a file in memory, which must outlive this. `name` is for messages. This and the read functions throw
   /// TooLarge if it unpacks to more than `most_bytes`.
-  FileReader(std::string name, std::string_view content, Role role, std::int64_t most_bytes = any_size);
+  FileReader(std::string name, std::string_view content, Role role, std::int64_t most_bytes = any_size,
+             std::int64_t most_rows = max_dimension);
   /// Of numbers that came in some other format.
   FileReader(std::string name, Table numbers, Role role);
   ~FileReader();
@@ -40,6 +42,8 @@ class FileReader {
   [[nodiscard]] const FileHeader& header() const { return header_; }
   /// The file as messages name it.
   [[nodiscard]] const std::string& name() const { return name_; }
+  /// What is odd in the file, as far as it has been read.
+  [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
 
   /// A length up to `expected_length`, which the caller has from a matrix already read, is exempt from the
   /// limit on mostly empty files.
@@ -57,7 +61,7 @@ class FileReader {
  private:
   struct Body;
 
-  void open(std::unique_ptr<InputFile> file, Role role);
+  void open(std::unique_ptr<InputFile> file, Role role, std::int64_t most_rows);
   template <Scalar T>
   auto read_body(int threads, auto arrange);
   void check_empty_columns() const;
@@ -66,6 +70,7 @@ class FileReader {
   std::string name_;
   std::unique_ptr<Body> body_;
   FileHeader header_;
+  std::vector<std::string> warnings_;
   Infinities infinities_ = Infinities::refused;
 };
 

@@ -98,7 +98,7 @@ void write_sparse(const fs::path& path, const CsrMatrix<T>& matrix, const WriteO
     }
     OutputFile file(path);
     kind == FileKind::npz ? write_npz(file, matrix, options)
-                          : write_passage(file, market_coordinates(matrix), options.threads);
+                          : write_content(file, market_coordinates(matrix), options.threads);
     file.commit();
   });
 }
@@ -111,9 +111,9 @@ void write_dense(const fs::path& path, const DenseView<T>& array, const WriteOpt
     OutputFile file(path);
     const char delimiter = has_extension(path, ".csv") || has_extension(path, ".csv.gz") ? ',' : ' ';
     if (kind == FileKind::npz) write_npz(file, without_zeros(array), options);
-    if (kind == FileKind::npy) write_passage(file, npy_array(array, options.fortran_order), options.threads);
-    if (kind == FileKind::table) write_passage(file, text_table(array, delimiter), options.threads);
-    if (kind == FileKind::matrix_market) write_passage(file, market_array(array), options.threads);
+    if (kind == FileKind::npy) write_content(file, npy_array(array, options.fortran_order), options.threads);
+    if (kind == FileKind::table) write_content(file, text_table(array, delimiter), options.threads);
+    if (kind == FileKind::matrix_market) write_content(file, market_array(array), options.threads);
     file.commit();
   });
 }

@@ -24,6 +24,9 @@ inline constexpr std::int64_t dimension_per_entry = 64;
 /// free_dimension elements, needs an entry for each.
 inline constexpr std::int64_t free_vectors = 1 << 16;
 
+/// Plain columns begin within so many lines that have content.
+inline constexpr std::size_t table_opening_lines = 64;
+
 /// Entries past the declared number are counted for the message, but no further than this.
 inline constexpr std::int64_t surplus_entries_counted = 1 << 22;
 

@@ -15,10 +15,14 @@ std::string_view to_string(Object object) { return object == Object::matrix ? "m
 
 constexpr std::string_view example_banner = "'%%MatrixMarket matrix coordinate real general'";
 
-/// Other programs write these two for the standard's fields.
+constexpr std::string_view on_tables =
+    ". If this is a dense matrix as CSV or plain columns, 'warpsolve convert A.csv A.npy' makes a matrix of "
+    "it";
+
+/// Other programs write these for the standard's fields.
 std::string standard_spelling(std::string_view word) {
   std::string lower = lower_case(word);
-  if (lower == "double") return "real";
+  if (lower == "double" || lower == "float") return "real";
   if (lower == "unsigned-integer") return "integer";
   return lower;
 }
@@ -49,6 +53,19 @@ void check_combination(const FileHeader& header, const TextCursor& cursor) {
   }
 }
 
+/// AmgX marks in a comment that a file holds more than its entries, or counts them otherwise.
+void check_no_amgx_extension(TextCursor line) {
+  if (line.rest().empty()) return;
+  if (const std::string first = lower_case(line.word()); first != "%%amgx" && first != "%%nvamg") return;
+  for (std::string_view word = line.word(); !word.empty(); word = line.word()) {
+    if (word == "1" || word == "sorted") continue;
+    line.fail(
+        fmt::format("AmgX's extension %%AMGX {} is not read: save the matrix and the right-hand side as "
+                    "two standard Matrix Market files",
+                    excerpt(word)));
+  }
+}
+
 FileHeader parse_banner(TextCursor& cursor) {
   std::string_view first = cursor.word();
   while (first.empty()) {
@@ -57,8 +74,8 @@ FileHeader parse_banner(TextCursor& cursor) {
     first = cursor.word();
   }
   if (const std::string lower = lower_case(first); lower != "%%matrixmarket" && lower != "%matrixmarket") {
-    cursor.fail(fmt::format("expected a banner such as {}, or a .npy or .npz file, not {}", example_banner,
-                            excerpt(first)));
+    cursor.fail(fmt::format("expected a banner such as {}, or a .npy or .npz file, not {}{}", example_banner,
+                            excerpt(first), first.starts_with('%') ? "" : on_tables));
   }
   FileHeader header;
   header.vector_object = read_choice(cursor, "object", Object::vector) == Object::vector;
@@ -69,6 +86,7 @@ FileHeader parse_banner(TextCursor& cursor) {
     cursor.fail(fmt::format("the banner has an extra word, {}", excerpt(cursor.word())));
   check_combination(header, cursor);
   cursor.next_line();
+  check_no_amgx_extension(cursor);
   return header;
 }
 

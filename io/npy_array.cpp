@@ -99,7 +99,7 @@ FileHeader NpyArray::describe_dense() const {
   return dense;
 }
 
-bool NpyArray::take(std::string& bytes, std::size_t kept_bytes_each) {
+bool NpyArray::take(std::string& bytes, std::size_t kept_bytes_each, const Padding& is_padding) {
   const std::int64_t elements = header_.elements();
   if (taken_ == elements) {
     // Reading past the end also makes gzip check its sum.
@@ -116,6 +116,10 @@ bool NpyArray::take(std::string& bytes, std::size_t kept_bytes_each) {
     refuse("{} ends after {} of its {} elements, so it has been cut off", name(),
            taken_ + found / header_.dtype.bytes, elements);
   }
+  for (std::int64_t k = 0; is_padding && k < count; ++k) {
+    if (is_padding(taken_ + k))
+      std::fill_n(bytes.data() + k * header_.dtype.bytes, header_.dtype.bytes, '\0');
+  }
   taken_ += count;
   if (header_.dtype.big_endian && !is_text(header_.dtype)) {
     const std::size_t width = part_bytes(header_.dtype);
@@ -128,10 +132,10 @@ bool NpyArray::take(std::string& bytes, std::size_t kept_bytes_each) {
 static_assert(entries_before_memory_check % run_elements == 0);
 
 template <Scalar T>
-std::vector<T> NpyArray::read_values(Infinities infinities) {
+std::vector<T> NpyArray::read_values(Infinities infinities, const Padding& is_padding) {
   ValueCollector<T> values(name(), header_.elements(), header_.dtype.kind == 'c', infinities);
   std::vector<double> parts;
-  for (std::string bytes; take(bytes, sizeof(T));) {
+  for (std::string bytes; take(bytes, sizeof(T), is_padding);) {
     widen_parts(header_.dtype, bytes, parts);
     values.add(parts);
   }
@@ -139,12 +143,12 @@ std::vector<T> NpyArray::read_values(Infinities infinities) {
 }
 
 template <class Index>
-std::vector<Index> NpyArray::read_indices(std::int64_t least, std::int64_t most) {
+std::vector<Index> NpyArray::read_indices(std::int64_t least, std::int64_t most, const Padding& is_padding) {
   const Dtype& dtype = header_.dtype;
   if (dtype.kind != 'i' && dtype.kind != 'u') refuse("{} must hold integers, not {}", name(), dtype.name());
   std::vector<Index> all;
   std::vector<std::int64_t> run;
-  for (std::string bytes; take(bytes, sizeof(Index));) {
+  for (std::string bytes; take(bytes, sizeof(Index), is_padding);) {
     widen_integers(dtype, bytes, run);
     // A uint64 past the signed range has turned negative.
     const std::int64_t floor = dtype.kind == 'u' ? std::max<std::int64_t>(least, 0) : least;
@@ -167,9 +171,9 @@ std::string NpyArray::read_text() {
   return text;
 }
 
-template std::vector<std::int32_t> NpyArray::read_indices(std::int64_t, std::int64_t);
-template std::vector<std::int64_t> NpyArray::read_indices(std::int64_t, std::int64_t);
-#define WARPSOLVE_INSTANTIATE(T) template std::vector<T> NpyArray::read_values(Infinities);
+template std::vector<std::int32_t> NpyArray::read_indices(std::int64_t, std::int64_t, const Padding&);
+template std::vector<std::int64_t> NpyArray::read_indices(std::int64_t, std::int64_t, const Padding&);
+#define WARPSOLVE_INSTANTIATE(T) template std::vector<T> NpyArray::read_values(Infinities, const Padding&);
 WARPSOLVE_FOR_EACH_SCALAR(WARPSOLVE_INSTANTIATE)
 
 }  // namespace warpsolve::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -23,18 +24,21 @@ class NpyArray {
   /// Of a file that is this array. Refuses more than two dimensions.
   [[nodiscard]] FileHeader describe_dense() const;
 
+  /// Says which elements, as they are stored, are only padding. Those may hold anything, and are read as 0.
+  using Padding = std::function<bool(std::int64_t)>;
+
   /// Complex data needs a complex T.
   template <Scalar T>
-  std::vector<T> read_values(Infinities infinities);
+  std::vector<T> read_values(Infinities infinities, const Padding& is_padding = {});
   /// Refuses any but whole numbers from `least` to `most`. Index is std::int32_t or std::int64_t.
   template <class Index>
-  std::vector<Index> read_indices(std::int64_t least, std::int64_t most);
+  std::vector<Index> read_indices(std::int64_t least, std::int64_t most, const Padding& is_padding = {});
   /// Leaves out zero bytes, which makes ASCII of NumPy's wide strings.
   std::string read_text();
 
  private:
   /// Gives the next run of elements, in this machine's byte order. Returns false at the end.
-  bool take(std::string& bytes, std::size_t kept_bytes_each);
+  bool take(std::string& bytes, std::size_t kept_bytes_each, const Padding& is_padding = {});
 
   std::unique_ptr<ByteSource> source_;
   NpyHeader header_;

@@ -52,14 +52,13 @@ void split_blocks(Entries<T>& entries, const NpyHeader& data) {
   });
 }
 
-/// Leaves out zeros and what overhangs the matrix, as SciPy's tocsr() does.
+/// Leaves out zeros, the padding among them, as SciPy's tocsr() does.
 template <class T>
-void place_diagonals(Entries<T>& entries, const Offsets& diagonals, const NpyHeader& data,
-                     const FileHeader& header) {
+void place_diagonals(Entries<T>& entries, const Offsets& diagonals, const NpyHeader& data) {
   for_each_element(data, [&](std::int64_t k, const auto& index) {
     const std::int64_t column = index[1];
     const std::int64_t row = column - diagonals[index[0]];
-    if (row < 0 || row >= header.rows || column >= header.cols || entries.values[k] == T{0}) return;
+    if (entries.values[k] == T{0}) return;
     entries.values[entries.rows.size()] = entries.values[k];
     entries.rows.push_back(static_cast<std::int32_t>(row));
     entries.columns.push_back(static_cast<std::int32_t>(column));
@@ -118,6 +117,11 @@ void NpzFile::open_dense() {
     header_ = data_.emplace(open_member(archive_, members_[0])).describe_dense();
     return;
   }
+  const auto is_workbook = [](const ZipMember& member) {
+    return member.name.starts_with("xl/") || member.name == "content.xml";
+  };
+  if (std::ranges::any_of(members_, is_workbook))
+    refuse("{} is a spreadsheet's workbook, such as Excel's .xlsx: save the sheet as CSV", archive_->name());
   constexpr std::size_t most_listed = 5;
   std::string list = members_.empty() ? "nothing" : "";
   for (std::size_t k = 0; k < std::min(members_.size(), most_listed + 1); ++k) {
@@ -163,8 +167,9 @@ void NpzFile::open_indices() {
   } else if (header_.format != Format::coo) {
     outer_ = open("indptr", {outer_extent + 1});
     inner_ = open("indices", {count});
-  } else if (header_.rows == 1 && find("coords") != nullptr) {
-    inner_ = open("coords", {1, count});
+  } else if (find("coords") != nullptr) {
+    inner_ = open("coords", {open("shape").header().elements(), count});
+    inner_extent_ = std::max(header_.rows, header_.cols);
   } else {
     outer_ = open("row", {count});
     inner_ = open("col", {count});
@@ -178,11 +183,39 @@ std::vector<std::int64_t> NpzFile::read_offsets() {
     refuse("{}: element {} is {}, less than the one before it", outer_->name(), fall - offsets.begin(),
            *fall);
   }
-  if (offsets.front() != 0 || offsets.back() != count) {
+  if (offsets.front() != 0 || (header_.format == Format::bsr && offsets.back() != count)) {
     refuse("{} runs from {} to {}, but must run from 0 to {}, the length of the data", outer_->name(),
            offsets.front(), offsets.back(), count);
   }
   return offsets;
+}
+
+/// SciPy's arrays may have room to spare at their ends, and its diagonals overhang the matrix.
+NpyArray::Padding NpzFile::padding(const Offsets& offsets) const {
+  const NpyHeader& data = data_->header();
+  if (header_.format == Format::dia) {
+    return [&](std::int64_t k) {
+      const std::int64_t column = data.fortran_order ? k / data.shape[0] : k % data.shape[1];
+      const std::int64_t row = column - offsets[data.fortran_order ? k % data.shape[0] : k / data.shape[1]];
+      return row < 0 || row >= header_.rows || column >= header_.cols;
+    };
+  }
+  if (!is_one_of({Format::csr, Format::csc}) || offsets.back() == data.shape[0]) return {};
+  return [used = offsets.back()](std::int64_t k) { return k >= used; };
+}
+
+/// `columns` comes as the array `coords`, whose rows are the axes.
+void NpzFile::split_coordinates(Indices& rows, Indices& columns) const {
+  const NpyHeader& coords = inner_->header();
+  const Indices both = std::exchange(columns, Indices(header_.entries));
+  rows.resize(header_.entries);
+  for_each_element(coords, [&](std::int64_t k, const auto& index) {
+    const bool is_row = index[0] + 1 < coords.shape[0];
+    const std::int64_t extent = is_row ? header_.rows : header_.cols;
+    if (both[k] >= extent)
+      refuse("{}: element {} is {}, but must be from 0 to {}", inner_->name(), k, both[k], extent - 1);
+    (is_row ? rows : columns)[index[1]] = both[k];
+  });
 }
 
 template <Scalar T>
@@ -197,18 +230,23 @@ Entries<T> NpzFile::read_entries(Infinities infinities, ThreadPool& pool) {
   if (header_.format == Format::dia)
     offsets = outer_->read_indices<std::int64_t>(-max_dimension, max_dimension);
 
+  const NpyArray::Padding is_padding = padding(offsets);
   pool.run(3, [&](int task) {
-    if (task == 0) entries.values = data_->read_values<T>(infinities);
-    if (task == 1 && inner_) entries.columns = inner_->read_indices<std::int32_t>(0, inner_extent_ - 1);
-    if (task == 2 && header_.format == Format::coo) {
-      entries.rows =
-          outer_ ? outer_->read_indices<std::int32_t>(0, header_.rows - 1) : Indices(header_.entries);
-    }
+    if (task == 0) entries.values = data_->read_values<T>(infinities, is_padding);
+    if (task == 1 && inner_)
+      entries.columns = inner_->read_indices<std::int32_t>(0, inner_extent_ - 1, is_padding);
+    if (task == 2 && header_.format == Format::coo && outer_)
+      entries.rows = outer_->read_indices<std::int32_t>(0, header_.rows - 1);
   });
+  if (header_.format == Format::coo && !outer_) split_coordinates(entries.rows, entries.columns);
+  if (is_one_of({Format::csr, Format::csc})) {
+    entries.values.resize(offsets.back());
+    entries.columns.resize(offsets.back());
+  }
   if (is_one_of({Format::csc, Format::bsr})) entries.rows = expand(offsets);
   if (header_.format == Format::csc) std::swap(entries.rows, entries.columns);
   if (header_.format == Format::bsr) split_blocks(entries, data_->header());
-  if (header_.format == Format::dia) place_diagonals(entries, offsets, data_->header(), header_);
+  if (header_.format == Format::dia) place_diagonals(entries, offsets, data_->header());
   if (header_.format == Format::csr) entries.offsets = std::move(offsets);
   return entries;
 }

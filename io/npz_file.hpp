@@ -35,13 +35,15 @@ class NpzFile {
 
   [[nodiscard]] bool is_one_of(std::initializer_list<Format> formats) const;
   std::vector<std::int64_t> read_offsets();
+  [[nodiscard]] NpyArray::Padding padding(const std::vector<std::int64_t>& offsets) const;
+  void split_coordinates(std::vector<std::int32_t>& rows, std::vector<std::int32_t>& columns) const;
 
   std::shared_ptr<InputFile> archive_;
   std::vector<ZipMember> members_;
   FileHeader header_;
   std::optional<NpyArray> data_;
   std::optional<NpyArray> outer_;  // indptr, row or offsets.
-  std::optional<NpyArray> inner_;  // indices or col.
+  std::optional<NpyArray> inner_;  // indices, col or coords.
   std::int64_t inner_extent_ = 0;
 };
 

@@ -15,7 +15,7 @@ namespace {
 
 /// `elements_from(first)` gives a function that returns the elements in turn, from that one on.
 template <class Stored>
-Passage array_of(std::vector<std::int64_t> shape, bool fortran_order, auto elements_from) {
+FileContent array_of(std::vector<std::int64_t> shape, bool fortran_order, auto elements_from) {
   const char kind = std::is_integral_v<Stored> ? 'i' : std::is_floating_point_v<Stored> ? 'f' : 'c';
   const NpyHeader header{{kind, sizeof(Stored)}, std::move(shape), fortran_order};
   return {header.encoded(), header.elements(),
@@ -48,7 +48,7 @@ auto rows_in_turn(const std::vector<std::int64_t>& offsets) {
 }
 
 /// SciPy gives both index arrays one type, the narrowest that serves.
-Passage indices_of(std::int64_t count, std::int64_t nnz, auto elements_from) {
+FileContent indices_of(std::int64_t count, std::int64_t nnz, auto elements_from) {
   return nnz <= std::numeric_limits<std::int32_t>::max()
              ? array_of<std::int32_t>({count}, false, elements_from)
              : array_of<std::int64_t>({count}, false, elements_from);
@@ -57,7 +57,7 @@ Passage indices_of(std::int64_t count, std::int64_t nnz, auto elements_from) {
 }  // namespace
 
 template <Scalar T>
-Passage npy_array(const DenseView<T>& array, bool fortran_order) {
+FileContent npy_array(const DenseView<T>& array, bool fortran_order) {
   if (array.cols == 1) return array_of<T>({array.rows}, false, in_turn(array.values.data()));
   if (fortran_order) return array_of<T>({array.rows, array.cols}, true, in_turn(array.values.data()));
   return array_of<T>({array.rows, array.cols}, false, [array](std::int64_t first) {
@@ -92,8 +92,8 @@ void write_npz(OutputFile& file, const CsrMatrix<T>& matrix, const WriteOptions&
   archive.finish();
 }
 
-#define WARPSOLVE_INSTANTIATE(T)                         \
-  template Passage npy_array(const DenseView<T>&, bool); \
+#define WARPSOLVE_INSTANTIATE(T)                             \
+  template FileContent npy_array(const DenseView<T>&, bool); \
   template void write_npz(OutputFile&, const CsrMatrix<T>&, const WriteOptions&);
 WARPSOLVE_FOR_EACH_SCALAR(WARPSOLVE_INSTANTIATE)
 

@@ -1,13 +1,13 @@
 #pragma once
 
+#include "io/file_content.hpp"
 #include "io/file_writer.hpp"
-#include "io/passage.hpp"
 
 namespace warpsolve::detail {
 
 /// A .npy file, with one dimension if there is one column. It refers to the array's values.
 template <Scalar T>
-Passage npy_array(const DenseView<T>& array, bool fortran_order);
+FileContent npy_array(const DenseView<T>& array, bool fortran_order);
 
 /// As scipy.sparse.save_npz does.
 template <Scalar T>

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -191,7 +192,7 @@ std::string_view check_output(const fs::path& path, std::initializer_list<std::s
       std::ranges::find_if(extensions, [&](auto ending) { return has_extension(plain, ending); });
   if (found == extensions.end() && !is_stream) {
     refuse("cannot write {}: the format follows the name, which must end in {}", path.string(),
-           fmt::join(extensions, " or "));
+           fmt::join(extensions.begin(), extensions.end(), " or "));
   }
   // Opening a FIFO would block, and closing it would end its reader's input.
   if (!is_stream) const OutputFile trial(path);

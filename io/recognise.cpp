@@ -32,6 +32,7 @@ constexpr std::array foreign{
               "a MATLAB file: load it with scipy.io.loadmat, and save with scipy.sparse.save_npz"},
     Signature{0, "MATLAB 7.3 MAT",
               "a MATLAB 7.3 file: load it with h5py, and save with scipy.sparse.save_npz"},
+    Signature{0, "\xD0\xCF\x11\xE0", "an Excel workbook, or another Office file: save the sheet as CSV"},
     Signature{0, "\x89HDF",
               "an HDF5 file: load it with h5py, and save with numpy.save or scipy.sparse.save_npz"},
     Signature{4, "1AY&SY", "compressed with bzip2: pipe it through bzcat"},

@@ -1,7 +1,7 @@
 // What a file that stores one triangle says of the other.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <complex>
 #include <string>

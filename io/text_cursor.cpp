@@ -1,6 +1,6 @@
 #include "io/text_cursor.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <limits>
@@ -39,13 +39,12 @@ bool is_tiny(std::string_view number) {
 }  // namespace
 
 std::string excerpt(std::string_view text) {
-  constexpr std::size_t longest = 60;
-  std::string shown = "'";
-  for (const char c : text.substr(0, longest)) {
-    shown +=
-        c >= ' ' && c <= '~' ? std::string(1, c) : fmt::format("\\x{:02x}", static_cast<unsigned char>(c));
-  }
-  return shown + (text.size() > longest ? "...'" : "'");
+  std::size_t length = std::min<std::size_t>(text.size(), 60);
+  while (length < std::min<std::size_t>(text.size(), 63) &&
+         (static_cast<unsigned char>(text[length]) & 0xC0U) == 0x80U)
+    ++length;
+  const std::string quoted = fmt::format("{:?}", text.substr(0, length));
+  return fmt::format("'{}{}'", quoted.substr(1, quoted.size() - 2), length < text.size() ? "..." : "");
 }
 
 std::string counted(std::int64_t count, const char* one, const char* many) {
@@ -110,7 +109,7 @@ Real TextCursor::unusual_real() {
   if (error != std::errc{}) {
     const bool has_comma = text.find(',') != std::string_view::npos;
     fail(fmt::format("the value {} is not a number{}", excerpt(text),
-                     has_comma ? ": use a decimal point, and no commas" : ""));
+                     has_comma ? ": use a decimal point, and no commas for decimals or thousands" : ""));
   }
   if (std::isinf(value) && infinities_ == Infinities::read) return value;
   if (!std::isfinite(value)) fail(fmt::format("the value {} is not finite", excerpt(text)));

@@ -18,7 +18,7 @@ struct BadLine : std::runtime_error {
   std::int64_t lines_before;
 };
 
-/// A file's text made fit for a message: in quotes, short, and printable ASCII.
+/// A file's text made fit for a message: in quotes, short, and with escapes for what cannot be printed.
 std::string excerpt(std::string_view text);
 /// "1 entry" or "2 entries".
 std::string counted(std::int64_t count, const char* one, const char* many);
@@ -73,6 +73,16 @@ class TextCursor {
     if (stop == at_ || stop - at_ > digits_that_always_fit || !ends_word(*stop)) return unusual_integer(role);
     at_ = stop;
     return static_cast<std::int64_t>(value);
+  }
+
+  /// It may be written as 1e+16, or as 3.0.
+  template <class Real>
+  Real whole_number() {
+    TextCursor ahead = *this;
+    const std::string_view text = ahead.word();
+    if (text.find_first_of(".eE") == std::string_view::npos) return static_cast<Real>(integer("value"));
+    const auto value = TextCursor(*this).real<double>();
+    return value == std::floor(value) ? real<Real>() : static_cast<Real>(integer("value"));
   }
 
   /// Rounds once, straight to Real.

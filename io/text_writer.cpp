@@ -1,6 +1,6 @@
 #include "io/text_writer.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -48,7 +48,7 @@ std::string banner(std::string_view format) {
 }  // namespace
 
 template <Scalar T>
-Passage market_coordinates(const CsrMatrix<T>& matrix) {
+FileContent market_coordinates(const CsrMatrix<T>& matrix) {
   return {banner<T>("coordinate") + fmt::format("{} {} {}\n", matrix.rows, matrix.cols, matrix.nnz()),
           matrix.nnz(), [&matrix](std::int64_t first, std::int64_t last, std::string& text) {
             std::int64_t row = std::ranges::upper_bound(matrix.offsets, first) - matrix.offsets.begin() - 1;
@@ -62,7 +62,7 @@ Passage market_coordinates(const CsrMatrix<T>& matrix) {
 }
 
 template <Scalar T>
-Passage market_array(const DenseView<T>& array) {
+FileContent market_array(const DenseView<T>& array) {
   return {banner<T>("array") + fmt::format("{} {}\n", array.rows, array.cols), std::ssize(array.values),
           [array](std::int64_t first, std::int64_t last, std::string& text) {
             for (std::int64_t k = first; k < last; ++k) append_value(text, array.values[k]);
@@ -70,7 +70,7 @@ Passage market_array(const DenseView<T>& array) {
 }
 
 template <Scalar T>
-Passage text_table(const DenseView<T>& array, char delimiter) {
+FileContent text_table(const DenseView<T>& array, char delimiter) {
   return {"", std::ssize(array.values), [=](std::int64_t first, std::int64_t last, std::string& text) {
             for (std::int64_t k = first; k < last; ++k) {
               const std::int64_t column = k % array.cols;
@@ -80,10 +80,10 @@ Passage text_table(const DenseView<T>& array, char delimiter) {
           }};
 }
 
-#define WARPSOLVE_INSTANTIATE(T)                            \
-  template Passage market_coordinates(const CsrMatrix<T>&); \
-  template Passage market_array(const DenseView<T>&);       \
-  template Passage text_table(const DenseView<T>&, char);
+#define WARPSOLVE_INSTANTIATE(T)                                \
+  template FileContent market_coordinates(const CsrMatrix<T>&); \
+  template FileContent market_array(const DenseView<T>&);       \
+  template FileContent text_table(const DenseView<T>&, char);
 WARPSOLVE_FOR_EACH_SCALAR(WARPSOLVE_INSTANTIATE)
 
 }  // namespace warpsolve::detail

@@ -33,7 +33,7 @@ void ZipWriter::write(std::string_view bytes) {
   written_ += std::ssize(bytes);
 }
 
-void ZipWriter::add(const std::string& name, const Passage& content) {
+void ZipWriter::add(const std::string& name, const FileContent& content) {
   ZipMember& member = members_.emplace_back(ZipMember{.name = name, .method = method_, .offset = written_});
   const std::string extra = extra_field(field(8, 0) + field(8, 0));
   write(std::string(zip::local_header) + describe(member, extra.size()) + name + extra);

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "io/passage.hpp"
+#include "io/file_content.hpp"
 #include "io/zip_format.hpp"
 
 namespace warpsolve::detail {
@@ -15,7 +15,7 @@ class ZipWriter {
   ZipWriter(OutputFile& file, bool compress, int threads)
       : file_(file), method_(compress ? zip::deflated : zip::stored), threads_(threads) {}
 
-  void add(const std::string& name, const Passage& content);
+  void add(const std::string& name, const FileContent& content);
   void finish();
 
  private:

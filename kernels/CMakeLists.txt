@@ -1,4 +1,4 @@
-add_library(warpsolve_core STATIC core/canonical.cpp core/thread_pool.cpp)
+add_library(warpsolve_core STATIC core/canonical.cpp core/container.cpp core/thread_pool.cpp)
 warpsolve_configure(warpsolve_core)
 target_include_directories(warpsolve_core PUBLIC core/include)
 target_link_libraries(warpsolve_core PUBLIC Threads::Threads fmt::fmt)

@@ -1,10 +1,21 @@
 add_library(warpsolve STATIC
-  agreement.cpp column.cpp devices.cpp group.cpp line_scales.cpp method_choice.cpp operand_checks.cpp option_table.cpp options.cpp
-  prepared_matrix.cpp solve.cpp solver.cpp spectrum.cpp summary.cpp term_loader.cpp warnings.cpp engines/factory.cpp)
+  driver/agreement.cpp driver/assessment.cpp driver/constraints.cpp driver/devices.cpp driver/doubts.cpp
+  driver/error_estimate.cpp driver/factory.cpp driver/findings.cpp driver/judge.cpp driver/memory_needs.cpp
+  driver/method_run.cpp driver/null_probe.cpp driver/operand_checks.cpp driver/preconditioning.cpp
+  driver/prepared_matrix.cpp driver/probes.cpp driver/problem.cpp driver/products.cpp driver/report.cpp
+  driver/solve.cpp driver/solver.cpp driver/spectrum.cpp driver/strategy.cpp driver/summary.cpp driver/system.cpp
+  driver/views.cpp driver/warnings.cpp driver/weights.cpp driver/workspace.cpp
+  options/spelling.cpp options/table.cpp options/validation.cpp
+  preconditioners/callback.cpp preconditioners/on_cpu.cpp
+  survey/geometric.cpp survey/on_cpu.cpp)
 warpsolve_configure(warpsolve)
 target_include_directories(warpsolve PUBLIC include)
-set_source_files_properties(devices.cpp PROPERTIES COMPILE_DEFINITIONS WARPSOLVE_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(driver/devices.cpp PROPERTIES COMPILE_DEFINITIONS WARPSOLVE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(warpsolve PUBLIC warpsolve_core warpsolve_io PRIVATE warpsolve_cpu)
+if(WARPSOLVE_HAS_CUDA)
+  target_sources(warpsolve PRIVATE preconditioners/on_gpu.cu survey/on_gpu.cu)
+  target_link_libraries(warpsolve PRIVATE warpsolve_cuda)
+endif()
 add_subdirectory(engines)
 add_subdirectory(verify)
 add_subdirectory(cones)

@@ -2,29 +2,38 @@ find_package(GTest REQUIRED)
 find_package(Eigen3 REQUIRED NO_MODULE)
 include(GoogleTest)
 
-# Tests spend longer compiling than running, so they get -O1 or -O0, and precompiled headers.
-function(warpsolve_set_test_flags target level)
+# Tests spend longer compiling than running, so each kind has flags and precompiled headers of its own.
+# UndefinedBehaviorSanitizer slows the compiling of Eigen most, so it checks only the library under the tests that use
+# Eigen. AddressSanitizer must cover both, since Eigen changes its allocator under it.
+set(PLAIN_flags -O1)
+set(UNOPTIMISED_flags -O0)
+set(EIGEN_flags -O1 -fno-sanitize=undefined)
+
+function(warpsolve_set_test_flags target kind)
   warpsolve_configure(${target})
-  target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O${level}>)
+  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${${kind}_flags}>")
   target_compile_definitions(${target} PRIVATE WARPSOLVE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   target_link_libraries(${target} PRIVATE GTest::gmock)
   # Libraries and programs would otherwise differ in a flag, and could not share the headers.
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
 endfunction()
 
-foreach(level 0 1)
-  add_library(test_headers_${level} OBJECT ${empty_source})
-  warpsolve_set_test_flags(test_headers_${level} ${level})
-  target_precompile_headers(test_headers_${level} PRIVATE <gmock/gmock.h> <random> ${standard_headers})
+foreach(kind PLAIN UNOPTIMISED EIGEN)
+  add_library(test_headers_${kind} OBJECT ${empty_source})
+  warpsolve_set_test_flags(test_headers_${kind} ${kind})
+  target_precompile_headers(test_headers_${kind} PRIVATE <gmock/gmock.h> <random> ${standard_headers})
 endforeach()
+target_precompile_headers(test_headers_EIGEN PRIVATE <Eigen/SparseCore>)
+target_link_libraries(test_headers_EIGEN PRIVATE Eigen3::Eigen)
 
+# The target's kind may follow it, and is PLAIN otherwise.
 function(warpsolve_configure_test target)
-  set(level 1)
-  if(UNOPTIMISED IN_LIST ARGN)
-    set(level 0)
+  set(kind PLAIN)
+  if(ARGN)
+    set(kind ${ARGN})
   endif()
-  warpsolve_set_test_flags(${target} ${level})
-  target_precompile_headers(${target} REUSE_FROM test_headers_${level})
+  warpsolve_set_test_flags(${target} ${kind})
+  target_precompile_headers(${target} REUSE_FROM test_headers_${kind})
 endfunction()
 
 function(warpsolve_add_test name)
@@ -45,7 +54,7 @@ function(warpsolve_refuses case message)
 endfunction()
 
 add_library(warpsolve_test_support STATIC support/oracle.cpp support/subject.cpp)
-warpsolve_configure_test(warpsolve_test_support)
+warpsolve_configure_test(warpsolve_test_support EIGEN)
 target_link_libraries(warpsolve_test_support PUBLIC warpsolve Eigen3::Eigen GTest::gmock)
 
 add_subdirectory(assembly)
@@ -71,4 +80,5 @@ if(WARPSOLVE_BUILD_APPS)
   if(WARPSOLVE_HAS_CUDA)
     add_subdirectory(gpu)
   endif()
+  add_subdirectory(release)
 endif()

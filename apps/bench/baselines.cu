@@ -1,11 +1,8 @@
-#include <cublas_v2.h>
-
 #include <cmath>
 #include <memory>
-#include <warpsolve/error.hpp>
 
+#include "apps/bench/baseline_parts.hpp"
 #include "apps/bench/baselines.hpp"
-#include "apps/bench/median.hpp"
 #include "kernels/core/random.hpp"
 #include "kernels/cuda/launch.cuh"
 #include "kernels/cuda/spmm.hpp"
@@ -15,81 +12,7 @@ namespace {
 
 using namespace detail;
 using namespace detail::cuda;
-
-double median_seconds(cudaStream_t stream, const std::function<void()>& queue) {
-  return median_of(5, [&] { return time_on_device(stream, queue); });
-}
-
-double graph_seconds(cudaStream_t stream, const std::function<void(cudaStream_t)>& queue) {
-  const Graph graph = capture_graph(queue);
-  return median_seconds(stream, [&] { check(cudaGraphLaunch(graph.get(), stream), "launching a graph"); });
-}
-
-/// cuBLAS on vectors seen as reals, since every factor here is real.
-template <class Real>
-class Blas {
- public:
-  Blas(int count, cudaStream_t stream) : count_(count) {
-    cublasHandle_t handle = nullptr;
-    require(cublasCreate(&handle));
-    handle_.reset(handle);
-    require(cublasSetStream(handle, stream));
-  }
-  void exchange(void* a, void* b) const {
-    require(cublasSwapEx(handle_.get(), count_, a, type, 1, b, type, 1));
-  }
-  void scale(Real factor, void* a) const {
-    require(cublasScalEx(handle_.get(), count_, &factor, type, a, type, 1, type));
-  }
-  void add(const Real* factor, const void* from, void* to) const {
-    require(cublasAxpyEx(handle_.get(), count_, factor, type, from, type, 1, to, type, 1, type));
-  }
-  void dot(const void* a, const void* b, Real* result) const {
-    require(cublasDotEx(handle_.get(), count_, a, type, 1, b, type, 1, result, type, type));
-  }
-  /// From now on, scalars are on the device and nothing is allocated.
-  void prepare_for_graph(cudaStream_t stream, const Buffer<char>& workspace) const {
-    require(cublasSetStream(handle_.get(), stream));
-    require(cublasSetWorkspace(handle_.get(), workspace.data(), workspace.bytes()));
-    require(cublasSetPointerMode(handle_.get(), CUBLAS_POINTER_MODE_DEVICE));
-  }
-
- private:
-  static constexpr cudaDataType type = data_type<Real>;
-  static void require(cublasStatus_t status) {
-    if (status != CUBLAS_STATUS_SUCCESS) throw Error(ErrorKind::device, cublasGetStatusString(status));
-  }
-
-  int count_;
-  Owned<cublasHandle_t, cublasDestroy_v2> handle_;
-};
-
-template <class T>
-struct Choice {
-  std::unique_ptr<Spmv<T>> product;
-  const char* name = "";
-};
-
-/// Both CSR algorithms on `direct`, and the transpose flag on its adjoint.
-template <class T>
-Choice<T> fastest_product(const CsrPointers<T>& direct, const CsrPointers<T>& adjoint, const T* x, T* y,
-                          Allocator& memory) {
-  Choice<T> best;
-  double best_seconds = 0;
-  const auto consider = [&](const char* name, const CsrPointers<T>& csr, SpmvSettings settings) {
-    auto product = std::make_unique<Spmv<T>>(csr, settings, memory);
-    const double seconds = graph_seconds(memory.stream(), [&](cudaStream_t stream) {
-      for (int k = 0; k < 4; ++k) (*product)(1, x, 0, y, stream);
-    });
-    if (best.product && seconds >= best_seconds) return;
-    best = {std::move(product), name};
-    best_seconds = seconds;
-  };
-  consider("ALG1", direct, {.algorithm = CUSPARSE_SPMV_CSR_ALG1, .preprocess = true});
-  consider("ALG2", direct, {.algorithm = CUSPARSE_SPMV_CSR_ALG2, .preprocess = true});
-  consider("transposed", adjoint, {.adjoint = true});
-  return best;
-}
+using cuda::Allocator;
 
 template <class T>
 struct BlockChoice {

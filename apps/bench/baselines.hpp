@@ -1,4 +1,4 @@
-// Landweber with momentum 1/2, and CG, as they are written on cuSPARSE with no stop test: the loops to beat.
+// Landweber with momentum 1/2, CG and GMRES, written on cuSPARSE with no stop test: the loops to beat.
 #pragma once
 
 #include <string>
@@ -12,13 +12,13 @@ inline constexpr double momentum = 0.5;
 template <class T>
 struct LoopResult {
   double seconds_per_iteration = 0;
-  detail::cuda::Buffer<T> x;
+  detail::Buffer<T> x;
   std::string choices{};
 };
 
 template <class T>
 struct Loop {
-  detail::cuda::CsrPointers<T> a;
+  detail::CsrPointers<T> a;
   const T* b;
   double step;
   int iterations;
@@ -42,6 +42,15 @@ LoopResult<T> run_blocked(const Loop<T>& loop, int sides, detail::cuda::Allocato
 /// new direction.
 template <class T>
 LoopResult<T> run_cg(const Loop<T>& loop, detail::cuda::Allocator& memory);
+
+inline constexpr int gmres_restart = 30;
+
+/// Classical Gram-Schmidt is the cheapest, but loses orthogonality unless it is run twice.
+enum class GramSchmidt : std::uint8_t { modified, once, twice };
+
+/// Whole cycles of GMRES as a graph: the fastest product, cuBLAS with its scalars on the device, and the
+/// rotations in a kernel.
+LoopResult<double> run_gmres(const Loop<double>& loop, GramSchmidt kind, detail::cuda::Allocator& memory);
 
 /// |A^H (b - A x)|, by cuSPARSE.
 template <class T>

@@ -1,15 +1,15 @@
 // What the GPU benchmarks share: the card, a matrix on it, and solves that are checked and timed.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <warpsolve/warpsolve.hpp>
 
 #include "apps/bench/baselines.hpp"
 #include "apps/workloads/workloads.hpp"
 #include "kernels/core/errors.hpp"
+#include "kernels/core/stopwatch.hpp"
 #include "kernels/cuda/blocks.hpp"
-#include "solver/stopwatch.hpp"
 
 namespace warpsolve::bench {
 
@@ -32,7 +32,7 @@ class Card {
   Gpu gpu_;
   detail::cuda::DeviceScope scope_;
   detail::cuda::OwnedStream stream_ = detail::cuda::make_stream();
-  detail::cuda::Allocator memory_{stream_.get()};
+  detail::cuda::Allocator memory_{gpu_.index, stream_.get()};
 };
 
 /// A matrix on the device, with `count` right-hand sides and solutions that lie end to end.
@@ -43,9 +43,9 @@ class Fixture {
 
   Fixture(std::string name, const CsrMatrix<T>& a, detail::cuda::Allocator& memory, int count = 1)
       : name_(std::move(name)), memory_(memory) {
-    if (a.nnz() == 0 || a.nnz() > detail::cuda::default_block_entries) {
+    if (a.nnz() == 0 || a.nnz() > detail::default_block_entries) {
       detail::refuse("{} has {} entries; the baselines take from 1 to {}", name_, a.nnz(),
-                     detail::cuda::default_block_entries);
+                     detail::default_block_entries);
     }
     csr_ = detail::cuda::load_rows<Native>(csr_view(a).arrays(), {0, a.rows, 0, a.nnz()}, memory);
     // Shifts of one random sequence are as good as independent.
@@ -57,7 +57,7 @@ class Fixture {
     memory.wait();
   }
 
-  [[nodiscard]] const detail::cuda::CsrPointers<Native>& csr() const { return *csr_; }
+  [[nodiscard]] const detail::CsrPointers<Native>& csr() const { return *csr_; }
   [[nodiscard]] bool is_small() const { return csr_->nnz < 10000000; }
   [[nodiscard]] const Native* solution() const { return x_.data(); }
   [[nodiscard]] Loop<Native> loop(int iterations, double step = 0) const {
@@ -109,9 +109,9 @@ class Fixture {
  private:
   std::string name_;
   detail::cuda::Allocator& memory_;
-  detail::cuda::SharedCsr<Native> csr_;
-  detail::cuda::Buffer<Native> b_;
-  detail::cuda::Buffer<Native> x_;
+  detail::SharedCsr<Native> csr_;
+  detail::Buffer<Native> b_;
+  detail::Buffer<Native> x_;
 };
 
 inline double safe_step(double matrix_norm) { return 1 / (1.05 * matrix_norm * matrix_norm); }

@@ -42,23 +42,44 @@ struct Command {
   bool json = false;
 };
 
+template <class Subject>
+int print_each(const std::vector<Subject>& subjects, bool json, const auto& run) {
+  std::ostream& table = json ? std::cerr : std::cout;
+  bench::Card card;
+  std::vector<bench::MethodResult> results;
+  for (const Subject& subject : subjects) {
+    results.push_back(run(subject, card));
+    if (results.size() == 1) table << bench::heading(card.name(), results[0]);
+    table << bench::row_of(results.back()) << std::flush;
+  }
+  table << bench::geometric_means(results);
+  if (json) std::cout << bench::to_json(card.name(), results);
+  return 0;
+}
+
 int run_method(const bench::MethodBenchmark& benchmark, int argc, char** argv) {
   Command command(std::string(benchmark.description), "warpsolve-bench " + std::string(benchmark.name),
                   benchmark.usual_workloads);
   bool cusparse = false;
   command.app.add_flag("--cusparse", cusparse, "Time the cusparse back end rather than cuda");
   if (const auto code = parse(command.app, argc, argv)) return *code;
-  const auto chosen = workloads::find_all(command.names, command.scale);
-  bench::Card card;
-  std::vector<bench::MethodResult> results;
-  for (const workloads::Workload& workload : chosen) {
-    results.push_back(benchmark.run(workload, cusparse ? Backend::cusparse : Backend::cuda, card));
-    if (results.size() == 1) command.table() << bench::heading(card.name(), results[0]);
-    command.table() << bench::row_of(results.back()) << std::flush;
-  }
-  command.table() << bench::geometric_means(results);
-  if (command.json) std::cout << bench::to_json(card.name(), results);
-  return 0;
+  return print_each(workloads::find_all(command.names, command.scale), command.json,
+                    [&](const workloads::Workload& workload, bench::Card& card) {
+                      return benchmark.run(workload, cusparse ? Backend::cusparse : Backend::cuda, card);
+                    });
+}
+
+int run_gmres(int argc, char** argv) {
+  CLI::App app("An iteration of GMRES(30), beside three graphs of cuSPARSE and cuBLAS",
+               "warpsolve-bench gmres");
+  std::vector<std::string> files;
+  bool json = false;
+  app.add_option("files", files, "Real square matrices")->required();
+  app.add_flag("--json", json, "Print the results as JSON, and the table on stderr");
+  if (const auto code = parse(app, argc, argv)) return *code;
+  return print_each(files, json, [](const std::string& file, bench::Card& card) {
+    return bench::time_gmres(file, Backend::cuda, card);
+  });
 }
 
 int run_landweber(int argc, char** argv) {
@@ -72,7 +93,8 @@ int run_landweber(int argc, char** argv) {
       ->allow_extra_args(false)
       ->capture_default_str();
   command.app.footer(
-      "The other benchmarks are many, lsmr, cg, cones and assembly: see 'warpsolve-bench NAME --help'.");
+      "The other benchmarks are many, lsmr, cg, gmres, cones and assembly: see 'warpsolve-bench NAME "
+      "--help'.");
   if (const auto code = parse(command.app, argc, argv)) return *code;
   const bench::Results results = bench::measure(
       workloads::find_all(command.names, command.scale), contenders, [&](const bench::Results& so_far) {
@@ -111,6 +133,7 @@ int run_assembly(int argc, char** argv) {
 
 int run(int argc, char** argv) {
   const std::string_view first = argc > 1 ? argv[1] : "";
+  if (first == "gmres") return run_gmres(argc - 1, argv + 1);
   if (first == "cones") return run_cones(argc - 1, argv + 1);
   if (first == "assembly") return run_assembly(argc - 1, argv + 1);
   for (const bench::MethodBenchmark& benchmark : bench::method_benchmarks()) {

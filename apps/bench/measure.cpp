@@ -3,7 +3,7 @@
 #include "apps/bench/fixture.hpp"
 #include "apps/bench/median.hpp"
 #include "kernels/core/with_scalar.hpp"
-#include "solver/engines/factory.hpp"
+#include "solver/driver/factory.hpp"
 
 namespace warpsolve::bench {
 namespace {

@@ -1,6 +1,7 @@
 #include "apps/bench/methods.hpp"
 
 #include <cmath>
+#include <warpsolve/files.hpp>
 
 #include "apps/bench/fixture.hpp"
 #include "apps/bench/median.hpp"
@@ -72,7 +73,7 @@ double iteration_seconds(const Fixture<T>& fixture, Solver<T>& solver, const Sol
 struct Many {
   template <class T>
   static MethodResult run(const Workload& workload, Backend backend, Allocator& memory) {
-    constexpr int sides = detail::most_lanes;
+    constexpr int sides = detail::most_systems;
     const Fixture<T> fixture(workload.name, workloads::build<T>(workload), memory, sides);
     Solver<T> solver(fixture.view(), {.backend = backend});
     const double step = safe_step(solver.matrix_norm());
@@ -163,6 +164,35 @@ MethodResult run_typed(const Workload& workload, Backend backend, Card& card) {
 }
 
 }  // namespace
+
+MethodResult time_gmres(const std::filesystem::path& file, Backend backend, Card& card) {
+  const Fixture<double> fixture(file.stem().string(), read_matrix<double>(file), card.memory());
+  Solver<double> solver(fixture.view(), {.backend = backend});
+  constexpr int few = 2 * gmres_restart;
+  constexpr int count = 10 * gmres_restart;
+  const double ours = iteration_seconds(fixture, solver, fixed_count(Method::gmres, count));
+  fixture.timed_solve(solver, fixture.b(), fixture.x(), fixed_count(Method::gmres, few));
+  double difference = 0;
+  const auto baseline = [&](GramSchmidt kind) {
+    const auto x = run_gmres(fixture.loop(few), kind, card.memory()).x;
+    difference =
+        std::max(difference, relative_distance(fixture.solution(), x.data(), x.size(), card.memory()));
+    return run_gmres(fixture.loop(count), kind, card.memory()).seconds_per_iteration;
+  };
+  const double modified = baseline(GramSchmidt::modified);
+  const double twice = baseline(GramSchmidt::twice);
+  const double once = baseline(GramSchmidt::once);
+  if (!(difference <= 1e-8)) fixture.fail(fmt::format("gmres is {:.2g} from a baseline", difference));
+  return {file.stem().string(),
+          solver.setup().plan,
+          {{"modified_us", microseconds * modified},
+           {"twice_us", microseconds * twice},
+           {"once_us", microseconds * once},
+           {"ours_us", microseconds * ours},
+           {"over_stable", std::min(modified, twice) / ours, true},
+           {"over_once", once / ours, true},
+           {"difference", difference}}};
+}
 
 std::span<const MethodBenchmark> method_benchmarks() {
   static const std::vector<MethodBenchmark> all{

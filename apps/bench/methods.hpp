@@ -1,6 +1,7 @@
-// The benchmarks of many right-hand sides, LSMR and CG. Each throws Error if a result fails its check.
+// The benchmarks of many right-hand sides, LSMR, CG and GMRES. Each throws Error if a result fails its check.
 #pragma once
 
+#include <filesystem>
 #include <span>
 #include <string>
 #include <string_view>
@@ -33,5 +34,8 @@ struct MethodBenchmark {
 };
 
 std::span<const MethodBenchmark> method_benchmarks();
+
+/// On a real square matrix from a file.
+MethodResult time_gmres(const std::filesystem::path& file, Backend backend, Card& card);
 
 }  // namespace warpsolve::bench

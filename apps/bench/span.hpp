@@ -7,7 +7,7 @@
 namespace warpsolve::bench {
 
 template <class U>
-DeviceSpan<U> span(const detail::cuda::Buffer<U>& buffer) {
+DeviceSpan<U> span(const detail::Buffer<U>& buffer) {
   return {buffer.data(), static_cast<std::size_t>(buffer.size())};
 }
 

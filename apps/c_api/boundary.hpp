@@ -1,7 +1,7 @@
 // Turns exceptions into codes, so that none reaches a caller in C.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <warpsolve/warpsolve.h>
 
 #include <cfenv>

@@ -31,6 +31,12 @@ void set(warpsolve_options& options, std::string_view name, std::string_view val
     options.convention = value == "log" ? BarrierConvention::log : BarrierConvention::half_log;
     return;
   }
+  if (name == "spelling") {
+    if (value != "name" && value != "keyword")
+      refuse("spelling: '{}' is neither 'name' nor 'keyword'", value);
+    options.settings.solve.spelling = value == "name" ? Spelling::name : Spelling::keyword;
+    return;
+  }
   const detail::Option& option = find_option(name);
   try {
     option.set(value, options.settings);

@@ -6,10 +6,10 @@
 #include <vector>
 #include <warpsolve/cones.hpp>
 
-#include "solver/option_table.hpp"
+#include "solver/options/table.hpp"
 
 struct warpsolve_options {
-  warpsolve::detail::Settings settings{};
+  warpsolve::detail::Settings settings{.solve = {.spelling = warpsolve::Spelling::name}};
   warpsolve::BarrierConvention convention = warpsolve::BarrierConvention::log;
   std::vector<std::int64_t> cones{};
   warpsolve_progress progress = nullptr;

@@ -103,7 +103,7 @@ warpsolve_code warpsolve_solver_replace_values(warpsolve_solver* solver, const w
 warpsolve_code warpsolve_solver_number(warpsolve_solver* solver, const char* name, double* value) {
   return guarded([&] {
     const Setup& setup = present(solver, "the solver").setup();
-    // These two take products, so each is worked out only if asked for.
+    // The last ones take work, so each is worked out only if asked for.
     const std::string_view wanted = text_of(name, "the name");
     look_up(name, value,
             {{"rows", setup.rows},
@@ -111,6 +111,7 @@ warpsolve_code warpsolve_solver_number(warpsolve_solver* solver, const char* nam
              {"nnz", setup.nnz},
              {"matrix_bytes", setup.matrix_bytes},
              {"seconds", setup.seconds},
+             {"peak_device_bytes", wanted == "peak_device_bytes" ? solver->peak_device_bytes() : 0},
              {"matrix_norm", wanted == "matrix_norm" ? solver->matrix_norm() : 0},
              {"adjoint_error", wanted == "adjoint_error" ? solver->adjoint_error() : 0}});
   });
@@ -160,5 +161,40 @@ warpsolve_code warpsolve_multiply_adjoint(warpsolve_solver* solver, warpsolve_ar
   return guarded([&] {
     const auto in = present(solver, "the solver").input(y, "y");
     solver->multiply(in, solver->output(x, "x"), true);
+  });
+}
+
+warpsolve_code warpsolve_solver_set_preconditioner(warpsolve_solver* solver, const warpsolve_csr* inverse) {
+  return guarded([&] {
+    const ScalarType scalar = present(solver, "the solver").setup().scalar;
+    if (inverse == nullptr) {
+      solver->clear_preconditioner();
+      return;
+    }
+    solver->set_preconditioner(csr_arrays(*inverse, scalar));
+  });
+}
+
+warpsolve_code warpsolve_solver_set_preconditioner_operator(warpsolve_solver* solver,
+                                                            const warpsolve_operator* inverse) {
+  return guarded([&] {
+    const ScalarType scalar = present(solver, "the solver").setup().scalar;
+    if (inverse == nullptr) {
+      solver->clear_preconditioner();
+      return;
+    }
+    const Memory memory =
+        untyped_operand({nullptr, 0, inverse->type, inverse->memory}, scalar, "the preconditioner").memory;
+    solver->set_preconditioner(
+        detail::Callbacks{inverse->rows, inverse->cols, memory,
+                          checked_product(inverse->forward, inverse->context, "preconditioner's")});
+  });
+}
+
+warpsolve_code warpsolve_precondition(warpsolve_solver* solver, warpsolve_array r, warpsolve_array z,
+                                      const warpsolve_options* options) {
+  return guarded([&] {
+    const auto in = present(solver, "the solver").input(r, "r");
+    solver->precondition(in, solver->output(z, "z"), or_defaults(options).settings.solve);
   });
 }

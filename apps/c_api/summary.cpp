@@ -52,8 +52,10 @@ warpsolve_code warpsolve_summary_number(const warpsolve_summary* summary, int64_
              {"solution_norm", one.solution_norm},
              {"matrix_norm", one.matrix_norm.value_or(absent)},
              {"condition_estimate", one.condition_estimate.value_or(absent)},
+             {"error_estimate", one.error_estimate.value_or(absent)},
              {"step", one.step.value_or(absent)},
              {"seconds", one.seconds},
+             {"precondition_seconds", one.precondition_seconds},
              {"history_length", one.history.size()}});
   });
 }
@@ -67,6 +69,8 @@ warpsolve_code warpsolve_summary_text(const warpsolve_summary* summary, int64_t 
              {"stopped_by", name_or_empty(one.stopped_by)},
              {"method", name_or_empty<Method>(one.method)},
              {"abandoned_method", name_or_empty(one.abandoned_method)},
+             {"precondition", to_string(one.precondition).data()},
+             {"solution", to_string(one.solution).data()},
              {"warnings", summary->warnings[column].c_str()}});
   });
 }

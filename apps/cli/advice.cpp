@@ -1,12 +1,12 @@
 #include "apps/cli/advice.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 #include <system_error>
 
-#include "solver/method_choice.hpp"
-#include "solver/precision.hpp"
+#include "kernels/core/precision.hpp"
+#include "solver/options/terms.hpp"
 
 namespace warpsolve::cli {
 namespace {
@@ -19,12 +19,13 @@ std::string how_to_resume(const std::string& output) {
   return fmt::format("--x0 {} continues from this iterate", output);
 }
 
-std::string how_to_hurry(const SolveOptions& options) {
+std::string how_to_hurry(const Summary& summary, const SolveOptions& options) {
   if (options.iterations) return "fewer --iterations";
   if (options.step || options.momentum) return "the faster --step auto --momentum nesterov";
-  if (options.method == Method::landweber && !detail::is_proximal(options)) return "the faster --method auto";
+  if (!detail::traits_of(options.method).krylov && !detail::is_proximal(options))
+    return "the faster --method auto";
   if (options.noise) return "a larger --noise";
-  return options.precondition == Preconditioner::none ? "--precondition diagonal, or a looser --tol"
+  return summary.precondition == Preconditioner::none ? "--precondition diagonal, or a looser --tol"
                                                       : "a looser --tol";
 }
 
@@ -32,7 +33,7 @@ std::string how_to_hurry(const SolveOptions& options) {
 
 std::string advice(const Summary& summary, const SolveOptions& options, const std::string& output) {
   // Above 2 the plain method diverges, and above 1 momentum may. Scaled columns have a norm of 1 or more.
-  const double norm = options.precondition == Preconditioner::none ? summary.matrix_norm.value_or(0) : 1;
+  const double norm = summary.precondition == Preconditioner::none ? summary.matrix_norm.value_or(0) : 1;
   if (!summary.has_answer() && options.step && *options.step * norm * norm > 1 &&
       summary.residual_norm > summary.rhs_norm) {
     return "--step auto";
@@ -40,21 +41,22 @@ std::string advice(const Summary& summary, const SolveOptions& options, const st
   constexpr const char* any_matrix = "--method lsmr, which suits any matrix";
   // On a singular matrix, continuing from such an x would keep the part of it that has run off.
   const bool at_limit = summary.status == Status::iteration_limit || summary.status == Status::time_limit;
-  if (at_limit && detail::is_square_method(summary.method) && summary.residual_norm > summary.rhs_norm)
+  if (at_limit && detail::traits_of(summary.method).is_square() && summary.residual_norm > summary.rhs_norm)
     return fmt::format("more iterations from the same start, or {}", any_matrix);
   switch (summary.status) {
     case Status::iteration_limit:
-      return fmt::format("a larger --max-iterations, or {}; {}", how_to_hurry(options),
+      return fmt::format("a larger --max-iterations, or {}; {}", how_to_hurry(summary, options),
                          how_to_resume(output));
     case Status::time_limit:
-      return fmt::format("a larger --time-limit, or {}; {}", how_to_hurry(options), how_to_resume(output));
+      return fmt::format("a larger --time-limit, or {}; {}", how_to_hurry(summary, options),
+                         how_to_resume(output));
     case Status::cancelled:
       return how_to_resume(output);
     case Status::diverged:
-      if (summary.method != Method::landweber) return any_matrix;
+      if (detail::traits_of(summary.method).krylov) return any_matrix;
       return options.step ? "--step auto" : "--momentum 0, or a smaller --step";
     case Status::breakdown:
-      if (detail::is_square_method(options.method)) return any_matrix;
+      if (detail::traits_of(options.method).is_square()) return any_matrix;
       [[fallthrough]];
     case Status::precision_limit:
       return detail::Precision{summary.setup.scalar}.single() ? "--precision double" : "";

@@ -34,9 +34,9 @@ struct Command {
   std::function<Exit()> run;  ///< Owns what the arguments set.
 };
 
-class Team;
+class Processes;
 
-Command solve_command(Team& team);
+Command solve_command(Processes& processes);
 Command info_command();
 Command generate_command();
 Command convert_command();

@@ -91,6 +91,7 @@ Exit run(const Request& request) {
   const ScalarType scalar = request.settings.scalar_for({&file.header()});
   const std::string what =
       with_scalar(scalar, [&]<class T>(T) { return convert<T>(file, output_kind, request); });
+  for (const std::string& warning : file.warnings()) print_message("warning", warning);
   (goes_to_standard_output(request.output) ? print_aside
                                            : print_result)(fmt::format("{}, {}\n", what, to_string(scalar)));
   return Exit::answer;

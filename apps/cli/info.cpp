@@ -31,6 +31,7 @@ report::MatrixReport inspect(const Request& request) {
   detail::FileReader file(request.matrix, detail::Role::matrix);
   return with_scalar(request.settings.scalar_for({&file.header()}), [&]<class T>(T) {
     const CsrMatrix<T> matrix = file.read_matrix<T>(request.settings.solver.threads);
+    for (const std::string& warning : file.warnings()) print_message("warning", warning);
     const Setup setup = Solver<T>(matrix, request.settings.solver).setup();
     if (!request.plot.empty()) {
       detail::write_file(request.plot, report::sparsity_plot(matrix, short_name(request.matrix)));

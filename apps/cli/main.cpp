@@ -1,12 +1,12 @@
 #include <array>
 
+#include "apps/cli/processes.hpp"
 #include "apps/cli/program.hpp"
-#include "apps/cli/team.hpp"
 
 namespace warpsolve::cli {
 namespace {
 
-class Alone final : public Team {
+class Alone final : public Processes {
  public:
   detail::Ranks& ranks() override { return detail::lone_rank(); }
   OwnRows read(ScalarType scalar, detail::FileReader& file, const std::string& /*path*/,

@@ -80,7 +80,7 @@ Exit run_program(const std::string& name, std::span<const Command> commands, std
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   try {
-    return together(ranks, [&] { return parse_and_run(name, commands, arguments, ranks); });
+    return collectively(ranks, [&] { return parse_and_run(name, commands, arguments, ranks); });
   } catch (const Error& error) {
     print_message("error", error.what());
     return error.kind() == ErrorKind::invalid_input ? Exit::bad_input : Exit::system_failure;

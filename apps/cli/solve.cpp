@@ -10,7 +10,7 @@
 #include "apps/cli/command.hpp"
 #include "apps/cli/console.hpp"
 #include "apps/cli/paths.hpp"
-#include "apps/cli/team.hpp"
+#include "apps/cli/processes.hpp"
 #include "apps/cli/watcher.hpp"
 #include "apps/inputs/solve_inputs.hpp"
 #include "apps/report/plots.hpp"
@@ -18,8 +18,9 @@
 #include "io/file_writer.hpp"
 #include "io/output_file.hpp"
 #include "kernels/core/errors.hpp"
-#include "solver/method_choice.hpp"
-#include "solver/stopwatch.hpp"
+#include "kernels/core/stopwatch.hpp"
+#include "solver/driver/strategy.hpp"
+#include "solver/options/terms.hpp"
 
 namespace warpsolve::cli {
 namespace {
@@ -45,9 +46,9 @@ struct Operands : inputs::Vectors<T> {
 };
 
 struct Request {
-  explicit Request(Team& processes) : team(processes), ranks(processes.ranks()) {}
+  explicit Request(Processes& all) : processes(all), ranks(all.ranks()) {}
 
-  Team& team;
+  Processes& processes;
   detail::Ranks& ranks;
   InputPaths inputs;
   ArrayFiles arrays;
@@ -72,16 +73,16 @@ void check_combination(const InputPaths& paths, SolveOptions options) {
   options.validate();
 }
 
-inputs::VectorFiles open_vectors(const InputPaths& paths) {
-  const auto open = [](const std::string& path, Role role = Role::vectors) {
-    return path.empty() ? std::nullopt : std::optional(FileReader(path, role));
+inputs::VectorFiles open_vectors(const InputPaths& paths, const detail::FileHeader& matrix) {
+  const auto open = [](const std::string& path, std::int64_t length, Role role = Role::vectors) {
+    return path.empty() ? std::nullopt : std::optional(FileReader(path, role, length));
   };
-  return {open(paths.rhs),
-          open(paths.start),
-          open(paths.weights),
-          open(paths.lower, Role::bounds),
-          open(paths.upper, Role::bounds),
-          open(paths.cones)};
+  return {open(paths.rhs, matrix.rows),
+          open(paths.start, matrix.cols),
+          open(paths.weights, matrix.rows),
+          open(paths.lower, matrix.cols, Role::bounds),
+          open(paths.upper, matrix.cols, Role::bounds),
+          open(paths.cones, matrix.cols)};
 }
 
 void check_paths(const Request& request) {
@@ -190,7 +191,7 @@ void warn_if_far(const Verification& verification, Summary& summary) {
     if (check.name != "direct" || check.verdict == Verdict::failed || check.figure.value_or(0) < 0.01)
       continue;
     summary.warnings.push_back(fmt::format(
-        "x is {:.3g}% from a direct solution: on this matrix a small residual does not mean a small error",
+        "x is {:.0f}% from a direct solution: on this matrix a small residual does not mean a small error",
         100 * *check.figure));
   }
 }
@@ -246,7 +247,7 @@ Exit solve_as(FileReader& matrix, inputs::SolveInputs& in, const Request& reques
   const detail::Stopwatch reading;
   const int threads = request.settings.solver.threads;
   request.ranks.check();
-  OwnRows own = request.team.read(scalar_type_of<T>, matrix, request.inputs.matrix, threads);
+  OwnRows own = request.processes.read(scalar_type_of<T>, matrix, request.inputs.matrix, threads);
   operands.a = std::get<CsrMatrix<T>>(std::move(own.matrix));
   const std::int64_t own_rows = operands.a.rows;
   in.read(operands, options, threads);
@@ -258,12 +259,13 @@ Exit solve_as(FileReader& matrix, inputs::SolveInputs& in, const Request& reques
                              .conversions = in.conversions(scalar_type_of<T>),
                              .warnings = in.warnings(),
                              .read_seconds = reading.seconds()};
+  result.warnings.insert(result.warnings.begin(), matrix.warnings().begin(), matrix.warnings().end());
 
   request.ranks.check();
   Solver<T> solver(
-      request.team.prepare(scalar_type_of<T>, csr_view(operands.a).arrays(), request.settings.solver));
+      request.processes.prepare(scalar_type_of<T>, csr_view(operands.a).arrays(), request.settings.solver));
   // No rank may leave its solver, whose end is collective, before the others know why.
-  together(request.ranks, [&] {
+  collectively(request.ranks, [&] {
     if (!request.verify) operands.a = {};
     if (!result.rhs_was_given) operands.b = row_sums(solver, request.ranks);
     std::vector<T> x = operands.start;
@@ -280,16 +282,17 @@ Exit run(Request& request) {
   paths.lower = request.arrays["lower"];
   paths.upper = request.arrays["upper"];
   SolveOptions& options = request.settings.solve;
+  options.spelling = Spelling::flag;
   options.start_from_x = !paths.start.empty();
   options.record_history = !request.history.empty() || !request.plot.empty();
   check_combination(paths, options);
-  if (request.ranks.split) detail::require_splittable(options.method);
+  if (request.ranks.split) detail::require_splittable(options);
   if (!request.ranks.agree((request.verify ? 1 : 0) + (paths.rhs.empty() ? 0 : 2)))
     refuse("only some ranks were given B or --verify");
   check_paths(request);
 
   FileReader matrix(paths.matrix, Role::matrix);
-  inputs::SolveInputs in(matrix.name(), matrix.header(), open_vectors(paths), options);
+  inputs::SolveInputs in(matrix.name(), matrix.header(), open_vectors(paths, matrix.header()), options);
   const auto each = static_cast<double>(options.iterations.value_or(options.max_iterations));
   request.settings.solver.expected_iterations =
       static_cast<std::int64_t>(std::min(each * in.count(), 0x1p53));
@@ -299,8 +302,8 @@ Exit run(Request& request) {
 
 }  // namespace
 
-Command solve_command(Team& team) {
-  const auto request = std::make_shared<Request>(team);
+Command solve_command(Processes& processes) {
+  const auto request = std::make_shared<Request>(processes);
   Command command{
       "solve",
       "Minimise |A x - b| for a sparse matrix of any shape",

@@ -1,6 +1,6 @@
 #include "apps/cli/watcher.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -10,7 +10,7 @@
 #include <string>
 
 #include "apps/cli/console.hpp"
-#include "solver/precision.hpp"
+#include "kernels/core/precision.hpp"
 
 namespace warpsolve::cli {
 namespace {

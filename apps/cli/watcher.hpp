@@ -6,7 +6,7 @@
 #include <vector>
 #include <warpsolve/options.hpp>
 
-#include "solver/stopwatch.hpp"
+#include "kernels/core/stopwatch.hpp"
 
 namespace warpsolve::cli {
 

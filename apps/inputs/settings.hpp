@@ -6,7 +6,7 @@
 #include <warpsolve/scalar.hpp>
 
 #include "io/file_header.hpp"
-#include "solver/option_table.hpp"
+#include "solver/options/table.hpp"
 
 namespace warpsolve::inputs {
 

@@ -9,8 +9,8 @@
 #include "apps/inputs/cone_sizes.hpp"
 #include "io/large_arrays.hpp"
 #include "kernels/core/errors.hpp"
-#include "solver/method_choice.hpp"
-#include "solver/precision.hpp"
+#include "kernels/core/precision.hpp"
+#include "solver/options/terms.hpp"
 
 namespace warpsolve::inputs {
 namespace {
@@ -91,7 +91,7 @@ void SolveInputs::check_suits(const SolveOptions& options) const {
     refuse("--lower, --upper and --cones need a real problem, but {} is complex; --damp and --l1 work on it",
            matrix_.field == detail::Field::complex ? matrix_name_ : files_.rhs->name());
   }
-  if (detail::is_square_method(options.method) && matrix_.rows != matrix_.cols) {
+  if (detail::traits_of(options.method).is_square() && matrix_.rows != matrix_.cols) {
     refuse("{} needs a square matrix, but {} is {} x {}: --method lsmr takes any shape",
            to_string(options.method), matrix_name_, matrix_.rows, matrix_.cols);
   }
@@ -122,9 +122,15 @@ std::vector<report::Conversion> SolveInputs::conversions(ScalarType scalar) cons
 }
 
 std::vector<std::string> SolveInputs::warnings() const {
-  if (count_ == 1 || matrix_.cols != 1) return {};
-  return {fmt::format("{} is a vector and {} a matrix: if that is a slip, give the matrix first",
-                      matrix_name_, files_.rhs->name())};
+  std::vector<std::string> all;
+  for (const auto* file : {&files_.rhs, &files_.start}) {
+    if (*file) all.insert(all.end(), (*file)->warnings().begin(), (*file)->warnings().end());
+  }
+  if (count_ > 1 && matrix_.cols == 1) {
+    all.push_back(fmt::format("{} is a vector and {} a matrix: if that is a slip, give the matrix first",
+                              matrix_name_, files_.rhs->name()));
+  }
+  return all;
 }
 
 template <Scalar T>

@@ -2,14 +2,14 @@
 #include <warpsolve/mpi.hpp>
 
 #include "apps/cli/console.hpp"
+#include "apps/cli/processes.hpp"
 #include "apps/cli/program.hpp"
-#include "apps/cli/team.hpp"
 #include "kernels/mpi/communicator.hpp"
 
 namespace warpsolve::cli {
 namespace {
 
-class World final : public Team {
+class World final : public Processes {
  public:
   detail::Ranks& ranks() override { return ranks_; }
   OwnRows read(ScalarType scalar, detail::FileReader& /*file*/, const std::string& path,

@@ -27,15 +27,16 @@ nb::dict describe(const warpsolve_summary* summary, std::int64_t column) {
     return get<double>(warpsolve_summary_number, summary, column, name);
   };
   nb::dict fields;
-  for (const char* name : {"status", "method", "warnings"}) fields[name] = text(name);
+  for (const char* name : {"status", "method", "precondition", "solution", "warnings"})
+    fields[name] = text(name);
   for (const char* name : {"stopped_by", "abandoned_method"}) {
     const char* const value = text(name);
     fields[name] = *value == '\0' ? nb::none() : nb::cast(value);
   }
-  for (const char* name :
-       {"tolerance", "rhs_norm", "residual_norm", "normal_residual_norm", "solution_norm", "seconds"})
+  for (const char* name : {"tolerance", "rhs_norm", "residual_norm", "normal_residual_norm", "solution_norm",
+                           "seconds", "precondition_seconds"})
     fields[name] = number(name);
-  for (const char* name : {"matrix_norm", "condition_estimate", "step"}) {
+  for (const char* name : {"matrix_norm", "condition_estimate", "error_estimate", "step"}) {
     const double value = number(name);
     fields[name] = std::isnan(value) ? nb::none() : nb::cast(value);
   }
@@ -67,10 +68,17 @@ class Solver {
 
   /// `like` has the operator's type and memory. The caller keeps `product` alive, which leaves a cycle
   /// through it to the garbage collector.
-  Solver(std::int64_t rows, std::int64_t cols, const Array& like, nb::handle product, const Options& options)
+  Solver(std::int64_t rows, std::int64_t cols, const Array& like, nb::handle product, bool has_adjoint,
+         const Options& options)
       : product_(product) {
     const warpsolve_array kind = python::describe(like);
-    const warpsolve_operator matrix{rows, cols, kind.type, kind.memory, &apply<false>, &apply<true>, this};
+    const warpsolve_operator matrix{rows,
+                                    cols,
+                                    kind.type,
+                                    kind.memory,
+                                    &apply<&Solver::product_, false>,
+                                    has_adjoint ? &apply<&Solver::product_, true> : nullptr,
+                                    this};
     warpsolve_solver* made = nullptr;
     run([&] { return warpsolve_solver_create_from_operator(&made, &matrix, options.handle.get()); });
     handle_.reset(made);
@@ -105,6 +113,32 @@ class Solver {
   void replace_values(std::int64_t cols, const Array& offsets, const Array& columns, const Array& values) {
     const warpsolve_csr matrix = describe(cols, offsets, columns, values);
     run([&] { return warpsolve_solver_replace_values(handle_.get(), &matrix); });
+  }
+
+  void set_preconditioner(std::int64_t cols, const Array& offsets, const Array& columns,
+                          const Array& values) {
+    const warpsolve_csr inverse = describe(cols, offsets, columns, values);
+    run([&] { return warpsolve_solver_set_preconditioner(handle_.get(), &inverse); });
+  }
+
+  /// As for the constructor. None may be set already.
+  void set_preconditioner_operator(std::int64_t rows, std::int64_t cols, const Array& like,
+                                   nb::handle product) {
+    const warpsolve_array kind = python::describe(like);
+    const warpsolve_operator inverse{rows,    cols, kind.type, kind.memory, &apply<&Solver::inverse_, false>,
+                                     nullptr, this};
+    inverse_ = product;
+    run([&] { return warpsolve_solver_set_preconditioner_operator(handle_.get(), &inverse); });
+  }
+
+  void clear_preconditioner() {
+    run([&] { return warpsolve_solver_set_preconditioner(handle_.get(), nullptr); });
+  }
+
+  void precondition(const Array& in, const Array& out, const Options& options) {
+    run([&, from = python::describe(in), to = python::describe(out)] {
+      return warpsolve_precondition(handle_.get(), from, to, options.handle.get());
+    });
   }
 
   double number(const char* name) {
@@ -150,11 +184,11 @@ class Solver {
     return stops ? 1 : 0;
   }
 
-  template <bool Adjoint>
+  template <nb::handle Solver::* Callable, bool Adjoint>
   static std::int32_t apply(void* context, const void* in, void* out, void* /*stream*/) {
     auto* self = static_cast<Solver*>(context);
     return self->in_python([&] {
-      self->product_(reinterpret_cast<std::uintptr_t>(in), reinterpret_cast<std::uintptr_t>(out), Adjoint);
+      (self->*Callable)(reinterpret_cast<std::uintptr_t>(in), reinterpret_cast<std::uintptr_t>(out), Adjoint);
       return false;
     });
   }
@@ -173,6 +207,7 @@ class Solver {
   }
 
   nb::handle product_;
+  nb::handle inverse_;
   std::exception_ptr raised_;
   Owned<warpsolve_solver, warpsolve_solver_destroy> handle_;
 };
@@ -182,13 +217,18 @@ class Solver {
 void bind_solver(nb::module_& module) {
   nb::class_<Solver>(module, "Solver")
       .def(nb::init<std::int64_t, const Array&, const Array&, const Array&, const Options&>())
-      .def_static("from_operator",
-                  [](std::int64_t rows, std::int64_t cols, const Array& like, nb::handle product,
-                     const Options& options) { return new Solver(rows, cols, like, product, options); })
+      .def_static(
+          "from_operator",
+          [](std::int64_t rows, std::int64_t cols, const Array& like, nb::handle product, bool has_adjoint,
+             const Options& options) { return new Solver(rows, cols, like, product, has_adjoint, options); })
       .def("solve", &Solver::solve, nb::arg(), nb::arg().noconvert(), nb::arg().noconvert(), nb::arg(),
            nb::arg().none())
       .def("multiply", &Solver::multiply, nb::arg().noconvert(), nb::arg().noconvert(), nb::arg())
       .def("replace_values", &Solver::replace_values)
+      .def("set_preconditioner", &Solver::set_preconditioner)
+      .def("set_preconditioner_operator", &Solver::set_preconditioner_operator)
+      .def("clear_preconditioner", &Solver::clear_preconditioner)
+      .def("precondition", &Solver::precondition, nb::arg().noconvert(), nb::arg().noconvert(), nb::arg())
       .def("number", &Solver::number)
       .def("text", &Solver::text);
 }

@@ -35,14 +35,17 @@ Json describe(const Verification& verification) {
                       {"note", check.note}});
   }
   return {{"passed", verification.passed()},
+          {"verdict", !verification.passed()    ? "failed"
+                      : verification.conclusive ? "passed"
+                                                : "inconclusive"},
           {"residual_norm", verification.residual_norm},
           {"normal_residual_norm", verification.normal_residual_norm},
           {"checks", checks}};
 }
 
-Json describe(const Terms::Source& source) {
-  if (const auto* name = std::get_if<std::string>(&source)) return *name;
-  if (const auto* value = std::get_if<double>(&source)) return *value;
+Json describe(const Terms::Origin& origin) {
+  if (const auto* name = std::get_if<std::string>(&origin)) return *name;
+  if (const auto* value = std::get_if<double>(&origin)) return *value;
   return {};
 }
 
@@ -76,8 +79,9 @@ Json describe(const ColumnReport& column, const Terms& terms) {
         {"damping", objective.damping},
         {"l1", objective.l1}}},
       {"matrix_norm", or_null(summary.matrix_norm)},
-      {"condition_estimate", or_null(summary.condition_estimate)}};
-  if (summary.method == Method::landweber) json["step"] = summary.step > 0 ? Json(*summary.step) : Json();
+      {"condition_estimate", or_null(summary.condition_estimate)},
+      {"error_estimate", or_null(summary.error_estimate)}};
+  if (summary.step) json["step"] = summary.step > 0 ? Json(*summary.step) : Json();
   if (column.verification) json["verification"] = describe(*column.verification);
   return json;
 }
@@ -96,15 +100,18 @@ std::string to_json(const SolveReport& report) {
   };
   Json json = describe(all, report.terms);
   json.update(describe(setup));
-  json.update(
-      Json{{"rhs", report.rhs_was_given ? "given" : "A*1"},
-           {"promoted", operands_that_were(&Conversion::promoted)},
-           {"rounded", operands_that_were(&Conversion::rounded)},
-           {"problem", describe(report.terms)},
-           {"precondition", to_string(report.terms.precondition)},
-           {"tolerance", all.summary.tolerance},
-           {"seconds",
-            {{"read", report.read_seconds}, {"setup", setup.seconds}, {"solve", report.solve_seconds}}}});
+  json.update(Json{{"rhs", report.rhs_was_given ? "given" : "A*1"},
+                   {"promoted", operands_that_were(&Conversion::promoted)},
+                   {"rounded", operands_that_were(&Conversion::rounded)},
+                   {"problem", describe(report.terms)},
+                   {"precondition", to_string(all.summary.precondition)},
+                   {"solution", to_string(all.summary.solution)},
+                   {"tolerance", all.summary.tolerance},
+                   {"seconds",
+                    {{"read", report.read_seconds},
+                     {"setup", setup.seconds},
+                     {"precondition", all.summary.precondition_seconds},
+                     {"solve", report.solve_seconds}}}});
   if (report.scheduling) {
     json["seconds"]["queue"] = report.scheduling->queue_seconds;
     json["batch"] = report.scheduling->batch;

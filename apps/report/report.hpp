@@ -21,17 +21,16 @@ namespace warpsolve::report {
 
 /// What the options made of the problem, without their arrays.
 struct Terms {
-  /// Absent, one number, or the name of a source: "sirt", or "given" for an array.
-  using Source = std::variant<std::monostate, double, std::string>;
+  /// Absent, one number, or the name of a origin: "sirt", or "given" for an array.
+  using Origin = std::variant<std::monostate, double, std::string>;
 
   double damp = 0;
   double l1 = 0;
-  Source weights{};
-  Source lower{};
-  Source upper{};
+  Origin weights{};
+  Origin lower{};
+  Origin upper{};
   std::size_t cones = 0;
   std::optional<double> noise{};
-  Preconditioner precondition = Preconditioner::none;
 
   /// What the normal residual's norm is of, in a word or two.
   [[nodiscard]] const char* gradient_name() const;

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -11,7 +11,7 @@
 namespace warpsolve::report {
 namespace {
 
-Terms::Source source_of(const Bound& bound) {
+Terms::Origin origin_of(const Bound& bound) {
   if (bound.array()) return "given";
   if (bound) return *bound.value();
   return {};
@@ -64,6 +64,7 @@ std::vector<std::string> gather_warnings(std::span<const ColumnReport> columns) 
 Verification gather_verification(std::span<const ColumnReport> columns) {
   Verification all;
   for (const ColumnReport& column : columns) {
+    all.conclusive = all.conclusive && column.verification->conclusive;
     all.residual_norm = std::hypot(all.residual_norm, column.verification->residual_norm);
     all.normal_residual_norm =
         std::hypot(all.normal_residual_norm, column.verification->normal_residual_norm);
@@ -85,10 +86,15 @@ void add(Summary& all, const Summary& one) {
   all.iterations = std::max(all.iterations, one.iterations);
   all.matrix_norm = std::max(all.matrix_norm, one.matrix_norm);
   all.condition_estimate = std::max(all.condition_estimate, one.condition_estimate);
+  all.error_estimate = all.error_estimate && one.error_estimate
+                           ? std::max(all.error_estimate, one.error_estimate)
+                           : std::nullopt;
+  all.precondition_seconds = std::max(all.precondition_seconds, one.precondition_seconds);
   all.step = std::min(all.step, one.step);
   if (one.stopped_by != all.stopped_by) all.stopped_by.reset();
   if (one.abandoned_method) {
     all.method = one.method;
+    all.precondition = one.precondition;
     all.abandoned_method = one.abandoned_method;
   }
 }
@@ -96,14 +102,8 @@ void add(Summary& all, const Summary& one) {
 }  // namespace
 
 Terms terms_of(const SolveOptions& options) {
-  Terms terms{options.damp,
-              options.l1,
-              {},
-              source_of(options.lower),
-              source_of(options.upper),
-              options.cones.size(),
-              options.noise,
-              options.precondition};
+  Terms terms{options.damp,         options.l1,   {}, origin_of(options.lower), origin_of(options.upper),
+              options.cones.size(), options.noise};
   if (options.weights) terms.weights = options.weights.is_sirt() ? "sirt" : "given";
   return terms;
 }

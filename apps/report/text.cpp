@@ -25,6 +25,8 @@ std::string describe(const Setup& setup) {
 
 std::string describe(const Verification& verification, bool has_answer) {
   const char* passed = has_answer ? "passed" : "passed: the figures are true of x, though it is no answer";
+  if (!verification.conclusive)
+    passed = "inconclusive: the figures are true of x, but nothing could judge x itself";
   std::string text = row("verification", "{}", verification.passed() ? passed : "FAILED");
   for (const Check& check : verification.checks) {
     const std::string figures =
@@ -72,11 +74,11 @@ std::string list_columns(const SolveReport& report) {
 
 std::string describe(const Terms& terms) {
   std::vector<std::string> parts;
-  const auto add = [&](std::string_view name, const Terms::Source& source) {
-    if (const auto* value = std::get_if<double>(&source))
+  const auto add = [&](std::string_view name, const Terms::Origin& origin) {
+    if (const auto* value = std::get_if<double>(&origin))
       parts.push_back(fmt::format("{} {:.6g}", name, *value));
-    if (const auto* origin = std::get_if<std::string>(&source))
-      parts.push_back(fmt::format("{} {}", name, *origin));
+    if (const auto* text = std::get_if<std::string>(&origin))
+      parts.push_back(fmt::format("{} {}", name, *text));
   };
   add("weights", terms.weights);
   if (terms.damp > 0) add("damp", terms.damp);
@@ -88,14 +90,14 @@ std::string describe(const Terms& terms) {
   return parts.empty() ? "" : row("problem", "{}", fmt::join(parts, ", "));
 }
 
-std::string describe_method(const Summary& summary, const Terms& terms) {
+std::string describe_method(const Summary& summary) {
   std::string text(to_string(summary.method));
   if (summary.abandoned_method)
     text += fmt::format(", after giving up {}", to_string(*summary.abandoned_method));
-  if (terms.precondition != Preconditioner::none)
-    text += fmt::format(", {} preconditioner", to_string(terms.precondition));
-  if (summary.method == Method::landweber && summary.step)
-    text += fmt::format(", step {:.4g}", *summary.step);
+  if (summary.precondition != Preconditioner::none)
+    text += fmt::format(", {} preconditioner", to_string(summary.precondition));
+  if (summary.solution == SolutionKind::any) text += ", any solution";
+  if (summary.step) text += fmt::format(", step {:.4g}", *summary.step);
   if (summary.condition_estimate)
     text += fmt::format(", condition estimate {:.3g}", *summary.condition_estimate);
   return row("method", "{}", text);
@@ -109,6 +111,8 @@ std::string describe_norms(const ColumnReport& result, const Terms& terms) {
           terms.weights.index() > 0 ? ", weighted" : "");
   text += row(terms.gradient_name(), "{:.6g}", summary.normal_residual_norm);
   text += row("|x|", "{:.6g}", summary.solution_norm);
+  if (summary.error_estimate)
+    text += row("error", "{:.1e} |x|, as an estimate from above", *summary.error_estimate);
   if (terms.damp == 0 && terms.l1 == 0) return text;
   const Objective objective(result, terms);
   return text + row("objective", "{:.6g} = misfit {:.6g}{}{}", objective.total(), objective.misfit,
@@ -137,7 +141,7 @@ std::string to_text(const SolveReport& report) {
     text += row(conversion.rounded ? "rounded" : "promoted", "{}, from {} to {}", conversion.operand,
                 conversion.from, to_string(summary.setup.scalar));
   }
-  text += describe(report.terms) + describe_method(summary, report.terms) + describe_norms(all, report.terms);
+  text += describe(report.terms) + describe_method(summary) + describe_norms(all, report.terms);
   text += row("seconds", "read {:.3g}, setup {:.3g}, solve {:.3g}", report.read_seconds,
               summary.setup.seconds, report.solve_seconds);
   if (many) text += list_columns(report);

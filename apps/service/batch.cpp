@@ -6,7 +6,7 @@
 #include <warpsolve/error.hpp>
 
 #include "apps/service/refusal.hpp"
-#include "solver/solve.hpp"
+#include "solver/driver/solve.hpp"
 
 namespace warpsolve::service {
 namespace {

@@ -8,8 +8,8 @@
 #include <warpsolve/summary.hpp>
 
 #include "apps/service/messages.hpp"
-#include "solver/prepared_matrix.hpp"
-#include "solver/stopwatch.hpp"
+#include "kernels/core/stopwatch.hpp"
+#include "solver/driver/prepared_matrix.hpp"
 
 namespace warpsolve::service {
 

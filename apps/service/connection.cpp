@@ -1,6 +1,7 @@
 #include "apps/service/connection.hpp"
 
-#include <fmt/core.h>
+#include <fmt/chrono.h>
+#include <fmt/format.h>
 #include <linux/sockios.h>
 #include <poll.h>
 #include <sys/ioctl.h>
@@ -14,9 +15,12 @@
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/http/string_body.hpp>
 #include <boost/beast/http/write.hpp>
+#include <ctime>
 #include <optional>
 #include <tuple>
 #include <utility>
+
+#include "io/text_cursor.hpp"
 
 namespace warpsolve::service {
 namespace {
@@ -34,6 +38,7 @@ constexpr std::size_t least_progress = 64 << 10;
 constexpr double linger_seconds = 5;
 constexpr double linger_seconds_when_stopping = 0.5;
 constexpr double probe_seconds = 0.5;
+constexpr unsigned http_1_1 = 11;  // The first with interim responses, and that must name its Host.
 constexpr std::string_view go_on = "HTTP/1.1 100 Continue\r\n\r\n";
 
 std::string_view view(boost::beast::string_view text) { return {text.data(), text.size()}; }
@@ -47,6 +52,27 @@ void check_unconditional(const http::request_header<>& request) {
     throw Refusal(reason::invalid_input,
                   fmt::format("the header {} is not supported", view(to_string(field))));
   }
+}
+
+struct Address {
+  std::string_view host;
+  std::string_view target;
+};
+
+/// A target in absolute form, as is sent to a proxy, names the host in place of the header.
+Address address_of(const http::request_header<>& request) {
+  const std::size_t hosts = request.count(http::field::host);
+  if (hosts > 1 || (hosts == 0 && request.version() >= http_1_1))
+    throw Refusal(reason::invalid_input, "a request needs exactly one Host header");
+  const std::string_view target = view(request.target());
+  const std::size_t colon = target.find("://");
+  const std::string scheme = detail::lower_case(target.substr(0, colon));
+  if (colon == std::string_view::npos || (scheme != "http" && scheme != "https"))
+    return {view(request[http::field::host]), target};
+  const std::string_view rest = target.substr(colon + 3);
+  const std::size_t path = std::min(rest.find_first_of("/?"), rest.size());
+  if (path == 0) throw Refusal(reason::invalid_input, "the URL names no host");
+  return {rest.substr(0, path), rest.substr(path).starts_with('/') ? rest.substr(path) : "/"};
 }
 
 class HttpConnection final : public Connection, public std::enable_shared_from_this<HttpConnection> {
@@ -116,10 +142,11 @@ class HttpConnection final : public Connection, public std::enable_shared_from_t
     const auto& request = parser_->get();
     head_only_ = request.method() == http::verb::head;
     try {
+      const auto [host, target] = address_of(request);
       handler_ =
-          context_.api.admit({head_only_ ? "GET" : view(request.method_string()), view(request.target()),
-                              view(request[http::field::host]), view(request[http::field::origin]),
-                              view(request[http::field::authorization]), view(request[http::field::accept])});
+          context_.api.admit({head_only_ ? "GET" : view(request.method_string()), target, host,
+                              view(request[http::field::origin]), view(request[http::field::authorization]),
+                              view(request[http::field::accept])});
       if (std::cmp_greater(parser_->content_length().value_or(0), context_.limits.body_bytes))
         throw too_large();
       check_unconditional(request);
@@ -134,7 +161,8 @@ class HttpConnection final : public Connection, public std::enable_shared_from_t
     enter(Phase::body, context_.limits.client_seconds);
     memory_ = Budget::Share(context_.budgets.buffered);
     parser_->eager(true);
-    if (!parser_->is_done() && boost::beast::iequals(request[http::field::expect], "100-continue")) {
+    if (!parser_->is_done() && request.version() >= http_1_1 &&
+        boost::beast::iequals(request[http::field::expect], "100-continue")) {
       asio::async_write(socket_, asio::buffer(go_on), then(&HttpConnection::on_body));
     } else {
       on_body({}, 0);
@@ -210,10 +238,9 @@ class HttpConnection final : public Connection, public std::enable_shared_from_t
   /// A client's FIN may be stuck behind what it has yet to send, but a closed socket answers data with a
   /// reset.
   void probe() {
-    constexpr unsigned first_with_interim_responses = 11;
     int unsent = 0;
     // Into an empty queue it is written whole.
-    if (parser_ && parser_->get().version() >= first_with_interim_responses &&
+    if (parser_ && parser_->get().version() >= http_1_1 &&
         ioctl(socket_.native_handle(), SIOCOUTQ, &unsent) == 0 && unsent == 0) {
       std::ignore = ::send(socket_.native_handle(), go_on.data(), go_on.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
     }
@@ -277,6 +304,8 @@ class HttpConnection final : public Connection, public std::enable_shared_from_t
     message_.keep_alive(all_read_ && parser_->keep_alive() && !draining_);
     parser_.reset();
     handler_ = nullptr;
+    message_.set(http::field::date,
+                 fmt::format("{:%a, %d %b %Y %H:%M:%S} GMT", fmt::gmtime(std::time(nullptr))));
     for (const auto& [name, value] : response.headers) message_.set(name, value);
     if (message_.result() != http::status::no_content) {
       message_.set(http::field::content_type, response.content_type);

@@ -1,6 +1,6 @@
 #include "apps/service/metrics.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

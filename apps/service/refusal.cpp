@@ -1,6 +1,6 @@
 #include "apps/service/refusal.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <new>
 #include <nlohmann/json.hpp>

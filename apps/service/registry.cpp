@@ -1,6 +1,7 @@
 #include "apps/service/registry.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <tuple>
@@ -12,7 +13,8 @@
 #include "io/numpy_writer.hpp"
 #include "kernels/core/thread_pool.hpp"
 #include "kernels/core/with_scalar.hpp"
-#include "solver/engines/factory.hpp"
+#include "solver/driver/factory.hpp"
+#include "solver/driver/memory_needs.hpp"
 
 namespace warpsolve::service {
 namespace {
@@ -26,7 +28,7 @@ double declared_bytes(const FileHeader& header, ScalarType scalar) {
       static_cast<double>(header.entries) * (header.symmetry == detail::Symmetry::general ? 1 : 2);
   return entries * static_cast<double>(detail::Precision{scalar}.bytes() + sizeof(std::int32_t)) +
          static_cast<double>(header.rows * sizeof(std::int64_t)) +
-         lane_bytes(scalar, header.rows, header.cols);
+         detail::most_system_bytes(scalar, header.rows, header.cols, {});
 }
 
 /// Each matrix keeps a pool of its own, so it gets only the threads that it could keep busy.
@@ -103,7 +105,8 @@ Registry::Entry Registry::load(const Upload& upload, FileReader file, Source sou
     Entry entry{.description =
                     with_name(upload.name, to_json(report::describe_matrix(header, matrix, setup)))};
     if (source == Source::store) room = Budget::Share(memory_);
-    reserve(room, static_cast<double>(setup.matrix_bytes) + lane_bytes(scalar, setup.rows, setup.cols));
+    reserve(room, static_cast<double>(setup.matrix_bytes) +
+                      detail::most_system_bytes(scalar, setup.rows, setup.cols, {}));
     entry.matrix =
         std::make_shared<Scheduler>(std::move(prepared), std::move(setup), std::move(room), workers_, [this] {
           for (const auto& other : matrices()) other->release_spare(Scheduler::IfBusy::skip);

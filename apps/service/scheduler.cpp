@@ -5,7 +5,8 @@
 #include <warpsolve/error.hpp>
 
 #include "apps/service/refusal.hpp"
-#include "solver/group.hpp"
+#include "solver/driver/memory_needs.hpp"
+#include "solver/driver/method_run.hpp"
 
 namespace warpsolve::service {
 namespace {
@@ -14,8 +15,8 @@ namespace {
 constexpr double turn_seconds = 0.01;
 // Jobs with a running batch's options probably take as long, and do better to gather for the next batch.
 constexpr double gathering_seconds = 0.25;
-// A new seat must estimate the matrix's norm again, so one is kept for passing a long solve.
-constexpr std::ptrdiff_t most_idle_seats = 2;
+// A new workspace must estimate the matrix's norm again, so one is kept for passing a long solve.
+constexpr std::ptrdiff_t most_idle_workspaces = 2;
 
 bool can_join(const Job& job, const Job& first) {
   return &job == &first || (!job.runs_alone && !first.runs_alone && job.options_key == first.options_key);
@@ -23,20 +24,15 @@ bool can_join(const Job& job, const Job& first) {
 
 }  // namespace
 
-double lane_bytes(ScalarType scalar, std::int64_t rows, std::int64_t cols) {
-  // b and x, the most that a method adds to each, and the weights, scaling and bounds.
-  return static_cast<double>((4 * rows + 9 * cols) * detail::Precision{scalar}.bytes());
-}
-
 Scheduler::Scheduler(std::unique_ptr<detail::PreparedMatrix> matrix, Setup setup, Budget::Share memory,
                      Workers& workers, std::function<void()> reclaim)
     : setup_(std::move(setup)),
       workers_(workers),
       reclaim_(std::move(reclaim)),
       memory_(std::move(memory)),
-      lane_bytes_(lane_bytes(setup_.scalar, setup_.rows, setup_.cols)),
+      system_bytes_(detail::most_system_bytes(setup_.scalar, setup_.rows, setup_.cols, {})),
       deterministic_(matrix->deterministic) {
-  seats_.push_back({std::move(matrix), memory_.split(lane_bytes_)});
+  workspaces_.push_back({std::move(matrix), memory_.split(system_bytes_), system_bytes_});
 }
 
 void Scheduler::submit(Job job) {
@@ -56,7 +52,7 @@ void Scheduler::release_spare(IfBusy if_busy) {
   const std::uint64_t ticket = next_ticket_++;
   wait_for_turn(lock, ticket);
   lock.unlock();
-  shrink_idle_seats();
+  shrink_idle_workspaces();
   lock.lock();
   if (waiting_.empty()) {
     end_turn();
@@ -92,30 +88,30 @@ bool Scheduler::should_wait(const Job& job) const {
   if (job.runs_alone) return false;
   const Method method = job.options.method;
   const bool fixed_cost =
-      job.options.iterations && (method == Method::automatic || method == Method::landweber);
+      job.options.iterations && (method == Method::automatic || !detail::traits_of(method).krylov);
   return std::ranges::any_of(runs_, [&](const Run& run) {
     return run.options_key == job.options_key && (fixed_cost || run.seconds < gathering_seconds);
   });
 }
 
-/// False if there is no seat for it.
+/// False if there is no workspace for it.
 bool Scheduler::run_batch(Lock& lock, Jobs::iterator first) {
   const auto joins = [&](const Job& job) { return can_join(job, *first); };
   std::size_t count = std::count_if(first, waiting_.end(), joins);
   lock.unlock();
-  Seat* seat = nullptr;
+  Workspace* workspace = nullptr;
   std::size_t width = 1;
   try {
-    seat = find_seat();
-    if (seat != nullptr) {
-      count = std::min<std::size_t>(count, detail::most_lanes);
+    workspace = find_workspace();
+    if (workspace != nullptr) {
+      count = std::min<std::size_t>(count, detail::most_systems);
       // One after another in a single solve, a short one could not pass a long one.
       const auto can_share = [&](std::size_t jobs) {
-        return jobs > 1 && detail::run_side_by_side(seat->matrix->engine(), jobs);
+        return jobs > 1 && detail::run_side_by_side(workspace->matrix->engine(), jobs);
       };
-      width = make_room(*seat, can_share(count) ? count : first->columns);
+      width = make_room(*workspace, first->options, can_share(count) ? count : first->columns);
       count = can_share(std::min(count, width)) ? std::min(count, width) : 1;
-      runs_.push_back({first->options_key, seat});
+      runs_.push_back({first->options_key, workspace});
     }
   } catch (const std::exception&) {
     first->done({.failure = std::current_exception()});
@@ -124,7 +120,7 @@ bool Scheduler::run_batch(Lock& lock, Jobs::iterator first) {
     return true;
   }
   lock.lock();
-  if (seat == nullptr) return false;
+  if (workspace == nullptr) return false;
 
   Jobs jobs;
   for (auto next = first; jobs.size() < count;) {
@@ -133,70 +129,79 @@ bool Scheduler::run_batch(Lock& lock, Jobs::iterator first) {
   }
   lock.unlock();
   const auto run = std::prev(runs_.end());
-  Jobs again = solve_batch(std::move(jobs), *seat->matrix, setup_, width, [&] { offer_turn(*run); });
+  Jobs again = solve_batch(std::move(jobs), *workspace->matrix, setup_, width, [&] { offer_turn(*run); });
   runs_.erase(run);
-  drop_spare_seat();
+  drop_spare_workspace();
   lock.lock();
   waiting_.splice(waiting_.begin(), again);
   return true;
 }
 
-bool Scheduler::is_idle(const Seat& seat) const { return std::ranges::count(runs_, &seat, &Run::seat) == 0; }
+bool Scheduler::is_idle(const Workspace& workspace) const {
+  return std::ranges::count(runs_, &workspace, &Run::workspace) == 0;
+}
 
 /// Null if all are taken and there is no memory for another.
-Scheduler::Seat* Scheduler::find_seat() {
-  const auto idle = std::ranges::find_if(seats_, [&](const Seat& seat) { return is_idle(seat); });
-  if (idle != seats_.end()) return &*idle;
+Scheduler::Workspace* Scheduler::find_workspace() {
+  const auto idle =
+      std::ranges::find_if(workspaces_, [&](const Workspace& workspace) { return is_idle(workspace); });
+  if (idle != workspaces_.end()) return &*idle;
   Budget::Share memory(memory_.budget());
-  if (!grow(memory, 1)) return nullptr;
+  if (!grow(memory, system_bytes_)) return nullptr;
   try {
-    seats_.push_back({seats_.front().matrix->sibling(), std::move(memory)});
+    workspaces_.push_back({workspaces_.front().matrix->sibling(), std::move(memory), system_bytes_});
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::memory) throw;
     return nullptr;
   }
-  return &seats_.back();
+  return &workspaces_.back();
 }
 
-void Scheduler::drop_spare_seat() {
-  if (std::ssize(seats_) <= std::ssize(runs_) + most_idle_seats) return;
-  auto last_idle = std::prev(seats_.end());
+void Scheduler::drop_spare_workspace() {
+  if (std::ssize(workspaces_) <= std::ssize(runs_) + most_idle_workspaces) return;
+  auto last_idle = std::prev(workspaces_.end());
   while (!is_idle(*last_idle)) --last_idle;
-  seats_.erase(last_idle);
+  workspaces_.erase(last_idle);
 }
 
-/// Keeps one seat, so that a solve can always run.
-void Scheduler::shrink_idle_seats() {
-  seats_.sort([](const Seat& a, const Seat& b) { return a.memory.size() > b.memory.size(); });
-  for (auto seat = seats_.begin(); seat != seats_.end() && seats_.size() > 1;) {
-    seat = is_idle(*seat) ? seats_.erase(seat) : std::next(seat);
+/// Keeps one workspace, so that a solve can always run.
+void Scheduler::shrink_idle_workspaces() {
+  workspaces_.sort([](const Workspace& a, const Workspace& b) { return a.memory.size() > b.memory.size(); });
+  for (auto workspace = workspaces_.begin(); workspace != workspaces_.end() && workspaces_.size() > 1;) {
+    workspace = is_idle(*workspace) ? workspaces_.erase(workspace) : std::next(workspace);
   }
-  Seat& last = seats_.front();
-  if (!is_idle(last) || last.memory.size() <= lane_bytes_) return;
+  Workspace& last = workspaces_.front();
+  if (!is_idle(last) || last.memory.size() <= system_bytes_) return;
   try {
-    last.matrix = last.matrix->sibling();  // An engine never gives up its lanes.
+    last.matrix = last.matrix->sibling();  // A workspace never gives up its vectors.
   } catch (const std::exception&) {
     return;  // The old one still serves, and its next solve reports a failed device.
   }
-  last.memory = last.memory.split(lane_bytes_);
+  last = {std::move(last.matrix), last.memory.split(system_bytes_), system_bytes_};
 }
 
-bool Scheduler::grow(Budget::Share& share, std::size_t lanes) const {
-  const double bytes = std::max(share.size(), static_cast<double>(lanes) * lane_bytes_);
+bool Scheduler::grow(Budget::Share& share, double bytes) const {
   if (share.resize(bytes)) return true;
   reclaim_();
   return share.resize(bytes);
 }
 
 /// Returns how many of the columns one solve may take.
-std::size_t Scheduler::make_room(Seat& seat, std::size_t columns) const {
-  std::size_t lanes = std::min<std::size_t>(columns, detail::most_lanes);
-  if (grow(seat.memory, lanes)) return columns;
-  const auto bytes = [&] { return std::max(seat.memory.size(), static_cast<double>(lanes) * lane_bytes_); };
-  // The width changes the last bits, which must not depend on what else is resident.
-  if (deterministic_) reserve_resident(seat.memory, bytes(), "the vectors of these right-hand sides");
-  while (lanes > 1 && !seat.memory.resize(bytes())) --lanes;
-  return lanes;
+std::size_t Scheduler::make_room(Workspace& workspace, const SolveOptions& options,
+                                 std::size_t columns) const {
+  const double each = std::max(workspace.system_bytes,
+                               detail::most_system_bytes(setup_.scalar, setup_.rows, setup_.cols, options));
+  const std::size_t wanted = std::min<std::size_t>(columns, detail::most_systems);
+  std::size_t systems = wanted;
+  const auto bytes = [&] { return static_cast<double>(std::max(systems, workspace.systems)) * each; };
+  if (!grow(workspace.memory, bytes())) {
+    // The width changes the last bits, which must not depend on what else is resident.
+    while (!deterministic_ && systems > 1 && !workspace.memory.resize(bytes())) --systems;
+    reserve_resident(workspace.memory, bytes(), "the vectors of this solve");
+  }
+  workspace.system_bytes = each;
+  workspace.systems = std::max(workspace.systems, systems);
+  return systems == wanted ? columns : systems;
 }
 
 void Scheduler::offer_turn(Run& run) {

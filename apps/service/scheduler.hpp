@@ -11,19 +11,16 @@
 
 #include "apps/service/batch.hpp"
 #include "apps/service/workers.hpp"
-#include "solver/prepared_matrix.hpp"
-#include "solver/stopwatch.hpp"
+#include "kernels/core/stopwatch.hpp"
+#include "solver/driver/prepared_matrix.hpp"
 
 namespace warpsolve::service {
-
-/// The most that the vectors of one right-hand side in progress take.
-double lane_bytes(ScalarType scalar, std::int64_t rows, std::int64_t cols);
 
 class Scheduler : public std::enable_shared_from_this<Scheduler> {
  public:
   enum class IfBusy : bool { skip, wait };
 
-  /// `memory` covers the matrix and one lane. `reclaim` has idle matrices release what they can spare.
+  /// `memory` covers the matrix and one system. `reclaim` has idle matrices release what they can spare.
   Scheduler(std::unique_ptr<detail::PreparedMatrix> matrix, Setup setup, Budget::Share memory,
             Workers& workers, std::function<void()> reclaim);
 
@@ -37,15 +34,18 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
 
  private:
   /// The vectors of one batch, which the next one reuses.
-  struct Seat {
+  struct Workspace {
     std::unique_ptr<detail::PreparedMatrix> matrix;
     Budget::Share memory;
+    /// The most that it has been asked for, since it never gives memory up.
+    double system_bytes;
+    std::size_t systems = 1;
   };
 
   /// A batch in progress.
   struct Run {
     std::string options_key;
-    const Seat* seat;
+    const Workspace* workspace;
     double seconds = 0;  ///< Of its own turns.
     detail::Stopwatch slice{};
   };
@@ -57,12 +57,12 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   Jobs::iterator next_to_start();
   [[nodiscard]] bool should_wait(const Job& job) const;
 
-  [[nodiscard]] bool is_idle(const Seat& seat) const;
-  Seat* find_seat();
-  void drop_spare_seat();
-  void shrink_idle_seats();
-  [[nodiscard]] bool grow(Budget::Share& share, std::size_t lanes) const;
-  std::size_t make_room(Seat& seat, std::size_t columns) const;
+  [[nodiscard]] bool is_idle(const Workspace& workspace) const;
+  Workspace* find_workspace();
+  void drop_spare_workspace();
+  void shrink_idle_workspaces();
+  [[nodiscard]] bool grow(Budget::Share& share, double bytes) const;
+  std::size_t make_room(Workspace& workspace, const SolveOptions& options, std::size_t columns) const;
 
   void offer_turn(Run& run);
   void wait_for_turn(Lock& lock, std::uint64_t ticket);
@@ -73,11 +73,11 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   Workers& workers_;
   std::function<void()> reclaim_;
   Budget::Share memory_;
-  double lane_bytes_;
+  double system_bytes_;  ///< With the default options.
   bool deterministic_;
 
   // For the thread whose turn it is. Only that one may use the matrix, or take jobs out of waiting_.
-  std::list<Seat> seats_;
+  std::list<Workspace> workspaces_;
   std::list<Run> runs_;
   detail::Stopwatch turn_clock_;
 

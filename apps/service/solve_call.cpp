@@ -132,7 +132,7 @@ Response json_answer(const report::SolveReport& report, std::span<const T> x) {
 template <Scalar T>
 Response npy_answer(report::SolveReport report, std::span<const T> x) {
   const std::int64_t count = std::ssize(report.columns);
-  const detail::Passage array = detail::npy_array<T>({std::ssize(x) / count, count, x}, true);
+  const detail::FileContent array = detail::npy_array<T>({std::ssize(x) / count, count, x}, true);
   std::string bytes = array.header;
   if (array.items > 0) array.print(0, array.items, bytes);
   // A list of columns could outgrow what clients and proxies take in a header.
@@ -174,7 +174,7 @@ std::string SolveCall::unzipped(std::string_view bytes) {
   return plain;
 }
 
-inputs::VectorFiles SolveCall::open(std::string& bytes) {
+inputs::VectorFiles SolveCall::open(std::string& bytes, std::int64_t rows) {
   if (detail::is_gzip(bytes)) bytes = unzipped(bytes);
   if (detail::is_gzip(bytes)) refuse("b is gzipped twice");
   // JSON and plain columns tell their size only once they are read.
@@ -182,7 +182,7 @@ inputs::VectorFiles SolveCall::open(std::string& bytes) {
       bytes.starts_with("\x93NUMPY") || bytes.starts_with("PK\3\4") || bytes.starts_with("%%");
   if (!declares_size) reserve_buffers(memory_, bytes_per_byte_of_text * static_cast<double>(bytes.size()));
   if (is_json(bytes)) return read_json_body(bytes);
-  return {.rhs = detail::FileReader("b", bytes, detail::Role::vectors, config_.limits.body_bytes)};
+  return {.rhs = detail::FileReader("b", bytes, detail::Role::vectors, config_.limits.body_bytes, rows)};
 }
 
 Job SolveCall::read(Body body, const Setup& matrix) {
@@ -190,11 +190,12 @@ Job SolveCall::read(Body body, const Setup& matrix) {
   memory_ = std::move(body.memory);
   job_.abandoned = body.abandoned;
   SolveOptions& options = job_.options;
+  options.spelling = Spelling::name;
   // One that ends itself in time is not refused for the wait for its last turn.
   const bool ends_itself = options.time_limit && *options.time_limit < config_.limits.solve_seconds;
   job_.deadline = ends_itself ? Clock::time_point::max() : seconds_from_now(config_.limits.solve_seconds);
 
-  inputs::VectorFiles files = open(body.bytes);
+  inputs::VectorFiles files = open(body.bytes, matrix.rows);
   const FileHeader b = files.rhs->header();
   if (b.field == detail::Field::complex && !detail::Precision{matrix.scalar}.complex()) {
     refuse("b is complex, but {} is held as {}: upload it with ?field=complex{}", matrix_name_,

@@ -10,7 +10,7 @@ namespace warpsolve::detail::assembly {
 template <class Machine>
 ArrayOn<Machine, std::int64_t> run_starts(Machine& machine, const std::uint64_t* sorted, std::int64_t count) {
   return machine.select(
-      count, [=] WARPSOLVE_ON_MACHINE(std::int64_t k) { return k == 0 || sorted[k] != sorted[k - 1]; });
+      count, [=] WARPSOLVE_IN_CONTEXT(std::int64_t k) { return k == 0 || sorted[k] != sorted[k - 1]; });
 }
 
 /// Unsigned keys that order as T does.
@@ -43,7 +43,7 @@ ValueCounts<Machine::memory, T> count_values(Machine& machine, Operand<const T> 
   const auto count = static_cast<std::int64_t>(values.size);
   require_room(machine, count, "values to count", 16.0 * static_cast<double>(count));
   auto keys = machine.template array<std::uint64_t>(count);
-  machine.for_each(count, [from = values.data, to = keys.data()] WARPSOLVE_ON_MACHINE(std::int64_t k) {
+  machine.for_each(count, [from = values.data, to = keys.data()] WARPSOLVE_IN_CONTEXT(std::int64_t k) {
     to[k] = OrderedKey<T>::of(from[k]);
   });
   machine.sort(keys, 8 * sizeof(T));
@@ -54,7 +54,7 @@ ValueCounts<Machine::memory, T> count_values(Machine& machine, Operand<const T> 
   auto distinct = machine.template array<T>(runs);
   auto counts = machine.template array<std::int64_t>(runs);
   machine.for_each(runs, [sorted = keys.data(), start = starts.data(), value = distinct.data(),
-                          length = counts.data()] WARPSOLVE_ON_MACHINE(std::int64_t run) {
+                          length = counts.data()] WARPSOLVE_IN_CONTEXT(std::int64_t run) {
     value[run] = OrderedKey<T>::value(sorted[start[run]]);
     length[run] = start[run + 1] - start[run];
   });

@@ -15,7 +15,7 @@ MatrixOn<Machine, T> from_dense(Machine& machine, const DenseArray<T>& dense, do
   if (dense.to_zero != nullptr || dense.mask.data != nullptr) {
     machine.for_each(dense.rows * dense.cols,
                      [test, from = loose(dense.values.data), to_zero = loose(dense.to_zero),
-                      mask = dense.mask.data] WARPSOLVE_ON_MACHINE(std::int64_t k) {
+                      mask = dense.mask.data] WARPSOLVE_IN_CONTEXT(std::int64_t k) {
                        const Loose<T> value = from[k];
                        const bool kept = test.keeps(value);
                        if (to_zero != nullptr) to_zero[k] = kept ? Loose<T>{} : value;
@@ -34,7 +34,7 @@ MatrixOn<Machine, T> drop_below(Machine& machine, const CsrView<T>& matrix, doub
   check_sorted(machine, csr);
   check_finite(machine, from, matrix.nnz(), "", "values");
   const auto places =
-      machine.select(matrix.nnz(), [from, test = Threshold<T>(threshold)] WARPSOLVE_ON_MACHINE(
+      machine.select(matrix.nnz(), [from, test = Threshold<T>(threshold)] WARPSOLVE_IN_CONTEXT(
                                        std::int64_t k) { return test.keeps(from[k]); });
   const std::int64_t* place = places.data();
   const std::int64_t nnz = std::ssize(places) - 1;
@@ -43,12 +43,12 @@ MatrixOn<Machine, T> drop_below(Machine& machine, const CsrView<T>& matrix, doub
   auto columns = machine.template array<std::int32_t>(nnz);
   auto values = machine.template array<T>(nnz);
   machine.for_each(csr.rows + 1,
-                   [csr, place, nnz, to = offsets.data()] WARPSOLVE_ON_MACHINE(std::int64_t row) {
+                   [csr, place, nnz, to = offsets.data()] WARPSOLVE_IN_CONTEXT(std::int64_t row) {
                      const std::int64_t start = index_at(csr.offsets, row) - csr.index_base;
                      to[row] = search(0, nnz, [&](std::int64_t k) { return place[k] >= start; });
                    });
   machine.for_each(nnz, [csr, place, from, column = columns.data(),
-                         value = loose(values.data())] WARPSOLVE_ON_MACHINE(std::int64_t k) {
+                         value = loose(values.data())] WARPSOLVE_IN_CONTEXT(std::int64_t k) {
     column[k] = static_cast<std::int32_t>(index_at(csr.columns, place[k]) - csr.index_base);
     value[k] = from[place[k]];
   });

@@ -1,7 +1,7 @@
-// Most of assembly is written once, for a Machine: Host (cpu/host.hpp) or Device (gpu/device.hpp). It has
+// Most of assembly is written once, for a Machine: Host (cpu/host.hpp) or Device (gpu/device.hpp). It is a
+// Context, with these besides:
 //
 //   array<U>(count)            memory, with data() and size(); its contents are unspecified
-//   for_each(count, visit)     visit(k) for each k below count, in no fixed order
 //   first_where(count, test)   the least k that passes, or count. If none does, every k was tested
 //   select(count, test)        each k that passes, ascending, and then count
 //   exclusive_sum(counts)      in place; returns the last, so the last count is a spare
@@ -16,14 +16,8 @@
 
 #include "kernels/core/arithmetic.hpp"
 #include "kernels/core/canonical.hpp"
+#include "kernels/core/context.hpp"
 #include "kernels/core/search.hpp"
-
-/// Marks a lambda that a Machine runs.
-#ifdef __CUDACC__
-#define WARPSOLVE_ON_MACHINE __device__
-#else
-#define WARPSOLVE_ON_MACHINE
-#endif
 
 namespace warpsolve::detail {
 

@@ -66,12 +66,12 @@ struct Tally {
 /// A lower bound on the entries, in linear time: it refuses a heap of points before their pairs are tried.
 template <class Machine, class R>
 std::int64_t pairs_within_octants(Machine& machine, const BinnedPoints<R>& points) {
-  const auto starts = machine.select(points.count, [=] WARPSOLVE_ON_MACHINE(std::int64_t k) {
+  const auto starts = machine.select(points.count, [=] WARPSOLVE_IN_CONTEXT(std::int64_t k) {
     return k == 0 || !(points.cells.octant_of(points.at(k)) == points.cells.octant_of(points.at(k - 1)));
   });
   auto pairs = machine.template array<std::int64_t>(std::ssize(starts));
   machine.for_each(std::ssize(starts) - 1,
-                   [start = starts.data(), to = pairs.data()] WARPSOLVE_ON_MACHINE(std::int64_t run) {
+                   [start = starts.data(), to = pairs.data()] WARPSOLVE_IN_CONTEXT(std::int64_t run) {
                      const std::int64_t members = start[run + 1] - start[run];
                      to[run] = members * (members - 1);
                    });
@@ -85,7 +85,7 @@ ArrayOn<Machine, std::int64_t> count_neighbours(Machine& machine, const BinnedPo
   auto counts = machine.template array<std::int64_t>(points.count + 1);
   auto found = machine.template zeros<std::int64_t>(1);
   machine.for_each(points.count, [points, most, tally = Tally{found.data()},
-                                  to = counts.data()] WARPSOLVE_ON_MACHINE(std::int64_t k) {
+                                  to = counts.data()] WARPSOLVE_IN_CONTEXT(std::int64_t k) {
     constexpr std::int64_t worth_telling = 64;  // Shorter rows would only contend for the tally.
     std::int64_t count = 0;
     if (tally.so_far() <= most) points.for_each_neighbour(k, [&](std::int64_t) { ++count; });
@@ -110,7 +110,7 @@ MatrixOn<Machine, R> list_neighbours(Machine& machine, const BinnedPoints<R>& po
   const unsigned bits = bits_below(points.count);
   auto keys = machine.template array<std::uint64_t>(nnz);
   machine.for_each(points.count, [points, bits, starts = offsets.data(),
-                                  key = keys.data()] WARPSOLVE_ON_MACHINE(std::int64_t k) {
+                                  key = keys.data()] WARPSOLVE_IN_CONTEXT(std::int64_t k) {
     const std::uint64_t row = points.numbers[k];
     std::uint64_t* to = key + starts[row];
     points.for_each_neighbour(k, [&](std::int64_t other) { *to++ = (row << bits) + points.numbers[other]; });
@@ -120,7 +120,7 @@ MatrixOn<Machine, R> list_neighbours(Machine& machine, const BinnedPoints<R>& po
   auto values = machine.template array<R>(nnz);
   machine.for_each(
       nnz, [given, bits, dimensions = points.dimensions, key = keys.data(), column = columns.data(),
-            value = values.data()] WARPSOLVE_ON_MACHINE(std::int64_t k) {
+            value = values.data()] WARPSOLVE_IN_CONTEXT(std::int64_t k) {
         const std::uint64_t i = key[k] >> bits;
         const std::uint64_t j = key[k] - (i << bits);
         column[k] = static_cast<std::int32_t>(j);
@@ -150,20 +150,20 @@ MatrixOn<Machine, R> from_neighbours(Machine& machine, Operand<const R> points, 
   {
     auto keys = machine.template array<std::uint64_t>(count);
     machine.for_each(count, [cells, given, dimensions, key = keys.data(),
-                             number = numbers.data()] WARPSOLVE_ON_MACHINE(std::int64_t k) {
+                             number = numbers.data()] WARPSOLVE_IN_CONTEXT(std::int64_t k) {
       key[k] = cells.key_of(point_at(given, dimensions, k));
       number[k] = static_cast<std::uint32_t>(k);
     });
     machine.sort(keys, numbers, cells.bucket_bits() + Cells::octant_bits);
     machine.for_each(buckets + 1, [count, key = keys.data(),
-                                   to = bucket_starts.data()] WARPSOLVE_ON_MACHINE(std::int64_t bucket) {
+                                   to = bucket_starts.data()] WARPSOLVE_IN_CONTEXT(std::int64_t bucket) {
       const std::uint64_t least = static_cast<std::uint64_t>(bucket) << Cells::octant_bits;
       to[bucket] = search(0, count, [&](std::int64_t k) { return key[k] >= least; });
     });
   }
   auto sorted = machine.template array<R>(count * dimensions);
   machine.for_each(count, [given, dimensions, number = numbers.data(),
-                           to = sorted.data()] WARPSOLVE_ON_MACHINE(std::int64_t k) {
+                           to = sorted.data()] WARPSOLVE_IN_CONTEXT(std::int64_t k) {
     const R* from = given + std::int64_t{number[k]} * dimensions;
     for (int axis = 0; axis < dimensions; ++axis) to[k * dimensions + axis] = from[axis];
   });

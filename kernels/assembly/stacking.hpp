@@ -11,10 +11,10 @@ namespace warpsolve::detail::assembly {
 template <class Machine>
 void append_pattern(Machine& machine, const CsrArrays& csr, std::int64_t first_entry, std::int64_t* offsets,
                     std::int32_t* columns) {
-  machine.for_each(csr.rows + 1, [=] WARPSOLVE_ON_MACHINE(std::int64_t row) {
+  machine.for_each(csr.rows + 1, [=] WARPSOLVE_IN_CONTEXT(std::int64_t row) {
     offsets[row] = first_entry + index_at(csr.offsets, row) - csr.index_base;
   });
-  machine.for_each(static_cast<std::int64_t>(csr.nnz), [=] WARPSOLVE_ON_MACHINE(std::int64_t k) {
+  machine.for_each(static_cast<std::int64_t>(csr.nnz), [=] WARPSOLVE_IN_CONTEXT(std::int64_t k) {
     columns[first_entry + k] = static_cast<std::int32_t>(index_at(csr.columns, k) - csr.index_base);
   });
 }
@@ -42,7 +42,7 @@ MatrixOn<Machine, T> stack_rows(Machine& machine, const std::vector<ScaledRows<T
     const Loose<T>* from = loose(static_cast<const T*>(block.arrays().values));
     const std::int64_t bad = machine.first_where(
         block.nnz(), [from, scale = static_cast<RealOf<T>>(blocks[place].scale),
-                      to = loose(values.data()) + first_entry] WARPSOLVE_ON_MACHINE(std::int64_t k) {
+                      to = loose(values.data()) + first_entry] WARPSOLVE_IN_CONTEXT(std::int64_t k) {
           const Loose<T> scaled = scale * from[k];
           to[k] = scaled;
           return !is_finite(scaled);

@@ -11,7 +11,7 @@ ArrayOn<Machine, std::int64_t> stencil_offsets(Machine& machine, const Stencil<R
   auto offsets = machine.template array<std::int64_t>(stencil.rows + 1);
   std::int64_t* counts = offsets.data();
   for (const Rows& rows : stencil.blocks) {
-    machine.for_each(rows.grid.size(), [rows, counts] WARPSOLVE_ON_MACHINE(std::int64_t row) {
+    machine.for_each(rows.grid.size(), [rows, counts] WARPSOLVE_IN_CONTEXT(std::int64_t row) {
       int count = 0;
       rows.row(row, [&](std::int64_t, double) { ++count; });
       counts[row] = count;
@@ -31,7 +31,7 @@ MatrixOn<Machine, T> from_stencil(Machine& machine, const Stencil<Rows>& stencil
   const std::int64_t* starts = offsets.data();
   for (const Rows& rows : stencil.blocks) {
     machine.for_each(rows.grid.size(), [rows, starts, column = columns.data(),
-                                        value = loose(values.data())] WARPSOLVE_ON_MACHINE(std::int64_t row) {
+                                        value = loose(values.data())] WARPSOLVE_IN_CONTEXT(std::int64_t row) {
       std::int64_t k = starts[row];
       rows.row(row, [&](std::int64_t j, double weight) {
         column[k] = static_cast<std::int32_t>(j);

@@ -11,7 +11,7 @@ void read_triplets(Machine& machine, const TripletArrays<T>& given, const Use& u
   const auto count = static_cast<std::int64_t>(given.values.size);
   const int base = given.index_base;
   const Loose<T>* values = loose(given.values.data);
-  const std::int64_t bad = machine.first_where(count, [=] WARPSOLVE_ON_MACHINE(std::int64_t k) {
+  const std::int64_t bad = machine.first_where(count, [=] WARPSOLVE_IN_CONTEXT(std::int64_t k) {
     const std::int64_t row = index_at(given.row_indices, k);
     const std::int64_t column = index_at(given.column_indices, k);
     const Loose<T> value = values[k];

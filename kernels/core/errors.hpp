@@ -1,7 +1,7 @@
 // Raising Errors with formatted messages.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <new>
 #include <utility>

@@ -68,7 +68,7 @@ inline Ranks& lone_rank() {
 
 /// Returns what `work` does if that succeeds on every rank, and otherwise throws on every rank.
 template <class Work>
-auto together(Ranks& ranks, Work work) {
+auto collectively(Ranks& ranks, Work work) {
   try {
     if constexpr (std::is_void_v<decltype(work())>) {
       work();

@@ -4,9 +4,12 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <system_error>
 #include <utility>
 #include <warpsolve/error.hpp>
+
+#include "kernels/core/container.hpp"
 
 namespace warpsolve::detail {
 namespace {
@@ -25,8 +28,10 @@ void wait_for_change(const std::atomic<int>& value, int seen) {
 
 int available_cores() {
   cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
-  return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+  const int present = sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                          ? CPU_COUNT(&allowed)
+                          : static_cast<int>(std::thread::hardware_concurrency());
+  return static_cast<int>(std::max(1.0, std::min<double>(present, std::ceil(container_limits().cores))));
 }
 
 ThreadPool::ThreadPool(int threads) {

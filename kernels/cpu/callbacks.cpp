@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <utility>
 
 #include "kernels/core/errors.hpp"
@@ -20,7 +21,15 @@ class CallbackLayout final : public Layout<T> {
     adjoint(t_.data(), g, pool);
     return t_squared;
   }
-  void forward(const T* x, T* y, ThreadPool& /*pool*/) override { callbacks_.forward(x, y, nullptr); }
+  /// A solve starts from zero, and a call may be dear.
+  void forward(const T* x, T* y, ThreadPool& /*pool*/) override {
+    if (std::all_of(x, x + callbacks_.cols,
+                    [](T value) { return real_part(value) == 0 && imaginary_part(value) == 0; })) {
+      std::fill_n(y, callbacks_.rows, T{});
+    } else {
+      callbacks_.forward(x, y, nullptr);
+    }
+  }
   void adjoint(const T* y, T* x, ThreadPool& /*pool*/) override { callbacks_.adjoint(y, x, nullptr); }
   void for_each_entry(const EntryVisitor<T>& /*visit*/) const override {
     refuse("a matrix-free operator has no entries to read");

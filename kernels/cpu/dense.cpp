@@ -12,7 +12,7 @@ namespace {
 template <class T>
 class Dense final : public RowBlocks<T> {
  public:
-  Dense(const Source<T>& matrix, Simd simd, ThreadPool& pool)
+  Dense(const Canonical<T>& matrix, Simd simd, ThreadPool& pool)
       : simd_(simd),
         whole_lines_(matrix.cols / line * line),
         tail_(matrix.cols % line),
@@ -55,7 +55,7 @@ class Dense final : public RowBlocks<T> {
            column % line;
   }
 
-  void fill(const Source<T>& matrix, const Block& block) {
+  void fill(const Canonical<T>& matrix, const Block& block) {
     std::fill_n(values_.data() + block.first_value, block.values, T{});
     for (std::int64_t row = block.first_row; row < block.first_row + block.rows; ++row) {
       for (std::int64_t k = matrix.offsets[row]; k < matrix.offsets[row + 1]; ++k)
@@ -65,9 +65,9 @@ class Dense final : public RowBlocks<T> {
 
   /// Calls use(a, v) for each pack of columns of a panel: a is in its first row, and v in `vector` or `tail`.
   template <class P, class U>
-  WARPSOLVE_INLINE void for_each_pack(const Block& block, std::int64_t row, Phase phase, U* vector, U* tail,
+  WARPSOLVE_INLINE void for_each_pack(const Block& block, std::int64_t row, Half half, U* vector, U* tail,
                                       auto use) const {
-    const Lookahead<T> next(values_, block.first_value, block.values, phase);
+    const Lookahead<T> next(values_, block.first_value, block.values, half);
     const T* const values = values_.data() + block.first_value;
     std::int64_t k = row / panel_rows * panel_size_;
     const auto use_line = [&](U* part) WARPSOLVE_INLINE {
@@ -86,7 +86,7 @@ class Dense final : public RowBlocks<T> {
     std::copy_n(x + whole_lines_, tail_, tail.data());
     for (std::int64_t row = 0; row < block.rows; row += panel_rows) {
       std::array<typename P::Dot, panel_rows> dots{};
-      for_each_pack<P, const T>(block, row, Phase::forward, x, tail.data(),
+      for_each_pack<P, const T>(block, row, Half::forward, x, tail.data(),
                                 [&](const T* a, const T* part) WARPSOLVE_INLINE {
                                   const auto v = P::load(part);
                                   for (std::int64_t r = 0; r < panel_rows; ++r)
@@ -104,7 +104,7 @@ class Dense final : public RowBlocks<T> {
     for (std::int64_t row = 0; row < block.rows; row += panel_rows) {
       std::array<T, panel_rows> factors;
       for (std::int64_t r = 0; r < panel_rows; ++r) factors[r] = row + r < block.rows ? t[row + r] : T{};
-      for_each_pack<P, T>(block, row, Phase::adjoint, g, tail.data(),
+      for_each_pack<P, T>(block, row, Half::adjoint, g, tail.data(),
                           [&](const T* a, T* part) WARPSOLVE_INLINE {
                             auto sum = P::load(part);
                             for (std::int64_t r = 0; r < panel_rows; ++r)
@@ -125,12 +125,12 @@ class Dense final : public RowBlocks<T> {
 }  // namespace
 
 template <class T>
-std::unique_ptr<RowBlocks<T>> make_dense(const Source<T>& matrix, Simd simd, ThreadPool& pool) {
+std::unique_ptr<RowBlocks<T>> make_dense(const Canonical<T>& matrix, Simd simd, ThreadPool& pool) {
   return std::make_unique<Dense<T>>(matrix, simd, pool);
 }
 
 #define WARPSOLVE_INSTANTIATE(T) \
-  template std::unique_ptr<RowBlocks<T>> make_dense<T>(const Source<T>&, Simd, ThreadPool&);
+  template std::unique_ptr<RowBlocks<T>> make_dense<T>(const Canonical<T>&, Simd, ThreadPool&);
 WARPSOLVE_FOR_EACH_NATIVE(WARPSOLVE_INSTANTIATE)
 
 }  // namespace warpsolve::detail::cpu

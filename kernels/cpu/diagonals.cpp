@@ -11,7 +11,7 @@ namespace {
 template <class T>
 class Diagonals final : public RowBlocks<T> {
  public:
-  Diagonals(const Source<T>& matrix, std::vector<std::int64_t> offsets, Simd simd, ThreadPool& pool)
+  Diagonals(const Canonical<T>& matrix, std::vector<std::int64_t> offsets, Simd simd, ThreadPool& pool)
       : simd_(simd), offsets_(std::move(offsets)), values_(matrix.rows * offsets_.size()) {
     const std::int64_t count = std::ssize(offsets_);
     for (std::int64_t row = 0; row < matrix.rows; row += height) {
@@ -32,13 +32,13 @@ class Diagonals final : public RowBlocks<T> {
         multiply_interior<Pack<T, Bytes>>(block, x, t);
       } else {
         std::fill_n(t, block.rows, T{});
-        add_products<Pack<T, Bytes>, Phase::forward>(block, x, t);
+        add_products<Pack<T, Bytes>, Half::forward>(block, x, t);
       }
     });
   }
   void adjoint(const Block& block, const T* t, T* g) const override {
-    run_with(simd_, [&]<int Bytes>()
-                        WARPSOLVE_INLINE { add_products<Pack<T, Bytes>, Phase::adjoint>(block, t, g); });
+    run_with(simd_,
+             [&]<int Bytes>() WARPSOLVE_INLINE { add_products<Pack<T, Bytes>, Half::adjoint>(block, t, g); });
   }
   void for_each_entry(const Block& block, const EntryVisitor<T>& visit) const override {
     const T* value = values_.data() + block.first_value;
@@ -54,7 +54,7 @@ class Diagonals final : public RowBlocks<T> {
  private:
   static constexpr std::int64_t height = std::min<std::int64_t>(most_block_rows, 2048 / sizeof(T));
 
-  void fill(const Source<T>& matrix, const Block& block) {
+  void fill(const Canonical<T>& matrix, const Block& block) {
     T* const values = values_.data() + block.first_value;
     std::fill_n(values, block.values, T{});
     for (std::int64_t i = 0; i < block.rows; ++i) {
@@ -78,7 +78,7 @@ class Diagonals final : public RowBlocks<T> {
   template <class P>
   WARPSOLVE_INLINE void multiply_interior(const Block& block, const T* x, T* t) const {
     constexpr int packs = 4;
-    const Lookahead<T> next(values_, block.first_value, block.values, Phase::forward);
+    const Lookahead<T> next(values_, block.first_value, block.values, Half::forward);
     const T* const values = values_.data() + block.first_value;
     const std::span<const std::int64_t> offsets(offsets_);
     std::int64_t done = 0;
@@ -97,9 +97,9 @@ class Diagonals final : public RowBlocks<T> {
     }
   }
 
-  template <class P, Phase Direction>
+  template <class P, Half Direction>
   WARPSOLVE_INLINE void add_products(const Block& block, const T* in, T* out) const {
-    constexpr bool adjoint = Direction == Phase::adjoint;
+    constexpr bool adjoint = Direction == Half::adjoint;
     const Lookahead<T> next(values_, block.first_value, block.values, Direction);
     for (std::int64_t diagonal = 0; diagonal < std::ssize(offsets_); ++diagonal) {
       // Row i of the block meets column i + shift of its span, if that lies in the matrix.
@@ -128,7 +128,7 @@ class Diagonals final : public RowBlocks<T> {
 }  // namespace
 
 template <class T>
-std::unique_ptr<RowBlocks<T>> make_diagonals(const Source<T>& matrix,
+std::unique_ptr<RowBlocks<T>> make_diagonals(const Canonical<T>& matrix,
                                              const std::vector<std::int64_t>& offsets, Simd simd,
                                              ThreadPool& pool) {
   return std::make_unique<Diagonals<T>>(matrix, offsets, simd, pool);
@@ -136,7 +136,7 @@ std::unique_ptr<RowBlocks<T>> make_diagonals(const Source<T>& matrix,
 
 #define WARPSOLVE_INSTANTIATE(T)                            \
   template std::unique_ptr<RowBlocks<T>> make_diagonals<T>( \
-      const Source<T>&, const std::vector<std::int64_t>&, Simd, ThreadPool&);
+      const Canonical<T>&, const std::vector<std::int64_t>&, Simd, ThreadPool&);
 WARPSOLVE_FOR_EACH_NATIVE(WARPSOLVE_INSTANTIATE)
 
 }  // namespace warpsolve::detail::cpu

@@ -1,58 +1,47 @@
-// Runs the verbs of kernels/core/executor.hpp on the host's threads.
+// Runs the work of kernels/core/iteration.hpp on the host's threads.
 #pragma once
 
 #include <algorithm>
-#include <cstring>
 
-#include "kernels/core/errors.hpp"
-#include "kernels/core/lanes.hpp"
+#include "kernels/core/iteration.hpp"
 #include "kernels/cpu/columns.hpp"
+#include "kernels/cpu/inner_products.hpp"
 #include "kernels/cpu/matrix.hpp"
 
 namespace warpsolve::detail::cpu {
 
 template <class T>
-class Executor : public Matrix<T> {
+class Executor {
  public:
   using Value = T;
-  template <class U>
-  using Buffer = Array<U>;
-  static constexpr Memory memory = Memory::host;
+  /// What an executor keeps of one system's iteration between calls: here, nothing.
+  struct Recording {};
 
-  using Matrix<T>::Matrix;
+  explicit Executor(Matrix<T>& matrix) : matrix_(matrix) {}
 
-  template <class U>
-  Buffer<U> allocate(std::int64_t count) {
-    return Buffer<U>(count, U{});
-  }
-  static void copy(void* to, const void* from, std::size_t bytes) {
-    if (bytes > 0) std::memcpy(to, from, bytes);
-  }
-  static void clear(void* to, std::size_t bytes) {
-    if (bytes > 0) std::memset(to, 0, bytes);
-  }
-  static void wait() {}
-  static bool on_callers_stream() { return false; }
-  static void check_memory(const void* /*data*/, Memory given, const char* name) {
-    if (given == Memory::device) {
-      refuse("{} is in device memory, but this solver runs on the CPU: make it with the cuda back end", name);
+  template <class Iteration>
+  void iterate(std::span<const Iteration> systems, std::int64_t count, Pace pace,
+               std::span<Recording* const> /*recordings*/ = {}) {
+    const std::size_t width = pace.shared ? systems.size() : 1;
+    for (std::size_t first = 0; first < systems.size(); first += width) {
+      const Place<Iteration> in_step = addresses_of(systems.subspan(first, width));
+      bool worked = true;
+      const auto visit = [&]<class Work>(const Place<Work>& works) {
+        Place<Work> running;
+        for (const Work* work : works) {
+          if (!is_idle(*work)) running.push_back(work);
+        }
+        if (running.empty()) return;
+        worked = true;
+        this->perform(running);
+      };
+      for (std::int64_t k = 0; k < count && std::exchange(worked, false); ++k) for_each_place(in_step, visit);
     }
   }
 
   template <class Iteration>
-  void iterate(std::span<const Iteration> lanes, std::int64_t count, bool together) {
-    const auto running = [](const Iteration& lane) { return !state_of(lane)->done; };
-    const std::size_t width = together ? lanes.size() : 1;
-    for (std::size_t first = 0; first < lanes.size(); first += width) {
-      const auto group = lanes.subspan(first, width);
-      for (std::int64_t k = 0; k < count && std::any_of(group.begin(), group.end(), running); ++k)
-        for_each_place(group, running, [&](auto works) { this->perform(works); });
-    }
-  }
-
-  template <class Iteration>
-  void run(std::span<const Iteration> lanes, bool together) {
-    iterate(lanes, 1, together);
+  void run(std::span<const Iteration> systems, bool shared) {
+    iterate(systems, 1, {shared});
   }
 
   template <class Pass>
@@ -68,35 +57,50 @@ class Executor : public Matrix<T> {
   // A smaller task costs less than handing it to another thread.
   static constexpr std::int64_t elements_per_task = 1 << 12;
 
-  void perform(std::span<const Multiply<T>> lanes) { this->multiply(lanes); }
+  [[nodiscard]] Context& context() const { return matrix_.context(); }
 
-  template <IsStep Step>
-  void perform(std::span<const Step> lanes) {
-    PerLane<RowOperation<T>> operations;
-    for (const Step& step : lanes) operations.push_back(step.operation());
-    std::array<Gradient<T>, most_lanes> gradients;
-    this->products(operations.span(), std::span(gradients).first(lanes.size()));
-    for (std::size_t k = 0; k < lanes.size(); ++k) {
-      const Step& step = lanes[k];
+  static bool is_idle(const Apply<T>& apply) { return *apply.product.done; }
+  static bool is_idle(const InnerProducts<T>& products) { return *products.done; }
+  static bool is_idle(const IsSweep auto& sweep) { return sweep.state->done; }
+  template <class Method, class Name>
+  static bool is_idle(const Phase<Method, Name>& phase) {
+    return phase.is_idle(*phase.state());
+  }
+
+  void perform(const Place<Apply<T>>& applies) { multiply_all(applies, nullptr); }
+
+  void perform(const Place<InnerProducts<T>>& systems) {
+    for (const InnerProducts<T>* products : systems) form_inner_products(*products, context());
+  }
+
+  template <IsSweep Sweep>
+  void perform(const Place<Sweep>& sweeps) {
+    PerSystem<RowOperation<T>> operations;
+    for (const Sweep* sweep : sweeps) operations.push_back(sweep->operation());
+    std::array<Gradient<T>, most_systems> gradients;
+    matrix_.products(operations.span(), std::span(gradients).first(sweeps.size()));
+    for (std::size_t k = 0; k < sweeps.size(); ++k) {
+      const Sweep& sweep = *sweeps[k];
       const auto [g, t_squared] = gradients[k];
-      run_between(step, *step.state, t_squared);
-      step.then(*step.state, t_squared,
-                reduce<typename Step::Totals>(this->facts().cols, column_visitor(step, g)));
-      run_record(*step.state);
+      run_between(sweep, *sweep.state, t_squared);
+      sweep.then(*sweep.state, t_squared,
+                 reduce<typename Sweep::Totals>(matrix_.facts().cols, column_visitor(sweep, g)));
+      run_record(*sweep.state);
     }
   }
 
   template <class Method, class Name>
-  void perform(std::span<const Stage<Method, Name>> lanes) {
+  void perform(const Place<Phase<Method, Name>>& phases) {
     using Totals = Name::Totals;
-    for (const auto& stage : lanes) {
+    for (const auto* each : phases) {
+      const auto& phase = *each;
       [[maybe_unused]] auto sums =
-          reduce<Totals>(stage.count, [stage, state = *stage.state()](std::int64_t i, Totals& totals)
-                                          WARPSOLVE_INLINE { stage.element(state, i, totals); });
-      if constexpr (SumsRows<Name>) this->facts().ranks->sum_queued(sums.data(), sums.size(), false, nullptr);
+          reduce<Totals>(phase.count, [phase, state = *phase.state()](std::int64_t i, Totals& totals)
+                                          WARPSOLVE_INLINE { phase.element(state, i, totals); });
+      if constexpr (SumsRows<Name>) context().ranks().sum_queued(sums.data(), sums.size(), false, nullptr);
       if constexpr (HasSums<Name>) {
-        stage.then(*stage.state(), sums);
-        run_record(*stage.state());
+        phase.then(*phase.state(), sums);
+        run_record(*phase.state());
       }
     }
   }
@@ -106,8 +110,9 @@ class Executor : public Matrix<T> {
   Totals reduce(std::int64_t count, const Visit& visit) {
     const auto tasks = static_cast<int>(std::clamp<std::int64_t>(count / elements_per_task, 1, most_tasks));
     std::array<Totals, most_tasks> parts;
-    this->pool().run(tasks, [&](int task) {
-      parts[task] = sum_over<Totals>(count * task / tasks, count * (task + 1) / tasks, this->simd(), visit);
+    context().pool().run(tasks, [&](int task) {
+      parts[task] =
+          sum_over<Totals>(count * task / tasks, count * (task + 1) / tasks, context().simd(), visit);
     });
     Totals totals{};
     for (int task = 0; task < tasks; ++task) {
@@ -115,6 +120,8 @@ class Executor : public Matrix<T> {
     }
     return totals;
   }
+
+  Matrix<T>& matrix_;
 };
 
 }  // namespace warpsolve::detail::cpu

@@ -9,28 +9,28 @@
 namespace warpsolve::detail::cpu {
 
 template <class T>
-using Source = CsrMatrix<PublicOf<T>>;
+using Canonical = CsrMatrix<PublicOf<T>>;
 
 template <class T>
-T value_at(const Source<T>& matrix, std::int64_t k) {
+T value_at(const Canonical<T>& matrix, std::int64_t k) {
   return make_scalar<T>(std::real(matrix.values[k]), std::imag(matrix.values[k]));
 }
 
 template <class T>
-std::unique_ptr<RowBlocks<T>> make_dense(const Source<T>& matrix, Simd simd, ThreadPool& pool);
+std::unique_ptr<RowBlocks<T>> make_dense(const Canonical<T>& matrix, Simd simd, ThreadPool& pool);
 
 /// `offsets` lists column - row for each diagonal that has an entry, rising.
 template <class T>
-std::unique_ptr<RowBlocks<T>> make_diagonals(const Source<T>& matrix,
+std::unique_ptr<RowBlocks<T>> make_diagonals(const Canonical<T>& matrix,
                                              const std::vector<std::int64_t>& offsets, Simd simd,
                                              ThreadPool& pool);
 
 /// One index to each run of `width` neighbouring columns: 1 or 2.
 template <class T>
-std::unique_ptr<RowBlocks<T>> make_runs(const Source<T>& matrix, int width, bool short_indices, Simd simd,
+std::unique_ptr<RowBlocks<T>> make_runs(const Canonical<T>& matrix, int width, bool short_indices, Simd simd,
                                         ThreadPool& pool);
 
 template <class T>
-std::unique_ptr<Layout<T>> make_tiles(const Source<T>& matrix, int tasks, Simd simd, ThreadPool& pool);
+std::unique_ptr<Layout<T>> make_tiles(const Canonical<T>& matrix, int tasks, Simd simd, ThreadPool& pool);
 
 }  // namespace warpsolve::detail::cpu

@@ -13,9 +13,9 @@ WARPSOLVE_INLINE inline P::V gather(const T* x, const Index* at) {
   if constexpr (runs == 1) {
     return P::load(x + at[0]);
   } else if constexpr (sizeof(V) > 16) {
-    using Half = P::Half;
-    return shuffle<P::lanes, lane::from<0>>(gather<Half, Width>(x, at),
-                                            gather<Half, Width>(x, at + runs / 2));
+    using Narrow = P::Half;
+    return shuffle<P::lanes, lane::from<0>>(gather<Narrow, Width>(x, at),
+                                            gather<Narrow, Width>(x, at + runs / 2));
   } else if constexpr (runs == 2) {
     return __builtin_bit_cast(V, Vector<double, 16>{load_as<double>(x + at[0]), load_as<double>(x + at[1])});
   } else {

@@ -1,20 +1,19 @@
 #include "kernels/cpu/layout.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
 #include "kernels/core/canonical.hpp"
 #include "kernels/cpu/formats.hpp"
 #include "kernels/cpu/planner.hpp"
-#include "kernels/cpu/processor.hpp"
 #include "kernels/cpu/spacing.hpp"
 
 namespace warpsolve::detail::cpu {
 namespace {
 
 template <class T>
-double largest_entry(const Source<T>& matrix, ThreadPool& pool) {
+double largest_entry(const Canonical<T>& matrix, ThreadPool& pool) {
   std::vector<double> parts(pool.threads());
   pool.run(pool.threads(), [&](int part) {
     RealOf<T> largest = 0;
@@ -29,7 +28,24 @@ double largest_entry(const Source<T>& matrix, ThreadPool& pool) {
 }
 
 template <class T>
-std::unique_ptr<Layout<T>> build(const Source<T>& matrix, const Statistics& statistics, const Plan& plan,
+std::vector<std::array<std::int32_t, 2>> explicit_zeros(const Canonical<T>& matrix, ThreadPool& pool) {
+  const std::vector<std::int64_t> bounds = split_rows(matrix.offsets, pool.threads());
+  std::vector<std::vector<std::array<std::int32_t, 2>>> parts(pool.threads());
+  pool.run(pool.threads(), [&](int part) {
+    for (std::int64_t row = bounds[part]; row < bounds[part + 1]; ++row) {
+      for (std::int64_t k = matrix.offsets[row]; k < matrix.offsets[row + 1]; ++k) {
+        if (matrix.values[k] == PublicOf<T>{})
+          parts[part].push_back({static_cast<std::int32_t>(row), matrix.columns[k]});
+      }
+    }
+  });
+  for (const auto& part : std::span(parts).subspan(1))
+    parts[0].insert(parts[0].end(), part.begin(), part.end());
+  return std::move(parts[0]);
+}
+
+template <class T>
+std::unique_ptr<Layout<T>> build(const Canonical<T>& matrix, const Statistics& statistics, const Plan& plan,
                                  Simd simd, ThreadPool& pool) {
   const auto one_pass = [&](std::unique_ptr<RowBlocks<T>> storage) {
     return make_one_pass(std::move(storage), matrix.cols, plan.tasks, simd);
@@ -54,31 +70,33 @@ std::unique_ptr<Layout<T>> build(const Source<T>& matrix, const Statistics& stat
 std::vector<std::string> layout_names() { return {format_names.begin(), format_names.end()}; }
 
 template <class T>
-std::unique_ptr<Layout<T>> make_layout(const CsrArrays& arrays, const Settings& settings, ThreadPool& pool,
-                                       ExecutorFacts& facts) {
-  Source<T> matrix = canonical_copy<PublicOf<T>>(arrays, pool);
+std::unique_ptr<Layout<T>> make_layout(const CsrArrays& arrays, const Settings& settings, Context& context,
+                                       OperatorFacts& facts) {
+  ThreadPool& pool = context.pool();
+  Canonical<T> matrix = canonical_copy<PublicOf<T>>(arrays, pool);
   const Statistics statistics = measure({matrix.cols, matrix.offsets, matrix.columns}, sizeof(T), pool);
-  const Plan plan = choose_plan(statistics, pool.threads(), settings.forced_layout);
+  const Plan plan = choose_plan(statistics, pool.threads(), settings.forced_layout, settings.use.vectors);
+  auto zeros = explicit_zeros<T>(matrix, pool);
   if (plan.spaced) matrix.cols = space_columns(matrix.columns, matrix.cols, sizeof(T), pool);
-  auto layout = build<T>(matrix, statistics, plan, settings.simd, pool);
+  auto layout = build<T>(matrix, statistics, plan, context.simd(), pool);
   if (plan.spaced) layout = make_spaced(std::move(layout), statistics.cols);
+  layout->zeros = std::move(zeros);
   layout->shared = plan.shared || settings.always_share;
   const int threads = std::min(plan.tasks, pool.threads());
   facts = {.rows = matrix.rows,
            .cols = statistics.cols,
            .nnz = matrix.nnz(),
            .largest_entry = largest_entry<T>(matrix, pool),
-           .device = processor_name(),
-           .plan = fmt::format("{} ({}, {} thread{})", plan.description, to_string(settings.simd), threads,
+           .plan = fmt::format("{} ({}, {} thread{})", plan.description, to_string(context.simd()), threads,
                                threads == 1 ? "" : "s"),
            .matrix_bytes = layout->bytes(),
            .seconds_per_sweep = plan.seconds + 1e-9 * static_cast<double>(100 + matrix.rows + matrix.cols)};
   return layout;
 }
 
-#define WARPSOLVE_INSTANTIATE(T)                                                                  \
-  template std::unique_ptr<Layout<T>> make_layout(const CsrArrays&, const Settings&, ThreadPool&, \
-                                                  ExecutorFacts&);
+#define WARPSOLVE_INSTANTIATE(T)                                                               \
+  template std::unique_ptr<Layout<T>> make_layout(const CsrArrays&, const Settings&, Context&, \
+                                                  OperatorFacts&);
 WARPSOLVE_FOR_EACH_NATIVE(WARPSOLVE_INSTANTIATE)
 
 }  // namespace warpsolve::detail::cpu

@@ -1,4 +1,4 @@
-// How the CPU executor stores a matrix and forms its products.
+// How the CPU stores a matrix and forms its products.
 #pragma once
 
 #include <functional>
@@ -8,19 +8,17 @@
 #include <vector>
 #include <warpsolve/csr.hpp>
 
-#include "kernels/core/executor.hpp"
+#include "kernels/core/operator.hpp"
 #include "kernels/core/sweep.hpp"
 #include "kernels/core/thread_pool.hpp"
-#include "kernels/cpu/simd.hpp"
+#include "kernels/cpu/context.hpp"
 
 namespace warpsolve::detail::cpu {
 
 struct Settings {
-  int threads = 0;
-  std::string forced_layout{};       ///< For tests and benchmarks; empty lets the planner choose.
-  Simd simd = simd_levels().back();  ///< One of simd_levels().
-  bool always_share = false;         ///< For tests: lanes share the matrix even where that does not pay.
-  Ranks* ranks = &lone_rank();
+  std::string forced_layout{};  ///< For tests and benchmarks; empty lets the planner choose.
+  bool always_share = false;    ///< For tests: systems share the matrix even where that does not pay.
+  Use use{};
 };
 
 /// What Settings::forced_layout may be.
@@ -29,9 +27,9 @@ std::vector<std::string> layout_names();
 template <class T>
 using EntryVisitor = std::function<void(std::int64_t row, std::int64_t column, T value)>;
 
-/// One lane's sweep, with its results.
+/// One system's sweep, with its results.
 template <class T>
-struct Sweep {
+struct SweepJob {
   RowOperation<T> operation;
   T* g;
   double t_squared = 0;
@@ -49,25 +47,26 @@ class Layout {
   virtual void for_each_entry(const EntryVisitor<T>& visit) const = 0;
   [[nodiscard]] virtual std::size_t bytes() const = 0;
 
-  /// Lanes get the same bits together as alone. A layout that cannot share its reads takes them in turn.
-  virtual void reserve_lanes(int /*count*/) {}
-  virtual void sweep_together(std::span<Sweep<T>> lanes, ThreadPool& pool) {
-    for (Sweep<T>& lane : lanes) lane.t_squared = sweep(lane.operation, lane.g, pool);
+  /// Systems get the same bits together as alone. A layout that cannot share its reads takes them in turn.
+  virtual void reserve_systems(int /*count*/) {}
+  virtual void sweep_shared(std::span<SweepJob<T>> systems, ThreadPool& pool) {
+    for (SweepJob<T>& system : systems) system.t_squared = sweep(system.operation, system.g, pool);
   }
-  virtual void forward_together(std::span<const Multiply<T>> lanes, ThreadPool& pool) {
-    for (const Multiply<T>& lane : lanes) forward(lane.in, lane.out, pool);
+  virtual void forward_shared(std::span<const Multiply<T>> systems, ThreadPool& pool) {
+    for (const Multiply<T>& system : systems) forward(system.in, system.out, pool);
   }
-  virtual void adjoint_together(std::span<const Multiply<T>> lanes, ThreadPool& pool) {
-    for (const Multiply<T>& lane : lanes) adjoint(lane.in, lane.out, pool);
+  virtual void adjoint_shared(std::span<const Multiply<T>> systems, ThreadPool& pool) {
+    for (const Multiply<T>& system : systems) adjoint(system.in, system.out, pool);
   }
 
-  bool shared = false;  ///< Whether lanes should go together.
+  bool shared = false;                             ///< Whether systems should share reads.
+  std::vector<std::array<std::int32_t, 2>> zeros;  ///< The row and column of each explicit zero.
 };
 
 /// Checks host arrays, stores them, and describes the result in `facts`.
 template <class T>
-std::unique_ptr<Layout<T>> make_layout(const CsrArrays& arrays, const Settings& settings, ThreadPool& pool,
-                                       ExecutorFacts& facts);
+std::unique_ptr<Layout<T>> make_layout(const CsrArrays& arrays, const Settings& settings, Context& context,
+                                       OperatorFacts& facts);
 
 /// One rank's rows, as part of the whole matrix.
 template <class T>

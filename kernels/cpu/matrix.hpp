@@ -1,14 +1,13 @@
-// A matrix on the host, with the threads that serve it: the part of the executor that knows no method.
+// A matrix on the host, stored or given by callbacks.
 #pragma once
 
 #include <memory>
 #include <span>
 #include <vector>
 
-#include "kernels/core/executor.hpp"
-#include "kernels/core/sweep.hpp"
-#include "kernels/core/thread_pool.hpp"
+#include "kernels/core/csr_block.hpp"
 #include "kernels/cpu/buffer.hpp"
+#include "kernels/cpu/context.hpp"
 #include "kernels/cpu/layout.hpp"
 
 namespace warpsolve::detail::cpu {
@@ -21,39 +20,42 @@ struct Gradient {
 };
 
 template <class T>
-class Matrix {
+class Executor;
+
+template <class T>
+class Matrix final : public detail::Matrix {
  public:
-  Matrix(const CsrArrays& arrays, const Settings& settings);
-  Matrix(const Callbacks& callbacks, const Settings& settings);
+  using Value = T;
+  using Executor = cpu::Executor<T>;
 
-  [[nodiscard]] const ExecutorFacts& facts() const { return facts_; }
+  Matrix(Context& context, const CsrArrays& arrays, Settings settings);
+  Matrix(Context& context, const Callbacks& callbacks, Settings settings);
 
-  void forward(const T* x, T* y) { layout_->forward(x, y, pool_); }
-  void adjoint(const T* y, T* x) { layout_->adjoint(y, x, pool_); }
+  [[nodiscard]] Context& context() const { return context_; }
 
-  void replace_values(const CsrArrays& arrays);
-  std::vector<double> row_sums(double scale);
-  std::vector<double> column_squares(const RealOf<T>* weights, double scale);
-  std::vector<T> diagonal();
-  int fewest_shared_lanes();
+  void multiply(Direction direction, std::span<const Multiply<void>> products, Stream stream) override;
+  int fewest_shared_systems() override;
+  void replace_values(const CsrArrays& arrays) override;
+  void row_sums(double scale, double* sums) override;
+  void line_squares(const LineSquares& wanted) override;
+  void diagonal(void* entries) override;
 
- protected:
-  [[nodiscard]] Simd simd() const { return settings_.simd; }
-  ThreadPool& pool() { return pool_; }
-
-  /// One lane uses the layout. Several share a read of the matrix, once fewest_shared_lanes() has allowed it;
-  /// they share their weights and their direction too, and none is done.
-  void products(std::span<const RowOperation<T>> lanes, std::span<Gradient<T>> gradients);
-  void multiply(std::span<const Multiply<T>> lanes);
+  [[nodiscard]] std::vector<CsrBlock<T>> entries() const;
+  /// Of each row block in turn, under that block's first row.
+  [[nodiscard]] std::vector<CsrBlock<T>> adjoint_entries() const;
+  /// Several systems share a read of the matrix, and their weights, once fewest_shared_systems() has allowed
+  /// it. None is done.
+  void products(std::span<const RowOperation<T>> systems, std::span<Gradient<T>> gradients);
+  /// Another in the same context, for forward products alone.
+  [[nodiscard]] std::unique_ptr<Operator> companion(const CsrArrays& arrays) const;
 
  private:
-  void reserve_lanes(int count);
+  void reserve_systems(int count);
 
+  Context& context_;
   Settings settings_;
-  ThreadPool pool_;
-  ExecutorFacts facts_;
   std::unique_ptr<Layout<T>> layout_;
-  std::vector<Array<T>> g_;  ///< For each lane.
+  std::vector<Array<T>> g_;  ///< For each system.
 };
 
 }  // namespace warpsolve::detail::cpu

@@ -40,22 +40,22 @@ class OnePass final : public Layout<T> {
         shares_(divide(storage_->blocks, cols, tasks)),
         squares_(tasks) {
     for (const Share& share : shares_) copied_ += share.copied.size();
-    OnePass::reserve_lanes(1);
+    OnePass::reserve_systems(1);
   }
 
   double sweep(const RowOperation<T>& operation, T* g, ThreadPool& pool) override {
-    Sweep<T> lane{operation, g};
-    sweep_together({&lane, 1}, pool);
-    return lane.t_squared;
+    SweepJob<T> system{operation, g};
+    sweep_shared({&system, 1}, pool);
+    return system.t_squared;
   }
   void forward(const T* x, T* y, ThreadPool& pool) override {
-    forward_together(std::array{Multiply<T>{nullptr, x, y, 0}}, pool);
+    forward_shared(std::array{Multiply<T>{nullptr, x, y}}, pool);
   }
   void adjoint(const T* y, T* x, ThreadPool& pool) override {
-    adjoint_together(std::array{Multiply<T>{nullptr, y, x, 1}}, pool);
+    adjoint_shared(std::array{Multiply<T>{nullptr, y, x}}, pool);
   }
 
-  void reserve_lanes(int count) override {
+  void reserve_systems(int count) override {
     while (std::ssize(copies_) < count) {
       Copies copies;
       for (const Share& share : shares_) copies.emplace_back(share.copied.size());
@@ -63,40 +63,42 @@ class OnePass final : public Layout<T> {
     }
   }
 
-  void sweep_together(std::span<Sweep<T>> lanes, ThreadPool& pool) override {
+  void sweep_shared(std::span<SweepJob<T>> systems, ThreadPool& pool) override {
     pool.run(task_count(), [&](int k) {
       alignas(cache_line) std::array<T, most_block_rows> t;
-      Sums<most_lanes> squares{};
-      add_adjoint(k, lanes, &Sweep<T>::g, [&](const Block& block, std::size_t lane) {
-        const RowOperation<T>& operation = lanes[lane].operation;
+      Sums<most_systems> squares{};
+      add_adjoint(k, systems, &SweepJob<T>::g, [&](const Block& block, std::size_t system) {
+        const RowOperation<T>& operation = systems[system].operation;
         storage_->forward(block, operation.x + block.columns.begin, t.data());
-        squares[lane] += combine_rows(operation, block.first_row, block.rows, t.data(), simd_);
+        squares[system] += combine_rows(operation, block.first_row, block.rows, t.data(), simd_);
         return t.data();
       });
       squares_[k] = squares;
     });
-    for (std::size_t lane = 0; lane < lanes.size(); ++lane) {
-      add_copies(copies_[lane], lanes[lane].g, pool);
-      lanes[lane].t_squared = 0;
-      for (const auto& squares : squares_) lanes[lane].t_squared += squares[lane];
+    for (std::size_t system = 0; system < systems.size(); ++system) {
+      add_copies(copies_[system], systems[system].g, pool);
+      systems[system].t_squared = 0;
+      for (const auto& squares : squares_) systems[system].t_squared += squares[system];
     }
   }
 
-  void forward_together(std::span<const Multiply<T>> lanes, ThreadPool& pool) override {
+  void forward_shared(std::span<const Multiply<T>> systems, ThreadPool& pool) override {
     pool.run(task_count(), [&](int k) {
       for (const Block& block : blocks(shares_[k].first, shares_[k].last)) {
-        for (const Multiply<T>& lane : lanes)
-          storage_->forward(block, lane.in + block.columns.begin, lane.out + block.first_row);
+        for (const Multiply<T>& system : systems)
+          storage_->forward(block, system.in + block.columns.begin, system.out + block.first_row);
       }
     });
   }
 
-  void adjoint_together(std::span<const Multiply<T>> lanes, ThreadPool& pool) override {
+  void adjoint_shared(std::span<const Multiply<T>> systems, ThreadPool& pool) override {
     pool.run(task_count(), [&](int k) {
-      add_adjoint(k, lanes, &Multiply<T>::out,
-                  [&](const Block& block, std::size_t lane) { return lanes[lane].in + block.first_row; });
+      add_adjoint(k, systems, &Multiply<T>::out, [&](const Block& block, std::size_t system) {
+        return systems[system].in + block.first_row;
+      });
     });
-    for (std::size_t lane = 0; lane < lanes.size(); ++lane) add_copies(copies_[lane], lanes[lane].out, pool);
+    for (std::size_t system = 0; system < systems.size(); ++system)
+      add_copies(copies_[system], systems[system].out, pool);
   }
 
   void for_each_entry(const EntryVisitor<T>& visit) const override {
@@ -108,7 +110,7 @@ class OnePass final : public Layout<T> {
   }
 
  private:
-  /// A lane's private windows of g, one for each task.
+  /// A system's private windows of g, one for each task.
   using Copies = std::vector<Array<T>>;
 
   [[nodiscard]] int task_count() const { return static_cast<int>(shares_.size()); }
@@ -116,15 +118,16 @@ class OnePass final : public Layout<T> {
     return std::span(storage_->blocks).subspan(first, last - first);
   }
 
-  /// `g` names the member of a lane that takes the result. rows_of_t(block, lane) is what it multiplies.
-  void add_adjoint(int task, auto lanes, auto g, const auto& rows_of_t) {
+  /// `g` names the member of a system that takes the result. rows_of_t(block, system) is what it multiplies.
+  void add_adjoint(int task, auto systems, auto g, const auto& rows_of_t) {
     const Share& share = shares_[task];
-    std::array<T*, most_lanes> starts;
-    const std::span<T*> windows(starts.data(), lanes.size());
-    for (std::size_t lane = 0; lane < lanes.size(); ++lane) windows[lane] = copies_[lane][task].data();
+    std::array<T*, most_systems> starts;
+    const std::span<T*> windows(starts.data(), systems.size());
+    for (std::size_t system = 0; system < systems.size(); ++system)
+      windows[system] = copies_[system][task].data();
     fill_windows(windows, share.copied, blocks(share.first, share.split), rows_of_t);
-    for (std::size_t lane = 0; lane < lanes.size(); ++lane)
-      windows[lane] = lanes[lane].*g + share.owned.begin;
+    for (std::size_t system = 0; system < systems.size(); ++system)
+      windows[system] = systems[system].*g + share.owned.begin;
     fill_windows(windows, share.owned, blocks(share.split, share.last), rows_of_t);
   }
 
@@ -141,10 +144,10 @@ class OnePass final : public Layout<T> {
     };
     for (const Block& block : run) {
       if (!block.columns.empty()) zero_up_to(block.columns.end);
-      for (std::size_t lane = 0; lane < windows.size(); ++lane) {
-        const T* t = rows_of_t(block, lane);
+      for (std::size_t system = 0; system < windows.size(); ++system) {
+        const T* t = rows_of_t(block, system);
         if (!block.columns.empty())
-          storage_->adjoint(block, t, windows[lane] + (block.columns.begin - columns.begin));
+          storage_->adjoint(block, t, windows[system] + (block.columns.begin - columns.begin));
       }
     }
     zero_up_to(columns.end);
@@ -177,8 +180,8 @@ class OnePass final : public Layout<T> {
   Simd simd_;
   std::vector<Share> shares_;
   std::vector<Copies> copies_;
-  std::int64_t copied_ = 0;  ///< The length of a lane's copies together.
-  std::vector<Sums<most_lanes>> squares_;
+  std::int64_t copied_ = 0;  ///< The length of a system's copies together.
+  std::vector<Sums<most_systems>> squares_;
 };
 
 }  // namespace

@@ -1,5 +1,5 @@
 // The one-pass sweep. A task takes its rows a block at a time: it forms the block's part of t, and adds the
-// block's share of A^H t to its window of g while the block is still in cache. Lanes take turns
+// block's share of A^H t to its window of g while the block is still in cache. Systems take turns
 // within each block, so only the first waits for memory.
 #pragma once
 
@@ -55,17 +55,17 @@ void fill_blocks(std::vector<Block>& blocks, ThreadPool& pool, const Fill& fill)
   });
 }
 
-enum class Phase : std::uint8_t { forward, adjoint };
+enum class Half : std::uint8_t { forward, adjoint };
 
-/// Fetches the next block while this one is worked on, half of it in each phase. The hardware's prefetcher
+/// Fetches the next block while this one is worked on, half of it in each half. The hardware's prefetcher
 /// would leave the memory idle throughout the adjoint, which reads from cache.
 template <class U>
 class Lookahead {
  public:
   /// The present block is `count` elements of `array`, from `first`.
-  WARPSOLVE_INLINE Lookahead(const Array<U>& array, std::int64_t first, std::int64_t count, Phase phase)
+  WARPSOLVE_INLINE Lookahead(const Array<U>& array, std::int64_t first, std::int64_t count, Half half)
       : next_(array.data() + std::min(first + count, std::ssize(array) - count) +
-              (phase == Phase::adjoint ? count / 2 : 0)) {}
+              (half == Half::adjoint ? count / 2 : 0)) {}
 
   /// Call at least once in every two cache lines of the present block.
   WARPSOLVE_INLINE void reached(std::size_t element) const {

@@ -30,11 +30,11 @@ WARPSOLVE_INLINE inline void store(void* to, V value) {
   std::memcpy(to, &value, sizeof value);
 }
 
-/// `Count` lanes, of which lane k is lane Source(k) of a followed by b.
-template <std::size_t Count, auto Source, class V>
+/// `Count` lanes, of which lane k is lane Canonical(k) of a followed by b.
+template <std::size_t Count, auto Canonical, class V>
 WARPSOLVE_INLINE inline auto shuffle(V a, V b) {
   return [&]<std::size_t... K>(std::index_sequence<K...>) WARPSOLVE_INLINE {
-    return __builtin_shufflevector(a, b, Source(K)...);
+    return __builtin_shufflevector(a, b, Canonical(K)...);
   }(std::make_index_sequence<Count>{});
 }
 

@@ -1,6 +1,7 @@
 #include "kernels/cpu/planner.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <optional>
@@ -190,15 +191,15 @@ bool needs_spacing(Format format, const Statistics& m) {
          m.aliased_entries > 8 * m.cols && spaced_column(m.cols, m.scalar_bytes) <= max_dimension;
 }
 
-/// Lanes that go together save only the wait for the matrix, and push each other's vectors out of the cache.
-/// The sparse formats' sweeps already hide that wait behind their own work, so they lose. A dense matrix
-/// gains if it is well beyond the cache, and twice the size of all the lanes' vectors.
-bool repays_sharing(const Plan& plan, const Statistics& m) {
+/// Systems that go together save only the wait for the matrix, and push each other's vectors out of the
+/// cache. The sparse formats' sweeps already hide that wait behind their own work, so they lose. A dense
+/// matrix gains if it is well beyond the cache, and twice the size of all the systems' vectors.
+bool repays_sharing(const Plan& plan, const Statistics& m, VectorCounts vectors) {
   if (plan.format != Format::dense) return false;
-  constexpr int column_vectors = 3;  // What a method typically keeps. Each task adds a window of g.
-  const double lane_bytes = real(m.rows + (column_vectors + plan.tasks) * m.cols) * real(m.scalar_bytes);
+  vectors.cols += plan.tasks;  // Each task adds a window of g.
+  const double system_bytes = real(vectors.elements(m.rows, m.cols)) * real(m.scalar_bytes);
   const double matrix_bytes = real(m.rows) * real(m.cols * m.scalar_bytes);
-  return matrix_bytes > 2 * std::max(cached_bytes, most_lanes * lane_bytes);
+  return matrix_bytes > 2 * std::max(cached_bytes, most_systems * system_bytes);
 }
 
 std::string reason(const Plan& plan, const Statistics& m) {
@@ -227,11 +228,11 @@ std::string reason(const Plan& plan, const Statistics& m) {
 
 }  // namespace
 
-Plan choose_plan(const Statistics& matrix, int threads, std::string_view forced) {
+Plan choose_plan(const Statistics& matrix, int threads, std::string_view forced, VectorCounts vectors) {
   Plan plan = forced.empty() ? fastest_plan(matrix, threads) : forced_plan(matrix, threads, forced);
   plan.spaced = needs_spacing(plan.format, matrix);
   plan.short_indices = plan.spaced ? has_short_spaced_rows(matrix) : has_short_rows(matrix);
-  plan.shared = repays_sharing(plan, matrix);
+  plan.shared = repays_sharing(plan, matrix, vectors);
   plan.description = fmt::format("{}: {}", format_names.at(static_cast<std::size_t>(plan.format)),
                                  forced.empty() ? reason(plan, matrix) : "as requested");
   if (plan.spaced) plan.description += ", spaced out to spare the cache";

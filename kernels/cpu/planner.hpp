@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "kernels/core/operator.hpp"
 #include "kernels/cpu/statistics.hpp"
 
 namespace warpsolve::detail::cpu {
@@ -27,6 +28,7 @@ struct Plan {
 
 /// A `forced` layout is split among all the threads, however small the matrix. Refuses an unknown name, or a
 /// matrix that the layout cannot hold.
-Plan choose_plan(const Statistics& matrix, int threads, std::string_view forced = {});
+Plan choose_plan(const Statistics& matrix, int threads, std::string_view forced = {},
+                 VectorCounts vectors = {});
 
 }  // namespace warpsolve::detail::cpu

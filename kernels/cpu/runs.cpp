@@ -20,7 +20,7 @@ struct Row {
 };
 
 template <class T>
-Array<Row> measure_rows(const Source<T>& matrix, int width, ThreadPool& pool) {
+Array<Row> measure_rows(const Canonical<T>& matrix, int width, ThreadPool& pool) {
   Array<Row> rows(matrix.rows);
   const int parts = 4 * pool.threads();
   const std::vector<std::int64_t> bounds = split_rows(matrix.offsets, parts);
@@ -52,7 +52,7 @@ std::vector<Block> cut_blocks(const Array<Row>& rows, std::int64_t group_size, s
 template <class T, int Width, class Index>
 class Runs final : public RowBlocks<T> {
  public:
-  Runs(const Source<T>& matrix, Simd simd, ThreadPool& pool)
+  Runs(const Canonical<T>& matrix, Simd simd, ThreadPool& pool)
       : simd_(simd), rows_(measure_rows<T>(matrix, Width, pool)) {
     std::vector<Block>& all = this->blocks = cut_blocks(rows_, group * Width, block_bytes / sizeof(T));
     values_.resize(all.empty() ? 0 : all.back().first_value + all.back().values);
@@ -84,7 +84,7 @@ class Runs final : public RowBlocks<T> {
   template <int Bytes>
   using PackFor = Pack<T, std::clamp<int>(Bytes, Width * sizeof(T), group * Width * sizeof(T))>;
 
-  void fill(const Source<T>& matrix, Block& block) {
+  void fill(const Canonical<T>& matrix, Block& block) {
     std::fill_n(values_.data() + block.first_value, block.values, T{});
     std::int64_t run = block.first_value / Width;
     for (std::int64_t i = block.first_row; i < block.first_row + block.rows; ++i) {
@@ -97,7 +97,7 @@ class Runs final : public RowBlocks<T> {
   }
 
   /// Works from the right, which puts the zeros first.
-  ColumnSpan fill_row(const Source<T>& matrix, std::int64_t i, std::int64_t first_run) {
+  ColumnSpan fill_row(const Canonical<T>& matrix, std::int64_t i, std::int64_t first_run) {
     const std::int64_t first = matrix.offsets[i];
     std::int64_t k = matrix.offsets[i + 1] - 1;
     if (k < first) return {};
@@ -121,11 +121,11 @@ class Runs final : public RowBlocks<T> {
   /// Walks through a block's groups.
   class Cursor {
    public:
-    WARPSOLVE_INLINE Cursor(const Runs& runs, const Block& block, Phase phase)
+    WARPSOLVE_INLINE Cursor(const Runs& runs, const Block& block, Half half)
         : values_(runs.values_.data() + block.first_value),
           indices_(runs.indices_.data() + block.first_value / Width),
-          next_values_(runs.values_, block.first_value, block.values, phase),
-          next_indices_(runs.indices_, block.first_value / Width, block.values / Width, phase) {}
+          next_values_(runs.values_, block.first_value, block.values, half),
+          next_indices_(runs.indices_, block.first_value / Width, block.values / Width, half) {}
 
     /// Calls use(a, at) for each pack of a row.
     template <class P>
@@ -152,7 +152,7 @@ class Runs final : public RowBlocks<T> {
 
   template <class P>
   WARPSOLVE_INLINE void forward(const Block& block, const T* x, T* t) const {
-    Cursor cursor(*this, block, Phase::forward);
+    Cursor cursor(*this, block, Half::forward);
     for (const Row row : std::span(rows_).subspan(block.first_row, block.rows)) {
       typename P::Dot dot;
       const T* const origin = x + row.origin;
@@ -164,7 +164,7 @@ class Runs final : public RowBlocks<T> {
 
   template <class P>
   WARPSOLVE_INLINE void adjoint(const Block& block, const T* t, T* g) const {
-    Cursor cursor(*this, block, Phase::adjoint);
+    Cursor cursor(*this, block, Half::adjoint);
     for (const Row row : std::span(rows_).subspan(block.first_row, block.rows)) {
       const T factor = *t++;
       T* const origin = g + row.origin;
@@ -181,7 +181,8 @@ class Runs final : public RowBlocks<T> {
 };
 
 template <class T, int Width>
-std::unique_ptr<RowBlocks<T>> make(const Source<T>& matrix, bool short_indices, Simd simd, ThreadPool& pool) {
+std::unique_ptr<RowBlocks<T>> make(const Canonical<T>& matrix, bool short_indices, Simd simd,
+                                   ThreadPool& pool) {
   if (short_indices) return std::make_unique<Runs<T, Width, std::uint16_t>>(matrix, simd, pool);
   return std::make_unique<Runs<T, Width, std::uint32_t>>(matrix, simd, pool);
 }
@@ -189,14 +190,14 @@ std::unique_ptr<RowBlocks<T>> make(const Source<T>& matrix, bool short_indices, 
 }  // namespace
 
 template <class T>
-std::unique_ptr<RowBlocks<T>> make_runs(const Source<T>& matrix, int width, bool short_indices, Simd simd,
+std::unique_ptr<RowBlocks<T>> make_runs(const Canonical<T>& matrix, int width, bool short_indices, Simd simd,
                                         ThreadPool& pool) {
   return width == 1 ? make<T, 1>(matrix, short_indices, simd, pool)
                     : make<T, 2>(matrix, short_indices, simd, pool);
 }
 
 #define WARPSOLVE_INSTANTIATE(T) \
-  template std::unique_ptr<RowBlocks<T>> make_runs<T>(const Source<T>&, int, bool, Simd, ThreadPool&);
+  template std::unique_ptr<RowBlocks<T>> make_runs<T>(const Canonical<T>&, int, bool, Simd, ThreadPool&);
 WARPSOLVE_FOR_EACH_NATIVE(WARPSOLVE_INSTANTIATE)
 
 }  // namespace warpsolve::detail::cpu

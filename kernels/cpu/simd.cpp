@@ -2,9 +2,13 @@
 
 #include <array>
 
+#include "kernels/core/errors.hpp"
+
 namespace warpsolve::detail::cpu {
 
-std::vector<Simd> simd_levels() {
+namespace {
+
+std::vector<Simd> supported_levels() {
   std::vector<Simd> levels{Simd::portable};
 #ifdef __x86_64__
   __builtin_cpu_init();  // A solver may be made before main().
@@ -16,6 +20,19 @@ std::vector<Simd> simd_levels() {
   }
 #endif
   return levels;
+}
+
+}  // namespace
+
+std::vector<Simd> simd_levels() {
+#ifdef WARPSOLVE_ONLY_SIMD
+  if (supported_levels().back() < Simd::WARPSOLVE_ONLY_SIMD)
+    refuse("this build needs {}, which this processor lacks: build without WARPSOLVE_NATIVE",
+           to_string(Simd::WARPSOLVE_ONLY_SIMD));
+  return {Simd::WARPSOLVE_ONLY_SIMD};
+#else
+  return supported_levels();
+#endif
 }
 
 std::string_view to_string(Simd simd) {

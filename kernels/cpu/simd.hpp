@@ -24,7 +24,7 @@ enum class Simd : std::uint8_t {
   avx512,
 };
 
-/// What this processor can run, from the narrowest to the widest.
+/// What this processor can run, from the narrowest to the widest. A native build has only one of them.
 std::vector<Simd> simd_levels();
 std::string_view to_string(Simd simd);
 
@@ -44,6 +44,15 @@ template <class Kernel>
 /// Calls kernel<Bytes>(), where Bytes is the width of a vector of `simd`, or `MostBytes` if that is less.
 template <int MostBytes = 64, class Kernel>
 auto run_with([[maybe_unused]] Simd simd, const Kernel& kernel) {
+#if defined(__x86_64__) && defined(WARPSOLVE_ONLY_SIMD)
+  if constexpr (Simd::WARPSOLVE_ONLY_SIMD == Simd::portable) {
+    return kernel.template operator()<16>();
+  } else if constexpr (Simd::WARPSOLVE_ONLY_SIMD == Simd::avx512 && MostBytes >= 64) {
+    return run_avx512(kernel);
+  } else {
+    return run_avx2(kernel);
+  }
+#else
 #ifdef __x86_64__
   if constexpr (MostBytes >= 64) {
     if (simd == Simd::avx512) return run_avx512(kernel);
@@ -51,6 +60,7 @@ auto run_with([[maybe_unused]] Simd simd, const Kernel& kernel) {
   if (simd != Simd::portable) return run_avx2(kernel);
 #endif
   return kernel.template operator()<16>();
+#endif
 }
 
 }  // namespace warpsolve::detail::cpu

@@ -13,7 +13,9 @@ class SummedLayout final : public Layout<T> {
 
  public:
   SummedLayout(std::unique_ptr<Layout<T>> local, std::int64_t cols, Ranks& ranks)
-      : local_(std::move(local)), cols_(cols), ranks_(ranks), message_(Message::length(cols, ranks), T{}) {}
+      : local_(std::move(local)), cols_(cols), ranks_(ranks), message_(Message::length(cols, ranks), T{}) {
+    this->zeros = std::move(local_->zeros);
+  }
 
   double sweep(const RowOperation<T>& operation, T* g, ThreadPool& pool) override {
     const auto slots = Message::slots(message_.data(), cols_, ranks_);
@@ -29,7 +31,7 @@ class SummedLayout final : public Layout<T> {
   }
   void for_each_entry(const EntryVisitor<T>& visit) const override { local_->for_each_entry(visit); }
   [[nodiscard]] std::size_t bytes() const override { return local_->bytes() + bytes_of(message_); }
-  void reserve_lanes(int count) override { local_->reserve_lanes(count); }
+  void reserve_systems(int count) override { local_->reserve_systems(count); }
 
  private:
   std::unique_ptr<Layout<T>> local_;

@@ -90,7 +90,7 @@ std::vector<std::int32_t> bands_of_strips(const std::vector<Band>& bands) {
 template <class T>
 class Tiles final : public Layout<T> {
  public:
-  Tiles(const Source<T>& matrix, int tasks, Simd simd, ThreadPool& pool)
+  Tiles(const Canonical<T>& matrix, int tasks, Simd simd, ThreadPool& pool)
       : simd_(simd),
         row_bands_(cut_bands(matrix.offsets, 1, matrix.rows, tasks)),
         column_bands_(
@@ -149,7 +149,7 @@ class Tiles final : public Layout<T> {
   }
 
   /// A counting sort of the band's entries by column band.
-  void fill(const Source<T>& matrix, const std::vector<std::int32_t>& band_of_strip, Band& band) {
+  void fill(const Canonical<T>& matrix, const std::vector<std::int32_t>& band_of_strip, Band& band) {
     const std::int64_t* const offsets = matrix.offsets.data() + band.first;
     std::vector<std::int64_t> counts(column_bands_.size());
     for (std::int64_t k = offsets[0]; k < offsets[band.count]; ++k)
@@ -226,12 +226,12 @@ class Tiles final : public Layout<T> {
 }  // namespace
 
 template <class T>
-std::unique_ptr<Layout<T>> make_tiles(const Source<T>& matrix, int tasks, Simd simd, ThreadPool& pool) {
+std::unique_ptr<Layout<T>> make_tiles(const Canonical<T>& matrix, int tasks, Simd simd, ThreadPool& pool) {
   return std::make_unique<Tiles<T>>(matrix, tasks, simd, pool);
 }
 
 #define WARPSOLVE_INSTANTIATE(T) \
-  template std::unique_ptr<Layout<T>> make_tiles<T>(const Source<T>&, int, Simd, ThreadPool&);
+  template std::unique_ptr<Layout<T>> make_tiles<T>(const Canonical<T>&, int, Simd, ThreadPool&);
 WARPSOLVE_FOR_EACH_NATIVE(WARPSOLVE_INSTANTIATE)
 
 }  // namespace warpsolve::detail::cpu

@@ -1,9 +1,9 @@
 add_library(warpsolve_cuda STATIC
-  blocks.cpp device.cpp device_csr.cu entry_sums.cu inspect.cu layout.cu matrix.cpp memory.cpp runtime.cpp
-  sorting.cu spmm.cpp spmv.cpp summed.cu
+  blocks.cpp context.cpp cooperation.cu device.cpp device_csr.cu entries.cu inner_products.cu inspect.cu layout.cu matrix.cpp
+  memory.cpp runtime.cpp sorting.cu spmm.cpp spmv.cpp summed.cu
   layouts/bitmap.cu layouts/cusparse.cpp layouts/diagonals.cu layouts/panel_builder.cu layouts/panel_outline.cu
   layouts/panels.cu layouts/rows.cu layouts/scatter.cu layouts/slabs.cu layouts/strips.cu layouts/two_pass.cpp
-  many/cusparse.cpp many/dense.cu many/lanes.cu many/shared_matrix.cpp many/slice_builder.cu many/slices.cu)
+  many/cusparse.cpp many/dense.cu many/interleaved.cu many/shared_matrix.cpp many/slice_builder.cu many/slices.cu)
 warpsolve_configure(warpsolve_cuda)
 # Not cuBLAS, which takes 130 ms to load and is opened at first need; nor the driver, which may be absent.
 target_link_libraries(warpsolve_cuda PUBLIC warpsolve_plan CUDA::cudart_static CUDA::cusparse ${CMAKE_DL_LIBS})

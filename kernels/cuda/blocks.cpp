@@ -1,6 +1,6 @@
 #include "kernels/cuda/blocks.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <optional>
@@ -110,7 +110,7 @@ class Builder {
       : settings_(settings), memory_(memory), earlier_(earlier) {}
 
   /// Empty if the arrays are not yet canonical, or do not fall into the earlier blocks.
-  std::optional<std::vector<RowBlock<T>>> build(const CsrArrays& arrays, ExecutorFacts& facts) {
+  std::optional<std::vector<RowBlock<T>>> build(const CsrArrays& arrays, OperatorFacts& facts) {
     facts = {.rows = arrays.rows,
              .cols = arrays.cols,
              .nnz = static_cast<std::int64_t>(arrays.nnz),
@@ -131,11 +131,16 @@ class Builder {
         const std::optional<Inspection> inspection = inspect(csr->pointers(), memory_);
         if (!inspection) return std::nullopt;
         facts.largest_entry = std::max(facts.largest_entry, inspection->largest_entry);
-        const Blueprint<T> blueprint{std::move(csr), *inspection,           settings_.device,
-                                     memory_,        request.deterministic, request.forced.has_value()};
+        const Blueprint<T> blueprint{std::move(csr),        *inspection,
+                                     settings_.device,      memory_,
+                                     request.deterministic, request.forced.has_value(),
+                                     request.use.adjoint};
         blocks.push_back(earlier_.empty() ? choose_layout(blueprint, request, facts)
                                           : repeat_layout(blueprint, request, earlier_[blocks.size()]));
         blocks.back().first_row = range.first_row;
+        const bool kept_by_layout = blueprint.csr.use_count() > 1;
+        if (inspection->zeros > 0 && !kept_by_layout)
+          blocks.back().zeros = find_zeros(blueprint.csr->pointers(), inspection->zeros, memory_);
       }
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::memory) throw;
@@ -155,7 +160,7 @@ class Builder {
     return {0, std::move(built.layout), earlier.candidate, earlier.winners};
   }
 
-  RowBlock<T> choose_layout(const Blueprint<T>& blueprint, const PlanRequest& request, ExecutorFacts& facts) {
+  RowBlock<T> choose_layout(const Blueprint<T>& blueprint, const PlanRequest& request, OperatorFacts& facts) {
     const std::vector<Candidate> candidates =
         plan(blueprint.inspection.statistics, settings_.device, request);
     for (const Candidate& candidate : candidates) {
@@ -173,16 +178,17 @@ class Builder {
     refuse("the {} layout cannot hold this matrix", to_string(request.forced.value_or(LayoutKind::rows)));
   }
 
-  /// The vectors and scalars of LSMR, and `blocks` blocks of plain CSR that hold `entries` in all.
-  static std::size_t least_bytes(const ExecutorFacts& facts, std::int64_t entries, std::size_t blocks) {
-    constexpr std::size_t scalars_and_trace = 512 << 10;
+  /// A method's vectors and scalars, and `blocks` blocks of plain CSR that hold `entries` in all.
+  [[nodiscard]] std::size_t least_bytes(const OperatorFacts& facts, std::int64_t entries,
+                                        std::size_t blocks) const {
+    constexpr std::size_t scalars_and_trace = 576 << 10;
     const std::size_t csr =
         blocks == 0 ? 0 : entries * (sizeof(T) + 4) + 4 * facts.rows + blocks * facts.cols * sizeof(T);
-    return csr + blocks * most_blocks * sizeof(double) + (2 * facts.rows + 6 * facts.cols) * sizeof(T) +
-           scalars_and_trace;
+    return csr + blocks * most_blocks * sizeof(double) +
+           settings_.request.use.vectors.elements(facts.rows, facts.cols) * sizeof(T) + scalars_and_trace;
   }
 
-  [[nodiscard]] Error shortage(const ExecutorFacts& facts, std::size_t blocks, std::size_t room) const {
+  [[nodiscard]] Error shortage(const OperatorFacts& facts, std::size_t blocks, std::size_t room) const {
     const PlanRequest& request = settings_.request;
     const bool keeps_adjoint = request.deterministic || request.kernels == Kernels::cusparse;
     const auto entries = static_cast<std::size_t>(facts.nnz);
@@ -207,26 +213,29 @@ class Builder {
 
 template <class T>
 std::vector<RowBlock<T>> build_blocks(const CsrArrays& arrays, const BlockSettings& settings,
-                                      Allocator& memory, ExecutorFacts& facts) {
+                                      Allocator& memory, OperatorFacts& facts) {
+  const std::size_t before = memory.held();
   Builder<T> builder(settings, memory);
   auto blocks = builder.build(arrays, facts);
   // The host names what is wrong with the arrays, or else sorts and sums them.
   if (!blocks)
     blocks = builder.build(csr_view(canonical_on_host<T>(arrays, settings.threads, memory)).arrays(), facts);
-  facts.matrix_bytes = memory.held();
+  memory.trim();
+  facts.matrix_bytes = memory.held() - before;
   facts.peak_bytes = memory.peak();
   // A launch, and one read of what is held at 20 GB/s for each multiprocessor.
   facts.seconds_per_sweep =
-      3e-6 + static_cast<double>(memory.held()) / (2e10 * settings.device.multiprocessors);
+      3e-6 + static_cast<double>(facts.matrix_bytes) / (2e10 * settings.device.multiprocessors);
   return std::move(blocks.value());
 }
 
 template <class T>
 std::vector<RowBlock<T>> rebuild_blocks(const CsrArrays& arrays, const std::vector<RowBlock<T>>& earlier,
                                         const BlockSettings& settings, Allocator& memory,
-                                        ExecutorFacts& facts) {
+                                        OperatorFacts& facts) {
   Builder<T> builder(settings, memory, earlier);
-  ExecutorFacts fresh;
+  OperatorFacts fresh;
+  const std::size_t before = memory.held();
   std::optional<std::vector<RowBlock<T>>> blocks;
   if (std::cmp_equal(arrays.nnz, facts.nnz)) blocks = builder.build(arrays, fresh);
   if (!blocks) {
@@ -238,15 +247,18 @@ std::vector<RowBlock<T>> rebuild_blocks(const CsrArrays& arrays, const std::vect
     blocks = builder.build(csr_view(canonical).arrays(), fresh);
   }
   if (!blocks) refuse_other_pattern();
+  memory.wait();
   facts.largest_entry = fresh.largest_entry;
+  facts.matrix_bytes = memory.held() - before;
+  facts.revision = fresh.revision;
   return std::move(*blocks);
 }
 
 #define WARPSOLVE_INSTANTIATE(T)                                                                      \
   template std::vector<RowBlock<T>> rebuild_blocks(const CsrArrays&, const std::vector<RowBlock<T>>&, \
-                                                   const BlockSettings&, Allocator&, ExecutorFacts&); \
+                                                   const BlockSettings&, Allocator&, OperatorFacts&); \
   template std::vector<RowBlock<T>> build_blocks(const CsrArrays&, const BlockSettings&, Allocator&,  \
-                                                 ExecutorFacts&);
+                                                 OperatorFacts&);
 WARPSOLVE_FOR_EACH_NATIVE(WARPSOLVE_INSTANTIATE)
 
 }  // namespace warpsolve::detail::cuda

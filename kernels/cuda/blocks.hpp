@@ -5,14 +5,11 @@
 #include <string>
 #include <vector>
 
-#include "kernels/core/executor.hpp"
+#include "kernels/core/operator.hpp"
 #include "kernels/cuda/layouts/two_pass.hpp"
 #include "kernels/plan/plan.hpp"
 
 namespace warpsolve::detail::cuda {
-
-/// Kernels index a block's entries with 32 bits, and cuSPARSE wants to stay well under that.
-inline constexpr std::int64_t default_block_entries = std::int64_t{1} << 30;
 
 template <class T>
 struct RowBlock {
@@ -21,6 +18,7 @@ struct RowBlock {
   /// How the layout was chosen, so that it can be built again with new values.
   Candidate candidate{};
   Winners winners{};
+  Zeros zeros{};  ///< Empty if the layout keeps the CSR.
 };
 
 struct BlockSettings {
@@ -30,16 +28,16 @@ struct BlockSettings {
   int threads = 0;  ///< For arrays that must be sorted on the host first.
 };
 
-/// Refuses bad arrays as the CPU back end does, and fills in `facts` but for the device's name.
+/// Refuses bad arrays as the CPU back end does, and fills in `facts`.
 template <class T>
 std::vector<RowBlock<T>> build_blocks(const CsrArrays& arrays, const BlockSettings& settings,
-                                      Allocator& memory, ExecutorFacts& facts);
+                                      Allocator& memory, OperatorFacts& facts);
 
 /// The same layouts as `earlier`, which `facts` describes, from arrays with the same pattern. Of the facts,
-/// only the largest entry changes, and only on success.
+/// only the largest entry, the bytes and the revision change, and only on success.
 template <class T>
 std::vector<RowBlock<T>> rebuild_blocks(const CsrArrays& arrays, const std::vector<RowBlock<T>>& earlier,
                                         const BlockSettings& settings, Allocator& memory,
-                                        ExecutorFacts& facts);
+                                        OperatorFacts& facts);
 
 }  // namespace warpsolve::detail::cuda

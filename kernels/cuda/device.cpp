@@ -1,7 +1,7 @@
 #include "kernels/cuda/device.hpp"
 
 #include <cuda_runtime_api.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

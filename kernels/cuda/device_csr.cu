@@ -92,7 +92,7 @@ void find_row_of_each_entry(const int* offsets, int rows, int nnz, int* row_of, 
 
 template <class T>
 SharedCsr<T> load_rows(const CsrArrays& arrays, const RowRange& range, Allocator& memory) {
-  auto csr = std::make_shared<DeviceCsr<T>>();
+  auto csr = std::make_shared<Csr<T>>();
   csr->rows = static_cast<int>(range.last_row - range.first_row);
   csr->cols = static_cast<int>(arrays.cols);
   csr->nnz = static_cast<int>(range.last_entry - range.first_entry);
@@ -143,7 +143,53 @@ SharedCsr<T> sort_triplets(int rows, int cols, Triplets<T> triplets, Allocator& 
                     reordered(std::move(triplets.values), order, memory));
 }
 
+template <class T>
+bool is_hermitian(const CsrPointers<T>& csr, Allocator& memory) {
+  if (csr.rows != csr.cols) return false;
+  const auto differs = memory.zeroed<int>(1);
+  for_each(csr.nnz, memory.stream(), [csr, found = differs.data()] __device__(std::int64_t k) {
+    if (*static_cast<volatile int*>(found) != 0) return;
+    const int mirror = csr.find(csr.columns[k], lower_bound(csr.offsets, 0, csr.rows, k + 1) - 1);
+    if (mirror < 0 || !is_zero(conjugate(csr.values[mirror]) - csr.values[k])) atomicOr(found, 1);
+  });
+  return memory.read(differs.data()) == 0;
+}
+
+template <class T>
+Zeros find_zeros(const CsrPointers<T>& csr, int count, Allocator& memory) {
+  Zeros zeros{memory.uninitialised<int>(count), memory.uninitialised<int>(count)};
+  const auto found = memory.zeroed<int>(1);
+  for_each(csr.nnz, memory.stream(),
+           [csr, next = found.data(), rows = zeros.rows.data(),
+            columns = zeros.columns.data()] __device__(std::int64_t k) {
+             if (!is_zero(csr.values[k])) return;
+             const int place = atomicAdd(next, 1);
+             rows[place] = lower_bound(csr.offsets, 0, csr.rows, k + 1) - 1;
+             columns[place] = csr.columns[k];
+           });
+  return zeros;
+}
+
+template <class T>
+SharedCsr<T> with_zeros(SharedCsr<T> csr, const Zeros& zeros, Allocator& memory) {
+  if (zeros.rows.size() == 0) return csr;
+  const CsrPointers<T> a = csr->pointers();
+  const std::int64_t count = a.nnz + zeros.rows.size();
+  Triplets<T> all{memory.uninitialised<int>(count), memory.uninitialised<int>(count),
+                  memory.zeroed<T>(count)};
+  find_row_of_each_entry(a.offsets, a.rows, a.nnz, all.rows.data(), memory.stream());
+  memory.copy(all.rows.data() + a.nnz, zeros.rows.data(), zeros.rows.bytes());
+  memory.copy(all.columns.data(), a.columns, a.nnz * sizeof(int));
+  memory.copy(all.columns.data() + a.nnz, zeros.columns.data(), zeros.columns.bytes());
+  memory.copy(all.values.data(), a.values, a.nnz * sizeof(T));
+  csr.reset();
+  return sort_triplets(a.rows, a.cols, std::move(all), memory);
+}
+
 #define WARPSOLVE_INSTANTIATE(T)                                                  \
+  template bool is_hermitian(const CsrPointers<T>&, Allocator&);                  \
+  template Zeros find_zeros(const CsrPointers<T>&, int, Allocator&);              \
+  template SharedCsr<T> with_zeros(SharedCsr<T>, const Zeros&, Allocator&);       \
   template SharedCsr<T> load_rows(const CsrArrays&, const RowRange&, Allocator&); \
   template SharedCsr<T> sort_triplets(int, int, Triplets<T>, Allocator&);         \
   template SharedCsr<T> adjoint_of(const CsrPointers<T>&, Allocator&);

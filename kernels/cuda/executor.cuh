@@ -1,187 +1,152 @@
-// Runs the verbs of kernels/core/executor.hpp on a GPU: inside a resident kernel, or replayed as a graph.
+// Runs the work of kernels/core/iteration.hpp on a GPU: inside a persistent kernel, or replayed as a graph.
 #pragma once
 
-#include <map>
-#include <string>
-#include <typeindex>
 #include <variant>
 
-#include "kernels/core/lanes.hpp"
+#include "kernels/core/iteration.hpp"
+#include "kernels/cuda/inner_products.hpp"
 #include "kernels/cuda/matrix.hpp"
 #include "kernels/cuda/passes.cuh"
+#include "kernels/cuda/recording.hpp"
 #include "kernels/cuda/resident/kernel.cuh"
 #include "kernels/cuda/resident/square_kernel.cuh"
 
 namespace warpsolve::detail::cuda {
 
 template <class T>
-class Executor : public Matrix<T> {
+class Executor {
  public:
   using Value = T;
-  template <class U>
-  using Buffer = cuda::Buffer<U>;
-  static constexpr Memory memory = Memory::device;
+  using Recording = cuda::Recording;
 
-  template <class Given>
-  Executor(const Given& matrix, const Settings& settings)
-      : Matrix<T>(matrix, settings),
-        block_sums_(this->template allocate<double>(most_pass_sums * most_blocks)),
-        rank_sums_(this->template allocate<double>(most_pass_sums)),
-        finished_blocks_(this->template allocate<unsigned>(1)) {}
+  explicit Executor(Matrix<T>& matrix) : matrix_(matrix), reduction_(context().reduction()) {}
 
-  void replace_values(const CsrArrays& arrays) {
-    Matrix<T>::replace_values(arrays);
-    graphs_.clear();
-    rounds_ = {};  // The new layout's mail is empty, so the count of rounds starts again.
-  }
-
+  /// With a recording for each system, iterations that can be are replayed as graphs.
   template <class Iteration>
-  void iterate(std::span<const Iteration> lanes, std::int64_t count, bool together) {
-    const DeviceScope scope(this->device());
+  void iterate(std::span<const Iteration> systems, std::int64_t count, Pace pace,
+               std::span<Recording* const> recordings = {}) {
+    const DeviceScope scope(context().gpu().index);
     if (count == 0) return;
-    if (together && lanes.size() > 1) {
-      for (; count > 0; --count) queue(lanes, this->stream());
+    if (pace.shared && systems.size() > 1) {
+      for (; count > 0; --count) queue(systems, context().stream());
       return;
     }
-    for (const Iteration& lane : lanes) {
-      if (iterate_on_chip(lane, static_cast<int>(count))) continue;
-      std::int64_t left = count;
-      for (; left >= iterations_per_graph && can_capture(); left -= iterations_per_graph)
-        check(cudaGraphLaunch(graph_of(lane), this->stream()), "launching a graph");
-      for (; left > 0; --left) queue(std::span(&lane, 1), this->stream());
+    for (std::size_t k = 0; k < systems.size(); ++k) {
+      const std::span one = systems.subspan(k, 1);
+      if (iterate_on_chip(systems[k], static_cast<int>(count))) continue;
+      if (!recordings.empty() && can_capture(one)) {
+        recordings[k]->replay(count, pace.seconds_each, context().stream(),
+                              [this, &one](cudaStream_t on) { queue(one, on); });
+      } else {
+        for (std::int64_t left = count; left > 0; --left) queue(one, context().stream());
+      }
     }
   }
 
   template <class Iteration>
-  void run(std::span<const Iteration> lanes, bool together) {
-    const DeviceScope scope(this->device());
-    const std::size_t width = together ? lanes.size() : 1;
-    for (std::size_t first = 0; first < lanes.size(); first += width)
-      queue(lanes.subspan(first, width), this->stream());
+  void run(std::span<const Iteration> systems, bool shared) {
+    const DeviceScope scope(context().gpu().index);
+    const std::size_t width = shared ? systems.size() : 1;
+    for (std::size_t first = 0; first < systems.size(); first += width)
+      queue(systems.subspan(first, width), context().stream());
   }
 
   template <class Pass>
   void each(std::int64_t count, const Pass& pass) {
-    const DeviceScope scope(this->device());
-    launch(each_kernel<Pass>, striding(each_kernel<Pass>, count), this->stream(), count, pass, reduction());
+    const DeviceScope scope(context().gpu().index);
+    launch(each_kernel<Pass>, striding(each_kernel<Pass>, count), context().stream(), count, pass,
+           reduction_);
   }
 
  private:
-  // Enough that the gap between two graphs is lost among them.
-  static constexpr int iterations_per_graph = 16;
+  [[nodiscard]] Context& context() const { return matrix_.context(); }
 
-  struct Recording {
-    std::string arguments;  ///< The bytes of the iteration, which the graph has frozen.
-    Graph graph;
-  };
-
-  [[nodiscard]] Reduction reduction() const { return {block_sums_.data(), finished_blocks_.data()}; }
-
-  /// The user's products, and sums over ranks, may work on the host.
-  [[nodiscard]] bool can_capture() const { return !this->facts().matrix_free && !this->facts().ranks->split; }
-
-  Reports reports(int blocks) {
-    if (rounds_.data() == nullptr) {
-      reports_ = this->template allocate<ReportSpace>(2 * ReportSpace::slots * blocks);
-      rounds_ = this->template allocate<unsigned>(blocks);
-    }
-    return {reports_.data(), rounds_.data()};
+  template <class Iteration>
+  [[nodiscard]] bool can_capture(std::span<const Iteration> systems) const {
+    bool can = matrix_.facts().capturable;
+    const auto visit = [&]<class Work>([[maybe_unused]] const Place<Work>& works) {
+      if constexpr (std::is_same_v<Work, Apply<T>>) can = can && works[0]->op->facts().capturable;
+    };
+    for_each_place(addresses_of(systems), visit);
+    return can;
   }
 
   template <class First, class... Rest>
-  bool iterate_on_chip(const std::tuple<First, Rest...>& iteration, [[maybe_unused]] int count) {
-    const Chip<T> chip = this->chip();
-    [[maybe_unused]] const auto* bitmap = std::get_if<BitmapChip<T>>(&chip);
-    [[maybe_unused]] const auto* rows = std::get_if<RowsChip<T>>(&chip);
-    [[maybe_unused]] const First& first = std::get<0>(iteration);
-    if constexpr (IsStep<First> && sizeof...(Rest) == 0) {
+  bool iterate_on_chip([[maybe_unused]] const std::tuple<First, Rest...>& iteration,
+                       [[maybe_unused]] int count) {
+    const ResidentMatrix<T> resident = matrix_.resident();
+    [[maybe_unused]] const auto* bitmap = std::get_if<ResidentBitmap<T>>(&resident);
+    [[maybe_unused]] const auto* rows = std::get_if<ResidentCsr<T>>(&resident);
+    [[maybe_unused]] cudaStream_t on = context().stream();
+    if constexpr (sizeof...(Rest) == 0 && IsSweep<First>) {
+      const First& sweep = std::get<0>(iteration);
       if (bitmap)
-        launch_resident<BitmapBlock<T>>(first, *bitmap, reports(bitmap->blocks()), count, this->stream());
-      if (rows) launch_resident<RowsBlock<T>>(first, *rows, reports(rows->blocks()), count, this->stream());
+        launch_resident<BitmapBlock<T>>(sweep, *bitmap, matrix_.reports(bitmap->blocks()), count, on);
+      if (rows) launch_resident<RowsBlock<T>>(sweep, *rows, matrix_.reports(rows->blocks()), count, on);
       return bitmap || rows;
-    } else if constexpr (requires { first.method.square; }) {
-      if (rows) launch_square(iteration, *rows, reports(rows->blocks()), count, this->stream());
-      return rows;
+    } else if constexpr (fits_square_kernel<First, Rest...>) {
+      if (!rows || !applies_only(iteration, matrix_)) return false;
+      launch_square(iteration, *rows, matrix_.reports(rows->blocks()), count, on);
+      return true;
     } else {
       return false;
     }
   }
 
   template <class Iteration>
-  void queue(std::span<const Iteration> lanes, cudaStream_t on) {
-    for_each_place(
-        lanes, [](const Iteration&) { return true; }, [&](auto works) { this->perform(works, on); });
+  void queue(std::span<const Iteration> systems, cudaStream_t on) {
+    const auto visit = [&](const auto& works) { this->perform(works, on); };
+    for_each_place(addresses_of(systems), visit);
   }
 
-  void perform(std::span<const Multiply<T>> lanes, cudaStream_t on) {
-    if (lanes.size() == 1) {
-      this->multiply(lanes[0], on);
-    } else {
-      this->multiply(lanes);
-    }
+  void perform(const Place<Apply<T>>& applies, cudaStream_t on) { multiply_all(applies, on); }
+
+  void perform(const Place<InnerProducts<T>>& systems, cudaStream_t on) {
+    for (const InnerProducts<T>* products : systems) queue_inner_products(*products, on);
   }
 
-  template <IsStep Step>
-  void perform(std::span<const Step> lanes, cudaStream_t on) {
-    std::array<Gradient<T>, most_lanes> gradients;
-    if (lanes.size() == 1) {
-      gradients[0] = this->products(lanes[0].operation(), on);
-    } else {
-      PerLane<RowOperation<T>> operations;
-      for (const Step& step : lanes) operations.push_back(step.operation());
-      this->products(operations.span(), std::span(gradients).first(lanes.size()));
-    }
-    for (std::size_t k = 0; k < lanes.size(); ++k) {
+  template <IsSweep Sweep>
+  void perform(const Place<Sweep>& sweeps, cudaStream_t on) {
+    PerSystem<RowOperation<T>> operations;
+    for (const Sweep* sweep : sweeps) operations.push_back(sweep->operation());
+    std::array<Gradient<T>, most_systems> gradients;
+    matrix_.products(operations.span(), std::span(gradients).first(sweeps.size()), on);
+    for (std::size_t k = 0; k < sweeps.size(); ++k) {
       const Gradient<T>& gradient = gradients[k];
       std::visit(
           [&]<class Product>(const Product& product) {
-            const auto kernel = column_kernel<Step, Product>;
-            launch(kernel, striding(kernel, threads_for(product)), on, lanes[k], product,
-                   Squares{gradient.squares, gradient.square_count}, reduction());
+            const auto kernel = column_kernel<Sweep, Product>;
+            launch(kernel, striding(kernel, threads_for(product)), on, *sweeps[k], product,
+                   Squares{gradient.squares, gradient.square_count}, reduction_);
           },
-          gradient.source);
+          gradient.product);
     }
   }
 
   template <class Method, class Name>
-  void perform(std::span<const Stage<Method, Name>> lanes, cudaStream_t on) {
-    using Work = Stage<Method, Name>;
-    for (const Work& stage : lanes) {
+  void perform(const Place<Phase<Method, Name>>& phases, cudaStream_t on) {
+    using Work = Phase<Method, Name>;
+    for (const Work* phase : phases) {
       if constexpr (SumsRows<Name>) {
-        if (Ranks& ranks = *this->facts().ranks; ranks.split) {
-          launch_stage(FirstHalf<Work>{stage, rank_sums_.data()}, on);
-          ranks.sum_queued(rank_sums_.data(), std::tuple_size_v<typename Work::Totals>, false, on);
-          launch_stage(SecondHalf<Work>{{stage.method, 1}, rank_sums_.data()}, on);
+        if (Ranks& ranks = context().ranks(); ranks.split) {
+          double* const sums = context().rank_sums();
+          launch_phase(FirstHalf<Work>{*phase, sums}, on);
+          ranks.sum_queued(sums, std::tuple_size_v<typename Work::Totals>, false, on);
+          launch_phase(SecondHalf<Work>{{phase->method, 1}, sums}, on);
           continue;
         }
       }
-      if (stage.count > 0 || HasSums<Name>) launch_stage(stage, on);
+      if (phase->count > 0 || HasSums<Name>) launch_phase(*phase, on);
     }
   }
 
   template <class Work>
-  void launch_stage(const Work& stage, cudaStream_t on) {
-    launch(stage_kernel<Work>, striding(stage_kernel<Work>, stage.count), on, stage, reduction());
+  void launch_phase(const Work& phase, cudaStream_t on) {
+    launch(phase_kernel<Work>, striding(phase_kernel<Work>, phase.count), on, phase, reduction_);
   }
 
-  template <class Iteration>
-  cudaGraphExec_t graph_of(const Iteration& iteration) {
-    Recording& recording = graphs_[{state_of(iteration), typeid(Iteration)}];
-    const std::string_view arguments(reinterpret_cast<const char*>(&iteration), sizeof iteration);
-    if (recording.arguments != arguments) {
-      recording = {std::string(arguments), capture_graph([&](cudaStream_t on) {
-                     for (int k = 0; k < iterations_per_graph; ++k) queue(std::span(&iteration, 1), on);
-                   })};
-    }
-    return recording.graph.get();
-  }
-
-  Buffer<double> block_sums_;
-  Buffer<double> rank_sums_;
-  Buffer<unsigned> finished_blocks_;
-  Buffer<ReportSpace> reports_;
-  Buffer<unsigned> rounds_;
-  std::map<std::pair<const void*, std::type_index>, Recording> graphs_;
+  Matrix<T>& matrix_;
+  Reduction reduction_;
 };
 
 }  // namespace warpsolve::detail::cuda

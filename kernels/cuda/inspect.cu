@@ -12,6 +12,7 @@ struct Findings {
   int invalid;
   int descents_within_rows;
   int longest_row;
+  int zeros;
   unsigned long long largest_bits;  ///< Doubles that are not negative order as their bits do.
 };
 
@@ -28,6 +29,7 @@ __global__ void check_kernel(CsrPointers<T> csr, Findings* findings) {
   bool invalid = csr.offsets[0] != 0 || csr.offsets[csr.rows] != csr.nnz;
   int descents = 0;
   int longest = 0;
+  int zeros = 0;
   double largest = 0;
   const auto descends = [&](std::int64_t k) { return k > 0 && csr.columns[k] <= csr.columns[k - 1] ? 1 : 0; };
 #pragma unroll 4
@@ -36,6 +38,7 @@ __global__ void check_kernel(CsrPointers<T> csr, Findings* findings) {
     const int column = csr.columns[k];
     if (column < 0 || column >= csr.cols || !is_finite(value)) invalid = true;
     descents += descends(k);
+    zeros += is_zero(value) ? 1 : 0;
     largest = fmax(largest, static_cast<double>(largest_part(value)));
   }
   for (std::int64_t row = grid_thread(); row < csr.rows; row += grid_threads()) {
@@ -50,10 +53,12 @@ __global__ void check_kernel(CsrPointers<T> csr, Findings* findings) {
   }
   if (invalid) atomicOr(&findings->invalid, 1);
   descents = lanes_sum(descents);
+  zeros = lanes_sum(zeros);
   longest = warp_max(longest);
   largest = warp_max(largest);
   if (lane_index() == 0) {
     atomicAdd(&findings->descents_within_rows, descents);
+    if (zeros > 0) atomicAdd(&findings->zeros, zeros);
     atomicMax(&findings->longest_row, longest);
     atomicMax(&findings->largest_bits, static_cast<unsigned long long>(__double_as_longlong(largest)));
   }
@@ -105,7 +110,8 @@ std::optional<Inspection> inspect(const CsrPointers<T>& csr, Allocator& memory) 
   if (findings.invalid != 0 || findings.descents_within_rows != 0) return std::nullopt;
 
   Inspection inspection{{csr.rows, csr.cols, csr.nnz, sizeof(T), findings.longest_row},
-                        __builtin_bit_cast(double, findings.largest_bits)};
+                        __builtin_bit_cast(double, findings.largest_bits),
+                        findings.zeros};
   if (findings.longest_row <= most_diagonals) {
     inspection.diagonals = find_diagonals(csr.offsets, csr.columns, csr.rows, memory);
     inspection.statistics.diagonals = static_cast<int>(inspection.diagonals.size());

@@ -24,14 +24,14 @@ struct Launch {
 template <class... Parameters, class... Arguments>
 void launch(void (*kernel)(Parameters...), const Launch& shape, cudaStream_t stream,
             const Arguments&... arguments) {
-  cudaLaunchAttribute together{};
-  together.id = cudaLaunchAttributeCooperative;
-  together.val.cooperative = 1;
+  cudaLaunchAttribute cooperative{};
+  cooperative.id = cudaLaunchAttributeCooperative;
+  cooperative.val.cooperative = 1;
   const cudaLaunchConfig_t config{dim3(static_cast<unsigned>(shape.blocks)),
                                   dim3(shape.threads),
                                   shape.shared_bytes,
                                   stream,
-                                  &together,
+                                  &cooperative,
                                   shape.cooperative ? 1U : 0U};
   check(cudaLaunchKernelEx(&config, kernel, arguments...), "launching a kernel");
 }
@@ -74,6 +74,12 @@ __global__ void __launch_bounds__(default_threads) for_each_kernel(std::int64_t 
 template <class Visit>
 void for_each(std::int64_t count, cudaStream_t stream, Visit visit) {
   launch(for_each_kernel<Visit>, striding(for_each_kernel<Visit>, count), stream, count, visit);
+}
+
+template <class Visit>
+void Context::for_each(std::int64_t count, const Visit& visit) const {
+  const DeviceScope scope(gpu_.index);
+  cuda::for_each(count, stream(), visit);
 }
 
 }  // namespace warpsolve::detail::cuda

@@ -1,6 +1,6 @@
 #include "kernels/cuda/launch.cuh"
 #include "kernels/cuda/layout.hpp"
-#include "kernels/cuda/source.cuh"
+#include "kernels/cuda/lazy_product.cuh"
 
 namespace warpsolve::detail::cuda {
 namespace {
@@ -8,7 +8,7 @@ namespace {
 template <class T, class Product>
 __global__ void __launch_bounds__(default_threads)
     finish_rows_kernel(Product product, RowOperation<T> operation, T* weighted, double* squares) {
-  const SweepScalars<T> scalars = *operation.scalars;
+  const SweepScalars<T> scalars = operation.read_scalars();
   if (scalars.done) return;
   double square = 0;
   consume(product, [&](int row, T sum) {
@@ -28,7 +28,7 @@ __global__ void __launch_bounds__(default_threads) write_out_kernel(Product prod
 }  // namespace
 
 template <class T>
-int finish_rows(const Source<T>& source, const RowOperation<T>& operation, T* weighted, double* squares,
+int finish_rows(const LazyProduct<T>& product, const RowOperation<T>& operation, T* weighted, double* squares,
                 cudaStream_t stream) {
   return std::visit(
       [&]<class Product>(const Product& product) {
@@ -37,22 +37,22 @@ int finish_rows(const Source<T>& source, const RowOperation<T>& operation, T* we
         launch(kernel, shape, stream, product, operation, weighted, squares);
         return static_cast<int>(shape.blocks);
       },
-      source);
+      product);
 }
 
 template <class T>
-void write_out(const Source<T>& source, T* to, bool add, cudaStream_t stream) {
+void write_out(const LazyProduct<T>& product, T* to, bool add, cudaStream_t stream) {
   std::visit(
       [&]<class Product>(const Product& product) {
         const auto kernel = write_out_kernel<T, Product>;
         launch(kernel, striding(kernel, threads_for(product)), stream, product, to, add);
       },
-      source);
+      product);
 }
 
-#define WARPSOLVE_INSTANTIATE(T)                                                                 \
-  template int finish_rows(const Source<T>&, const RowOperation<T>&, T*, double*, cudaStream_t); \
-  template void write_out(const Source<T>&, T*, bool, cudaStream_t);
+#define WARPSOLVE_INSTANTIATE(T)                                                                      \
+  template int finish_rows(const LazyProduct<T>&, const RowOperation<T>&, T*, double*, cudaStream_t); \
+  template void write_out(const LazyProduct<T>&, T*, bool, cudaStream_t);
 WARPSOLVE_FOR_EACH_NATIVE(WARPSOLVE_INSTANTIATE)
 
 }  // namespace warpsolve::detail::cuda

@@ -1,4 +1,4 @@
-// How the GPU executor stores one row block and forms its products. Layouts know no method.
+// How a GPU stores one row block and forms its products. Layouts know no method.
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -7,19 +7,18 @@
 #include <variant>
 
 #include "kernels/core/sweep.hpp"
-#include "kernels/cuda/resident/chips.hpp"
-#include "kernels/cuda/source.hpp"
+#include "kernels/cuda/context.hpp"
+#include "kernels/cuda/entries.hpp"
+#include "kernels/cuda/lazy_product.hpp"
+#include "kernels/cuda/resident/storage.hpp"
 #include "kernels/plan/device_facts.hpp"
 
 namespace warpsolve::detail::cuda {
 
-/// No kernel that leaves a sum for each block has more blocks.
-inline constexpr int most_blocks = 8192;
-
 /// A sweep up to its column pass.
 template <class T>
 struct Gradient {
-  Source<T> source;
+  LazyProduct<T> product;
   int square_count;                 ///< How many shares of |t|^2 were written.
   const double* squares = nullptr;  ///< Where. A Layout leaves this to its caller.
 };
@@ -34,13 +33,12 @@ class Layout {
   /// Writes t alone. `squares` is scratch.
   virtual void forward(const RowOperation<T>& operation, double* squares, cudaStream_t stream) = 0;
   /// A^H y. The operation's x, w and t are null and its beta is 1.
-  virtual Source<T> adjoint(const RowOperation<T>& operation, double* squares, cudaStream_t stream) = 0;
+  virtual LazyProduct<T> adjoint(const RowOperation<T>& operation, double* squares, cudaStream_t stream) = 0;
 
-  /// The matrix again, perhaps without its explicit zeros. Unlike the others, this waits.
-  [[nodiscard]] virtual SharedCsr<T> entries(Allocator& memory) const = 0;
+  [[nodiscard]] virtual Entries<T> entries() const = 0;
 
-  /// If set, sweeps run in the resident kernel instead.
-  [[nodiscard]] virtual Chip<T> chip() const { return {}; }
+  /// If set, sweeps run in the persistent kernel instead.
+  [[nodiscard]] virtual ResidentMatrix<T> resident() const { return {}; }
 };
 
 /// What a layout is built from. A builder returns null if the exact structure does not suit it.
@@ -52,16 +50,17 @@ struct Blueprint {
   Allocator& memory;
   bool deterministic;
   bool forced;  ///< Accept whatever the layout can hold, however slow.
+  bool needs_adjoint;
 };
 
-/// t = alpha (the source) + beta y, and w t into `weighted` unless that is null. Returns how many shares of
+/// t = alpha (the product) + beta y, and w t into `weighted` unless that is null. Returns how many shares of
 /// |t|^2 it writes.
 template <class T>
-int finish_rows(const Source<T>& source, const RowOperation<T>& operation, T* weighted, double* squares,
+int finish_rows(const LazyProduct<T>& product, const RowOperation<T>& operation, T* weighted, double* squares,
                 cudaStream_t stream);
 
-/// Writes the source to `to`, or adds it.
+/// Writes the product to `to`, or adds it.
 template <class T>
-void write_out(const Source<T>& source, T* to, bool add, cudaStream_t stream);
+void write_out(const LazyProduct<T>& product, T* to, bool add, cudaStream_t stream);
 
 }  // namespace warpsolve::detail::cuda

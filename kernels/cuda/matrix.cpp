@@ -1,20 +1,14 @@
 #include "kernels/cuda/matrix.hpp"
 
 #include <algorithm>
-#include <functional>
-#include <limits>
 
-#include "kernels/cuda/entry_sums.hpp"
+#include "kernels/core/iteration.hpp"
+#include "kernels/cuda/cooperation.hpp"
 #include "kernels/cuda/layouts/two_pass.hpp"
 #include "kernels/cuda/summed.hpp"
 
 namespace warpsolve::detail::cuda {
 namespace {
-
-OwnedStream stream_on(const Gpu& gpu) {
-  const DeviceScope scope(gpu.index);
-  return make_stream();
-}
 
 DeviceFacts planning_facts(DeviceFacts facts, int compute_capability) {
   if (compute_capability == 0) return facts;
@@ -27,6 +21,14 @@ DeviceFacts planning_facts(DeviceFacts facts, int compute_capability) {
   return facts;
 }
 
+template <class T>
+std::vector<Entries<T>> entries_of(const std::vector<RowBlock<T>>& blocks) {
+  std::vector<Entries<T>> all;
+  for (const RowBlock<T>& block : blocks)
+    all.emplace_back(block.layout->entries()).first_row = block.first_row;
+  return all;
+}
+
 void check_arrays(const CsrArrays& arrays, const Gpu& gpu) {
   check_location(arrays.offsets.data, arrays.memory, "the array of offsets", gpu);
   if (arrays.nnz == 0) return;
@@ -37,106 +39,110 @@ void check_arrays(const CsrArrays& arrays, const Gpu& gpu) {
 }  // namespace
 
 template <class T>
-Matrix<T>::Matrix(const Settings& settings)
-    : gpu_(find_gpu(settings.device)),
-      own_stream_(settings.stream ? nullptr : stream_on(gpu_)),
-      memory_(settings.stream.value_or(own_stream_.get()),
-              settings.memory_limit.value_or(std::numeric_limits<std::size_t>::max())),
-      block_settings_(settings.blocks),
-      always_share_(settings.always_share) {
-  block_settings_.device = planning_facts(gpu_.facts, settings.compute_capability);
+Matrix<T>::Matrix(Context& context, const Settings& settings)
+    : context_(context), memory_(context.allocator()), settings_(settings) {
+  settings_.blocks.device = planning_facts(context.gpu().facts, settings.compute_capability);
+  settings_.blocks.device.cooperative_launch = holds_cooperative_grid(context.gpu(), context.stream());
+  settings_.blocks.request.whole_matrix = !context.ranks().split;
 }
 
 template <class T>
-Matrix<T>::Matrix(const CsrArrays& arrays, const Settings& settings) : Matrix(settings) {
+Matrix<T>::Matrix(Context& context, const CsrArrays& arrays, const Settings& settings)
+    : Matrix(context, settings) {
   const DeviceScope scope(device());
-  check_arrays(arrays, gpu_);
-  blocks_ = build_blocks<T>(arrays, block_settings_, memory_, facts_);
-  facts_.ranks = settings.ranks;
+  check_arrays(arrays, context.gpu());
+  blocks_ = build_blocks<T>(arrays, settings_.blocks, memory_, facts_);
+  facts_.has_adjoint = settings.blocks.request.use.adjoint;
+  facts_.capturable = !context.ranks().split;  // Sums over ranks may work on the host.
   allocate_scratch();
 }
 
 template <class T>
-Matrix<T>::Matrix(const Callbacks& callbacks, const Settings& settings) : Matrix(settings) {
-  const DeviceScope scope(device());
+Matrix<T>::Matrix(Context& context, const Callbacks& callbacks, const Settings& settings)
+    : Matrix(context, settings) {
   facts_ = callback_facts(callbacks);
   blocks_.push_back({0, make_callback_layout<T>(callbacks, memory_)});
   allocate_scratch();
 }
 
 template <class T>
+std::unique_ptr<Operator> Matrix<T>::companion(const CsrArrays& arrays) const {
+  const PlanRequest& own = settings_.blocks.request;
+  // Its products take a small share of an iteration, which would not repay a trial of layouts.
+  const PlanRequest request{.kernels = own.kernels,
+                            .deterministic = own.deterministic,
+                            .expected_iterations = 0,
+                            .use = {.adjoint = false}};
+  return std::make_unique<Matrix>(
+      context_, arrays, Settings{.blocks = {.request = request, .threads = settings_.blocks.threads}});
+}
+
+template <class T>
 void Matrix<T>::allocate_scratch() {
-  facts_.device = gpu_.name;
   squares_ = memory_.zeroed<double>(std::ssize(blocks_) * most_blocks);
-  if (blocks_.size() > 1 || facts_.ranks->split)
-    g_ = memory_.zeroed<T>(SweepMessage<T>::length(facts_.cols, *facts_.ranks));
-  ones_ = memory_.upload<SweepScalars<T>>({{1, 1, false}});
+  if (facts_.has_adjoint && (blocks_.size() > 1 || context_.ranks().split))
+    g_ = memory_.zeroed<T>(SweepMessage<T>::length(facts_.cols, context_.ranks()));
+  never_done_ = memory_.zeroed<bool>(1);
 }
 
 template <class T>
-void Matrix<T>::check_memory(const void* data, Memory claimed, const char* name) const {
-  check_location(data, claimed, name, gpu_);
+Reports Matrix<T>::reports(int blocks) {
+  if (rounds_.data() == nullptr) {
+    reports_ = memory_.zeroed<ReportSpace>(2 * ReportSpace::slots * blocks);
+    rounds_ = memory_.zeroed<unsigned>(blocks);
+  }
+  return {reports_.data(), rounds_.data()};
 }
 
 template <class T>
-void Matrix<T>::copy(void* to, const void* from, std::size_t bytes) const {
+void Matrix<T>::multiply(Direction direction, std::span<const Multiply<void>> products, Stream on) {
   const DeviceScope scope(device());
-  memory_.copy(to, from, bytes);
+  PerSystem<Multiply<T>> all;
+  for (const auto& [done, in, out] : typed<T>(products))
+    all.push_back({done != nullptr ? done : never_done_.data(), in, out});
+  if (all.size() > 1 && shared_) return shared_->multiply(direction, all.span(), on);
+  for (const Multiply<T>& product : all) multiply(direction, product, on);
 }
 
 template <class T>
-void Matrix<T>::clear(void* to, std::size_t bytes) const {
-  const DeviceScope scope(device());
-  memory_.clear(to, bytes);
-}
-
-template <class T>
-void Matrix<T>::wait() const {
-  const DeviceScope scope(device());
-  memory_.wait();
-}
-
-template <class T>
-void Matrix<T>::forward(const T* x, T* y) {
-  const DeviceScope scope(device());
-  multiply({ones_.data(), x, y, 0}, stream());
-}
-
-template <class T>
-void Matrix<T>::adjoint(const T* y, T* x) {
-  const DeviceScope scope(device());
-  multiply({ones_.data(), y, x, 1}, stream());
-}
-
-template <class T>
-void Matrix<T>::multiply(const Multiply<T>& product, cudaStream_t on) {
-  for (const auto& [first_row, layout, candidate, winners] : blocks_) {
-    if (product.adjoint != 0) {
-      const RowOperation<T> operation{product.scalars, nullptr, product.in + first_row};
-      write_out(layout->adjoint(operation, squares_.data(), on), product.out, first_row > 0, on);
+void Matrix<T>::multiply(Direction direction, const Multiply<T>& product, cudaStream_t on) {
+  for (const RowBlock<T>& block : blocks_) {
+    if (direction == Direction::adjoint) {
+      const auto operation =
+          RowOperation<T>::plain(product.done, nullptr, product.in + block.first_row, nullptr);
+      write_out(block.layout->adjoint(operation, squares_.data(), on), product.out, block.first_row > 0, on);
     } else {
-      layout->forward({product.scalars, product.in, nullptr, nullptr, product.out + first_row},
-                      squares_.data(), on);
+      block.layout->forward(
+          RowOperation<T>::plain(product.done, product.in, nullptr, product.out + block.first_row),
+          squares_.data(), on);
     }
   }
-  if (product.adjoint != 0) SweepMessage<T>::sum(product.out, facts_.cols, *facts_.ranks, on);
+  if (direction == Direction::adjoint) SweepMessage<T>::sum(product.out, facts_.cols, context_.ranks(), on);
 }
 
 template <class T>
-Gradient<T> Matrix<T>::products(const RowOperation<T>& operation, cudaStream_t on) {
-  if (blocks_.size() == 1 && !facts_.ranks->split) {
+void Matrix<T>::products(std::span<const RowOperation<T>> systems, std::span<Gradient<T>> gradients,
+                         cudaStream_t on) {
+  if (systems.size() > 1) return shared_->sweep(systems, gradients, on);
+  gradients[0] = sweep(systems[0], on);
+}
+
+template <class T>
+Gradient<T> Matrix<T>::sweep(const RowOperation<T>& operation, cudaStream_t on) {
+  Ranks& ranks = context_.ranks();
+  if (blocks_.size() == 1 && !ranks.split) {
     const Gradient<T> whole = blocks_[0].layout->sweep(operation, squares_.data(), on);
-    return {whole.source, whole.square_count, squares_.data()};
+    return {whole.product, whole.square_count, squares_.data()};
   }
   int square_count = 0;
   for (const RowBlock<T>& block : blocks_) {
     const Gradient<T> part =
         block.layout->sweep(operation.from_row(block.first_row), squares_.data() + square_count, on);
-    write_out(part.source, g_.data(), block.first_row > 0, on);
+    write_out(part.product, g_.data(), block.first_row > 0, on);
     square_count += part.square_count;
   }
-  if (facts_.ranks->split) {
-    sum_over_ranks(g_.data(), facts_.cols, squares_.data(), square_count, *facts_.ranks, on);
+  if (ranks.split) {
+    sum_over_ranks(g_.data(), facts_.cols, squares_.data(), square_count, ranks, on);
     square_count = 1;
   }
   return {Partials<T>{.data = g_.data(), .length = static_cast<int>(facts_.cols)}, square_count,
@@ -146,86 +152,86 @@ Gradient<T> Matrix<T>::products(const RowOperation<T>& operation, cudaStream_t o
 template <class T>
 void Matrix<T>::replace_values(const CsrArrays& arrays) {
   const DeviceScope scope(device());
-  check_arrays(arrays, gpu_);
-  blocks_ = rebuild_blocks(arrays, blocks_, block_settings_, memory_, facts_);
+  check_arrays(arrays, context_.gpu());
+  blocks_ = rebuild_blocks(arrays, blocks_, settings_.blocks, memory_, facts_);
   shared_.reset();
-  fewest_shared_lanes_.reset();
+  fewest_shared_systems_.reset();
+  rounds_ = {};  // The new layout's exchange buffers are empty, so the count of rounds starts again.
 }
 
 template <class T>
-std::vector<double> Matrix<T>::row_sums(double scale) {
+std::vector<CsrBlock<T>> Matrix<T>::entries() const {
   const DeviceScope scope(device());
-  std::vector<double> sums;
+  std::vector<CsrBlock<T>> all;
+  all.reserve(blocks_.size());
   for (const RowBlock<T>& block : blocks_) {
-    const auto part = row_magnitudes(block.layout->entries(memory_)->pointers(), scale, memory_);
-    sums.insert(sums.end(), part.begin(), part.end());
+    all.push_back(
+        {block.first_row, with_zeros(as_csr(block.layout->entries(), memory_), block.zeros, memory_)});
   }
-  return sums;
+  return all;
 }
 
 template <class T>
-std::vector<double> Matrix<T>::column_squares(const RealOf<T>* weights, double scale) {
+std::vector<CsrBlock<T>> Matrix<T>::adjoint_entries() const {
   const DeviceScope scope(device());
-  std::vector<double> sums(facts_.cols);
-  for (const RowBlock<T>& block : blocks_) {
-    const SharedCsr<T> columns = adjoint_of(block.layout->entries(memory_)->pointers(), memory_);
-    const auto part = row_squares(columns->pointers(),
-                                  weights != nullptr ? weights + block.first_row : nullptr, scale, memory_);
-    std::transform(sums.begin(), sums.end(), part.begin(), sums.begin(), std::plus());
-  }
-  return sums;
+  std::vector<CsrBlock<T>> blocks = entries();
+  for (CsrBlock<T>& block : blocks) block.csr = adjoint_of(block.csr->pointers(), context_.allocator());
+  return blocks;
 }
 
 template <class T>
-std::vector<T> Matrix<T>::diagonal() {
+void Matrix<T>::row_sums(double scale, double* sums) {
   const DeviceScope scope(device());
-  std::vector<T> diagonal;
+  memory_.clear(sums, facts_.rows * sizeof(double));
   for (const RowBlock<T>& block : blocks_) {
-    const auto part = diagonal_from(block.layout->entries(memory_)->pointers(), block.first_row, memory_);
-    diagonal.insert(diagonal.end(), part.begin(), part.end());
+    add_row_magnitudes(as_csr(block.layout->entries(), memory_)->pointers(), scale, sums + block.first_row,
+                       memory_);
   }
-  diagonal.resize(std::min(facts_.rows, facts_.cols));
-  return diagonal;
 }
 
 template <class T>
-int Matrix<T>::fewest_shared_lanes() {
-  if (!fewest_shared_lanes_) {
+void Matrix<T>::line_squares(const LineSquares& wanted) {
+  const DeviceScope scope(device());
+  sum_line_squares<T>(entries_of(blocks_), facts_, wanted, memory_);
+}
+
+template <class T>
+void Matrix<T>::diagonal(void* entries) {
+  const DeviceScope scope(device());
+  copy_diagonal<T>(entries_of(blocks_), facts_, static_cast<T*>(entries), memory_);
+}
+
+template <class T>
+int Matrix<T>::fewest_shared_systems() {
+  if (!fewest_shared_systems_) {
     const DeviceScope scope(device());
     try {
-      fewest_shared_lanes_ = prepare_sharing();
+      fewest_shared_systems_ = prepare_sharing();
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::memory) throw;
-      fewest_shared_lanes_ = never_shared;
+      fewest_shared_systems_ = never_shared;
     }
+    memory_.trim();
   }
-  return *fewest_shared_lanes_;
+  return *fewest_shared_systems_;
 }
 
 template <class T>
 int Matrix<T>::prepare_sharing() {
-  if (facts_.matrix_free || blocks_.size() > 1) return never_shared;
+  if (facts_.matrix_free || !facts_.has_adjoint || blocks_.size() > 1) return never_shared;
+  const PlanRequest& request = settings_.blocks.request;
   const SharingPlan plan = plan_sharing({facts_.rows, facts_.cols, facts_.nnz, sizeof(T)},
-                                        blocks_[0].candidate.kind, block_settings_.request, always_share_);
-  if (plan.fewest_lanes == never_shared) return never_shared;
-  // The lanes' own vectors must still fit.
-  const Reservation vectors(memory_, most_lanes * (2 * facts_.rows + 4 * facts_.cols) * sizeof(T));
+                                        blocks_[0].candidate.kind, request, settings_.always_share);
+  if (plan.fewest_systems == never_shared) return never_shared;
+  // The systems' own vectors must still fit.
+  const Reservation vectors(
+      memory_, most_systems * request.use.vectors.elements(facts_.rows, facts_.cols) * sizeof(T));
   Layout<T>& single = *blocks_[0].layout;
-  auto shared =
-      std::make_unique<SharedMatrix<T>>(single.entries(memory_), plan.kind, block_settings_.device, memory_);
-  const int fewest = plan.fewest_lanes ? *plan.fewest_lanes : shared->race(single, memory_);
+  auto shared = std::make_unique<SharedMatrix<T>>(as_csr(single.entries(), memory_), plan.kind,
+                                                  settings_.blocks.device, memory_);
+  const int fewest = plan.fewest_systems ? *plan.fewest_systems : shared->race(single, memory_);
   if (fewest != never_shared) shared_ = std::move(shared);
   return fewest;
-}
-
-template <class T>
-void Matrix<T>::products(std::span<const RowOperation<T>> lanes, std::span<Gradient<T>> gradients) {
-  shared_->sweep(lanes, gradients, stream());
-}
-
-template <class T>
-void Matrix<T>::multiply(std::span<const Multiply<T>> lanes) {
-  shared_->multiply(lanes, stream());
 }
 
 #define WARPSOLVE_INSTANTIATE(T) template class Matrix<T>;

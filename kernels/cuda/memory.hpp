@@ -1,105 +1,49 @@
-// Device memory, counted.
+// Device memory, from one pool for each GPU that solvers, cones and assembly all share. cudaMalloc and
+// cudaFree would take longer than most of the kernels of a set-up.
 #pragma once
 
 #include <cuda_runtime_api.h>
 
 #include <cstddef>
-#include <cstdint>
 #include <limits>
 #include <memory>
-#include <span>
-#include <vector>
+#include <warpsolve/device_vector.hpp>
 
+#include "kernels/core/allocator.hpp"
 #include "kernels/cuda/runtime.hpp"
 
 namespace warpsolve::detail::cuda {
 
-/// Kernels may read this far past the end of any Buffer, which spares their wide loads a bounds test.
-inline constexpr std::size_t overread_bytes = 256;
-
-class Allocator;
-
-struct Release {
-  Allocator* allocator = nullptr;
-  std::size_t bytes = 0;
-  void operator()(void* data) const;
-};
-
-template <class U>
-class Buffer {
+/// Allocates, transfers and frees in its stream's order, within a limit.
+class Allocator final : public detail::Allocator {
  public:
-  Buffer() = default;
-  Buffer(std::unique_ptr<void, Release> memory, std::int64_t size)
-      : memory_(std::move(memory)), size_(size) {}
+  Allocator(int device, cudaStream_t stream, std::size_t limit = std::numeric_limits<std::size_t>::max());
+  ~Allocator() override;
 
-  [[nodiscard]] U* data() const { return static_cast<U*>(memory_.get()); }
-  [[nodiscard]] std::int64_t size() const { return memory_ ? size_ : 0; }
-  [[nodiscard]] std::size_t bytes() const { return size() * sizeof(U); }
-
- private:
-  std::unique_ptr<void, Release> memory_;
-  std::int64_t size_ = 0;
-};
-
-/// Hands out Buffers on the current device, within a limit, and must outlive them. Transfers go on its
-/// stream.
-class Allocator {
- public:
-  explicit Allocator(cudaStream_t stream, std::size_t limit = std::numeric_limits<std::size_t>::max())
-      : stream_(stream), limit_(limit) {}
-  Allocator(const Allocator&) = delete;
-  Allocator& operator=(const Allocator&) = delete;
-  ~Allocator() = default;
-
-  template <class U>
-  Buffer<U> uninitialised(std::int64_t count) {
-    return {allocate(count * sizeof(U)), count};
-  }
-  template <class U>
-  Buffer<U> zeroed(std::int64_t count) {
-    auto buffer = uninitialised<U>(count);
-    clear(buffer.data(), buffer.bytes() + overread_bytes);
-    return buffer;
-  }
-  /// `from` is host or device memory.
-  template <class U>
-  Buffer<U> copy_of(const U* from, std::int64_t count) {
-    auto buffer = uninitialised<U>(count);
-    copy(buffer.data(), from, buffer.bytes());
-    return buffer;
-  }
-  template <class U>
-  Buffer<U> upload(const std::vector<U>& values) {
-    return copy_of(values.data(), std::ssize(values));
-  }
-  /// Waits for the stream.
-  template <class U>
-  std::vector<U> download(const U* from, std::int64_t count) const {
-    std::vector<U> values(count);
-    copy(values.data(), from, count * sizeof(U));
-    wait();
-    return values;
-  }
-
-  void copy(void* to, const void* from, std::size_t bytes) const;
-  void clear(void* to, std::size_t bytes) const;
-  void wait() const;
+  void copy(void* to, const void* from, std::size_t bytes) const override;
+  void clear(void* to, std::size_t bytes) const override;
+  void wait() const override;
+  void trim() override;
 
   [[nodiscard]] cudaStream_t stream() const { return stream_; }
-  [[nodiscard]] std::size_t held() const { return held_; }
-  [[nodiscard]] std::size_t peak() const { return peak_; }
   /// What the device and the limit both still allow.
   [[nodiscard]] std::size_t available() const;
 
- private:
-  friend Release;
-  friend class Reservation;
-  std::unique_ptr<void, Release> allocate(std::size_t bytes);
+  /// Waits for the device, and from then on frees without the stream, which its owner may have destroyed.
+  void leave_stream() noexcept;
+  /// Memory for a caller to keep, which may outlive this allocator and its stream.
+  [[nodiscard]] std::unique_ptr<DeviceBytes> hand_over(std::unique_ptr<void, Release> memory);
 
+ private:
+  friend class Reservation;
+  void* acquire(std::size_t bytes) override;
+  void release(void* data, std::size_t bytes) noexcept override;
+
+  int device_;
   cudaStream_t stream_;
+  cudaMemPool_t pool_;  ///< Null on a device that has no pools.
   std::size_t limit_;
-  std::size_t held_ = 0;
-  std::size_t peak_ = 0;
+  bool left_stream_ = false;
 };
 
 /// Keeps some of the available memory from being allocated, for a scope.
@@ -107,7 +51,7 @@ class Reservation {
  public:
   Reservation(Allocator& memory, std::size_t bytes) : memory_(memory), limit_(memory.limit_) {
     const std::size_t available = memory.available();
-    memory.limit_ = memory.held_ + (available > bytes ? available - bytes : 0);
+    memory.limit_ = memory.held() + (available > bytes ? available - bytes : 0);
   }
   ~Reservation() { memory_.limit_ = limit_; }
   Reservation(const Reservation&) = delete;

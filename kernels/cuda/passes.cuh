@@ -1,21 +1,16 @@
-// The kernels that run a method's own code: its column pass, fused with the last stage of the adjoint
+// The kernels that run a method's own code: its column pass, fused with the final sums of the adjoint
 // product, and passes with no product. The last block to finish adds up the sums, in a fixed order, and runs
 // `then`.
 #pragma once
 
+#include "kernels/core/iteration.hpp"
 #include "kernels/cuda/launch.cuh"
-#include "kernels/cuda/source.cuh"
+#include "kernels/cuda/lazy_product.cuh"
 
 namespace warpsolve::detail::cuda {
 
-inline constexpr std::size_t most_pass_sums = 6;
 /// To a multiprocessor, at least: enough loads in flight to fill the memory's bandwidth.
 inline constexpr int pass_blocks = 4;
-
-struct Reduction {
-  double* of_blocks;   ///< most_pass_sums for each of most_blocks.
-  unsigned* finished;  ///< Zero between kernels.
-};
 
 /// Shares of |t|^2, as the row kernels left them.
 struct Squares {
@@ -32,7 +27,7 @@ struct Squares {
 /// Returns true in every thread of the last block, with `sums` then those of the whole grid.
 template <std::size_t Count>
 __device__ bool reduce_over_grid(Sums<Count>& sums, const Reduction& reduction) {
-  static_assert(Count <= most_pass_sums);
+  static_assert(Count <= most_sums);
   sums = block_sums(sums);
   if (grid_blocks() == 1) return true;
   bool last = false;
@@ -82,34 +77,34 @@ __device__ void conclude(State& stored, State& state, Then then) {
   copy_state(stored, state);
 }
 
-template <class Step, class Product>
+template <class Sweep, class Product>
 __global__ void __launch_bounds__(default_threads, pass_blocks)
-    column_kernel(Step step, Product product, Squares squares, Reduction reduction) {
-  typename Step::State& state = shared_copy(*step.state);
+    column_kernel(Sweep sweep, Product product, Squares squares, Reduction reduction) {
+  typename Sweep::State& state = shared_copy(*sweep.state);
   if (state.done) return;
   double square = 0;
-  if constexpr (HasBetween<Step>) {
+  if constexpr (HasBetween<Sweep>) {
     const double t_squared = squares.block_total();
-    if (thread_index() == 0) step.between(state, t_squared);
+    if (thread_index() == 0) sweep.between(state, t_squared);
     if (grid_thread() == 0) square = t_squared;
     __syncthreads();
   } else {
     for (std::int64_t k = grid_thread(); k < squares.count; k += grid_threads()) square += squares.data[k];
   }
-  typename Step::Totals totals{};
-  consume(product, [&](int j, Step::Value g) {
-    auto elements = load_elements(step, j);
-    step.column(state, j, g, elements, totals);
-    store_elements(step, j, elements);
+  typename Sweep::Totals totals{};
+  consume(product, [&](int j, Sweep::Value g) {
+    auto elements = load_elements(sweep, j);
+    sweep.column(state, j, g, elements, totals);
+    store_elements(sweep, j, elements);
   });
 
-  constexpr std::size_t count = std::tuple_size_v<typename Step::Totals>;
+  constexpr std::size_t count = std::tuple_size_v<typename Sweep::Totals>;
   Sums<count + 1> sums;
   for (std::size_t k = 0; k < count; ++k) sums[k] = totals[k];
   sums[count] = square;
   if (!reduce_over_grid(sums, reduction)) return;
   for (std::size_t k = 0; k < count; ++k) totals[k] = sums[k];
-  conclude(*step.state, state, [&] { step.then(state, sums[count], totals); });
+  conclude(*sweep.state, state, [&] { sweep.then(state, sums[count], totals); });
 }
 
 template <class Pass>
@@ -122,7 +117,7 @@ __global__ void __launch_bounds__(default_threads)
   }
 }
 
-/// A Stage up to its sums, which it leaves in memory.
+/// A Phase up to its sums, which it leaves in memory.
 template <class Work>
 struct FirstHalf : Work {
   double* sums;
@@ -144,14 +139,14 @@ struct SecondHalf : Work {
 
 template <class Work>
 __global__ void __launch_bounds__(default_threads, pass_blocks)
-    stage_kernel(Work stage, Reduction reduction) {
-  typename Work::State& state = shared_copy(*stage.state());
-  if (state.done) return;
+    phase_kernel(Work phase, Reduction reduction) {
+  typename Work::State& state = shared_copy(*phase.state());
+  if (phase.is_idle(state)) return;
   typename Work::Totals totals{};
-  for (std::int64_t i = grid_thread(); i < stage.count; i += grid_threads()) stage.element(state, i, totals);
+  for (std::int64_t i = grid_thread(); i < phase.count; i += grid_threads()) phase.element(state, i, totals);
   if constexpr (HasSums<Work>) {
     if (reduce_over_grid(totals, reduction))
-      conclude(*stage.state(), state, [&] { stage.then(state, totals); });
+      conclude(*phase.state(), state, [&] { phase.then(state, totals); });
   }
 }
 

@@ -1,81 +1,78 @@
 // CUB is slow to compile, so this is the only file that includes it.
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_scan.cuh>
+#include <type_traits>
 #include <utility>
 
-#include "kernels/cuda/device_csr.hpp"
 #include "kernels/cuda/sorting.hpp"
 
 namespace warpsolve::detail::cuda {
 namespace {
 
-/// CUB's calls are made twice: to size their workspace, and to run.
+/// CUB's calls are made twice: to size their scratch, and to run.
 template <class Call>
-void with_workspace(const Workspace& workspace, const char* activity, Call call) {
+void with_scratch(Allocator& memory, const char* activity, Call call) {
   std::size_t bytes = 0;
   check(call(nullptr, bytes), activity);
-  check(call(workspace(bytes), bytes), activity);
+  const auto scratch = memory.uninitialised<char>(static_cast<std::int64_t>(bytes));
+  check(call(scratch.data(), bytes), activity);
 }
 
-Workspace workspace_in(Buffer<char>& buffer, Allocator& memory) {
-  return [&](std::size_t bytes) {
-    buffer = memory.uninitialised<char>(static_cast<std::int64_t>(bytes));
-    return buffer.data();
-  };
-}
+/// A sort moves an array back and forth between two places.
+template <class U>
+struct Sorted {
+  Sorted(Buffer<U>& array, Allocator& memory)
+      : given(array), spare(memory.uninitialised<U>(array.size())), places(array.data(), spare.data()) {}
+  void keep_result() {
+    if (places.Current() != given.data()) given = std::move(spare);
+  }
+
+  Buffer<U>& given;
+  Buffer<U> spare;
+  cub::DoubleBuffer<U> places;
+};
 
 }  // namespace
 
-template <class Key, class Value, class Count>
-bool queue_sort(SortedArray<Key> keys, SortedArray<Value> values, Count count, int key_bits,
-                const Workspace& workspace, cudaStream_t stream) {
-  cub::DoubleBuffer<Key> key_pair(keys.given, keys.spare);
-  cub::DoubleBuffer<Value> value_pair(values.given, values.spare);
-  with_workspace(workspace, "sorting entries", [&](void* space, std::size_t& bytes) {
-    return cub::DeviceRadixSort::SortPairs(space, bytes, key_pair, value_pair, count, 0, key_bits, stream);
+template <class Key, class Value>
+void sort_pairs(Buffer<Key>& keys, Buffer<Value>& values, int key_bits, Allocator& memory) {
+  // Keys of 32 bits are those of a row block, and its sort is faster with a count to match.
+  const auto count =
+      static_cast<std::conditional_t<sizeof(Key) == sizeof(int), int, std::int64_t>>(keys.size());
+  Sorted<Key> sorted_keys(keys, memory);
+  Sorted<Value> sorted_values(values, memory);
+  with_scratch(memory, "sorting entries", [&](void* space, std::size_t& bytes) {
+    return cub::DeviceRadixSort::SortPairs(space, bytes, sorted_keys.places, sorted_values.places, count, 0,
+                                           key_bits, memory.stream());
   });
-  return key_pair.Current() != keys.given;
+  sorted_keys.keep_result();
+  sorted_values.keep_result();
 }
 
-bool queue_sort(SortedArray<std::uint64_t> keys, std::int64_t count, int key_bits, const Workspace& workspace,
-                cudaStream_t stream) {
-  cub::DoubleBuffer<std::uint64_t> key_pair(keys.given, keys.spare);
-  with_workspace(workspace, "sorting keys", [&](void* space, std::size_t& bytes) {
-    return cub::DeviceRadixSort::SortKeys(space, bytes, key_pair, count, 0, key_bits, stream);
+void sort_keys(Buffer<std::uint64_t>& keys, int key_bits, Allocator& memory) {
+  Sorted<std::uint64_t> sorted(keys, memory);
+  with_scratch(memory, "sorting keys", [&](void* space, std::size_t& bytes) {
+    return cub::DeviceRadixSort::SortKeys(space, bytes, sorted.places, keys.size(), 0, key_bits,
+                                          memory.stream());
   });
-  return key_pair.Current() != keys.given;
+  sorted.keep_result();
 }
 
 template <class Integer>
-void queue_exclusive_sum(Integer* counts, Integer count, const Workspace& workspace, cudaStream_t stream) {
-  with_workspace(workspace, "summing counts", [&](void* space, std::size_t& bytes) {
-    return cub::DeviceScan::ExclusiveSum(space, bytes, counts, count, stream);
+void queue_exclusive_sum(Integer* counts, Integer count, Allocator& memory) {
+  with_scratch(memory, "summing counts", [&](void* space, std::size_t& bytes) {
+    return cub::DeviceScan::ExclusiveSum(space, bytes, counts, count, memory.stream());
   });
 }
 
-template bool queue_sort(SortedArray<std::uint64_t>, SortedArray<std::uint32_t>, std::int64_t, int,
-                         const Workspace&, cudaStream_t);
-template void queue_exclusive_sum(int*, int, const Workspace&, cudaStream_t);
-template void queue_exclusive_sum(std::int64_t*, std::int64_t, const Workspace&, cudaStream_t);
-
 int exclusive_sum(Buffer<int>& counts, Allocator& memory) {
-  Buffer<char> space;
-  queue_exclusive_sum(counts.data(), static_cast<int>(counts.size()), workspace_in(space, memory),
-                      memory.stream());
-  return memory.download(counts.data() + counts.size() - 1, 1)[0];
+  queue_exclusive_sum(counts.data(), static_cast<int>(counts.size()), memory);
+  return memory.read(counts.data() + counts.size() - 1);
 }
 
-void sort_pairs(Buffer<int>& keys, Buffer<int>& values, int key_bits, Allocator& memory) {
-  auto spare_keys = memory.uninitialised<int>(keys.size());
-  auto spare_values = memory.uninitialised<int>(keys.size());
-  Buffer<char> space;
-  const bool in_spares = queue_sort<int, int>(
-      {keys.data(), spare_keys.data()}, {values.data(), spare_values.data()}, static_cast<int>(keys.size()),
-      key_bits, workspace_in(space, memory), memory.stream());
-  memory.wait();
-  if (!in_spares) return;
-  keys = std::move(spare_keys);
-  values = std::move(spare_values);
-}
+template void sort_pairs(Buffer<int>&, Buffer<int>&, int, Allocator&);
+template void sort_pairs(Buffer<std::uint64_t>&, Buffer<std::uint32_t>&, int, Allocator&);
+template void queue_exclusive_sum(std::int64_t*, std::int64_t, Allocator&);
+template void queue_exclusive_sum(int*, int, Allocator&);
 
 }  // namespace warpsolve::detail::cuda

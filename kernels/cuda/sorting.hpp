@@ -1,33 +1,21 @@
-// The sorts and scans behind both a solver's set-up and assembly, on arrays that the caller holds.
+// The sorts and scans behind both a solver's set-up and assembly. All are queued on the allocator's stream.
 #pragma once
 
-#include <cuda_runtime_api.h>
-
-#include <cstddef>
 #include <cstdint>
-#include <functional>
+
+#include "kernels/cuda/memory.hpp"
 
 namespace warpsolve::detail::cuda {
 
-/// Gives device memory that lasts until the queued work has run. It is called once.
-using Workspace = std::function<void*(std::size_t bytes)>;
+/// Stable sorts by the keys' low `key_bits` bits. The buffers may be replaced.
+template <class Key, class Value>
+void sort_pairs(Buffer<Key>& keys, Buffer<Value>& values, int key_bits, Allocator& memory);
+void sort_keys(Buffer<std::uint64_t>& keys, int key_bits, Allocator& memory);
 
-/// A sort moves an array back and forth between two places.
-template <class U>
-struct SortedArray {
-  U* given = nullptr;
-  U* spare = nullptr;
-};
-
-/// Queues a stable sort by the keys' low `key_bits` bits. Returns whether it ends in the spare arrays.
-template <class Key, class Value, class Count>
-bool queue_sort(SortedArray<Key> keys, SortedArray<Value> values, Count count, int key_bits,
-                const Workspace& workspace, cudaStream_t stream);
-bool queue_sort(SortedArray<std::uint64_t> keys, std::int64_t count, int key_bits, const Workspace& workspace,
-                cudaStream_t stream);
-
-/// Queues the replacement of each element by the sum of those before it.
+/// Replaces each element by the sum of those before it.
 template <class Integer>
-void queue_exclusive_sum(Integer* counts, Integer count, const Workspace& workspace, cudaStream_t stream);
+void queue_exclusive_sum(Integer* counts, Integer count, Allocator& memory);
+/// The same, and returns the last.
+int exclusive_sum(Buffer<int>& counts, Allocator& memory);
 
 }  // namespace warpsolve::detail::cuda

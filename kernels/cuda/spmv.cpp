@@ -1,6 +1,6 @@
 #include "kernels/cuda/spmv.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <warpsolve/error.hpp>
 

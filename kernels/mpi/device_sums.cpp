@@ -1,6 +1,6 @@
 #include "kernels/mpi/device_sums.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

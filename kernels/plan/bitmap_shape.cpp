@@ -33,13 +33,14 @@ std::optional<BitmapShape> bitmap_shape(const MatrixStatistics& matrix, const De
       std::min<int>(bitmap_blocks_per_multiprocessor(matrix.scalar_bytes),
                     device.shared_bytes_per_multiprocessor / (fullest.bytes(warps) + reserved_bytes));
   BitmapShape shape;
-  shape.strips = ceil_div(tiles.across, warps);
-  if (shape.strips > blocks || (shape.strips > 1 && !device.cooperative_launch)) return std::nullopt;
-  shape.across = ceil_div(tiles.across, shape.strips);
+  shape.grid_columns = ceil_div(tiles.across, warps);
+  if (shape.grid_columns > blocks || (shape.grid_columns > 1 && !device.cooperative_launch))
+    return std::nullopt;
+  shape.across = ceil_div(tiles.across, shape.grid_columns);
   shape.down = warps / shape.across;
-  // Each group adds a copy of g to write and read, so it should have a few batches to show for that.
+  // Each grid row adds a copy of g to write and read, so it should have a few batches to show for that.
   constexpr int fewest_batches = 2;
-  shape.groups = std::clamp(tiles.down / (shape.down * fewest_batches), 1, blocks / shape.strips);
+  shape.grid_rows = std::clamp(tiles.down / (shape.down * fewest_batches), 1, blocks / shape.grid_columns);
   return shape;
 }
 

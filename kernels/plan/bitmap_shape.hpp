@@ -64,15 +64,15 @@ struct BitmapStaging {
   }
 };
 
-/// Blocks form `groups` rows of `strips`. The blocks of a group share rows of the matrix, and those of a
-/// strip share columns. Within a block, warps lie `across` by `down`.
+/// Blocks form `grid_rows` rows of `grid_columns`. The blocks of a grid row share rows of the matrix, and
+/// those of a grid column share columns. Within a block, warps lie `across` by `down`.
 struct BitmapShape {
-  int strips = 1;
-  int groups = 1;
+  int grid_columns = 1;
+  int grid_rows = 1;
   int across = 1;
   int down = 1;
 
-  [[nodiscard]] WARPSOLVE_HD int blocks() const { return strips * groups; }
+  [[nodiscard]] WARPSOLVE_HD int blocks() const { return grid_columns * grid_rows; }
   [[nodiscard]] WARPSOLVE_HD int threads() const { return across * down * warp_size; }
 };
 

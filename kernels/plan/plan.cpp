@@ -1,6 +1,6 @@
 #include "kernels/plan/plan.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "kernels/plan/bitmap_shape.hpp"
 #include "kernels/plan/panel_shape.hpp"
@@ -23,11 +23,13 @@ constexpr std::int64_t fewest_iterations_for_trials = 100;
 
 bool can_hold(LayoutKind kind, const MatrixStatistics& matrix, const DeviceFacts& device,
               const PlanRequest& request) {
+  // Only the matrix that a method sweeps can be in its persistent kernel.
+  const bool may_reside = request.whole_matrix && request.use.adjoint;
   switch (kind) {
     case LayoutKind::resident_bitmap:
-      return request.whole_matrix && resident_bitmap_shape(matrix, device) && bitmap_shape(matrix, device);
+      return may_reside && resident_bitmap_shape(matrix, device) && bitmap_shape(matrix, device);
     case LayoutKind::resident_rows:
-      return request.whole_matrix && may_reside_as_rows(matrix, device);
+      return may_reside && may_reside_as_rows(matrix, device);
     case LayoutKind::bitmap:
       return bitmap_shape(matrix, device).has_value();
     case LayoutKind::diagonals:
@@ -98,7 +100,7 @@ std::vector<Candidate> plan(const MatrixStatistics& matrix, const DeviceFacts& d
         {LayoutKind::bitmap, fmt::format("{:.0f}% dense, so read once with a bit for an index", percent)});
   offer(is_lean(matrix.diagonals * matrix.rows * matrix.scalar_bytes, matrix),
         {LayoutKind::diagonals, fmt::format("{} diagonals, so no indices", matrix.diagonals)});
-  offer(matrix.nnz >= smallest_streamed,
+  offer(matrix.nnz >= smallest_streamed && request.use.adjoint,
         {LayoutKind::panels, "nearby rows share columns, so read once with 16-bit indices"});
   const Candidate general = two_pass(matrix, device, request);
   offer(true, general);

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "kernels/core/operator.hpp"
 #include "kernels/plan/device_facts.hpp"
 #include "kernels/plan/statistics.hpp"
 
@@ -41,6 +42,7 @@ struct PlanRequest {
   std::optional<std::int64_t> expected_iterations{};
   bool whole_matrix = true;  ///< False for one of several row blocks, or one rank's rows.
   std::optional<LayoutKind> forced{};
+  Use use{};
 };
 
 struct Candidate {

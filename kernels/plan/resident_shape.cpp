@@ -37,10 +37,11 @@ std::optional<ResidentBitmapShape> resident_bitmap_shape(const MatrixStatistics&
   const auto trips = [&](const ResidentBitmapShape& shape) {
     const auto exchange = [&](int senders, int length) {
       return senders == 1 ? 0
-                          : 1 + ceil_div(senders, postcards_in_flight(matrix.scalar_bytes)) +
+                          : 1 + ceil_div(senders, values_in_flight(matrix.scalar_bytes)) +
                                 senders * length * matrix.scalar_bytes / 2e4;
     };
-    return exchange(shape.strips, shape.height) + exchange(shape.groups, shape.width()) + 3.0 * shape.depth;
+    return exchange(shape.grid_columns, shape.height) + exchange(shape.grid_rows, shape.width()) +
+           3.0 * shape.depth;
   };
   for (int depth = 1; depth <= deepest; ++depth) {
     for (int across = 1; across * tile_columns <= resident_threads; across *= 2) {
@@ -49,9 +50,10 @@ std::optional<ResidentBitmapShape> resident_bitmap_shape(const MatrixStatistics&
           {ceil_div(tiles.across, across), ceil_div(tiles.down, down * depth), across, down},
           depth,
           depth * down * tile_rows_for(matrix.scalar_bytes)};
-      const bool fits = static_cast<std::int64_t>(shape.strips) * shape.groups <= device.multiprocessors &&
-                        shape.shared_scalars() * matrix.scalar_bytes + resident_static_bytes <=
-                            device.shared_bytes_per_block;
+      const bool fits =
+          static_cast<std::int64_t>(shape.grid_columns) * shape.grid_rows <= device.multiprocessors &&
+          shape.shared_scalars() * matrix.scalar_bytes + resident_static_bytes <=
+              device.shared_bytes_per_block;
       if (fits && (!best || trips(shape) < trips(*best))) best = shape;
     }
   }

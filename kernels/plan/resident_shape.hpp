@@ -19,7 +19,7 @@ inline constexpr int resident_static_bytes = 21 << 10;
 /// x and then t, and four for the warps' partial sums: each a scalar for every thread, in shared memory.
 inline constexpr int resident_bitmap_arrays = 5;
 /// As many partial sums as a thread has registers to wait for.
-WARPSOLVE_HD constexpr int postcards_in_flight(int scalar_bytes) { return scalar_bytes == 16 ? 7 : 14; }
+WARPSOLVE_HD constexpr int values_in_flight(int scalar_bytes) { return scalar_bytes == 16 ? 7 : 14; }
 
 /// Each warp holds `depth` tiles, one under another: the first in registers and the rest in shared memory.
 struct ResidentBitmapShape : BitmapShape {

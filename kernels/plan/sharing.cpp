@@ -7,7 +7,7 @@ namespace {
 constexpr double sparsest_dense = 0.4;
 // Building the shared form costs about as much as this many single sweeps.
 constexpr std::int64_t fewest_iterations_to_share = 200;
-// Each lane's column pass is a launch of its own, which single sweeps hide in a graph.
+// Each system's column pass is a launch of its own, which single sweeps hide in a graph.
 constexpr double launch_seconds = 4e-6;
 
 SharedKind kind_for(const MatrixStatistics& matrix, const PlanRequest& request) {
@@ -18,7 +18,7 @@ SharedKind kind_for(const MatrixStatistics& matrix, const PlanRequest& request) 
 }
 
 /// With no clock to ask, only clear wins: the entries must outweigh both the launches and the vectors.
-int fewest_lanes_untimed(const MatrixStatistics& matrix) {
+int fewest_systems_untimed(const MatrixStatistics& matrix) {
   const bool clear = matrix.nnz >= 2000000 && matrix.nnz >= 5 * (matrix.rows + matrix.cols);
   return clear ? 8 : never_shared;
 }
@@ -39,20 +39,20 @@ SharingPlan plan_sharing(const MatrixStatistics& matrix, LayoutKind single, cons
   const bool brief =
       request.expected_iterations.value_or(fewest_iterations_to_share) < fewest_iterations_to_share;
   if (resident || brief) return {kind, never_shared};
-  if (request.deterministic) return {kind, fewest_lanes_untimed(matrix)};
+  if (request.deterministic) return {kind, fewest_systems_untimed(matrix)};
   return {kind};
 }
 
-int fewest_winning_lanes(double single_seconds, const std::function<double(int lanes)>& shared_seconds,
-                         int scalar_bytes) {
+int fewest_winning_systems(double single_seconds, const std::function<double(int systems)>& shared_seconds,
+                           int scalar_bytes) {
   // Covers the noise of so brief a trial.
   constexpr double margin = 1.05;
   int fewest = never_shared;
   double seconds = 0;
-  for (int lanes = most_lanes; lanes >= 2; --lanes) {
-    if (lanes == interleaved_width(lanes, scalar_bytes)) seconds = shared_seconds(lanes);
-    if (margin * seconds + lanes * launch_seconds >= lanes * single_seconds) break;
-    fewest = lanes;
+  for (int systems = most_systems; systems >= 2; --systems) {
+    if (systems == interleaved_width(systems, scalar_bytes)) seconds = shared_seconds(systems);
+    if (margin * seconds + systems * launch_seconds >= systems * single_seconds) break;
+    fewest = systems;
   }
   return fewest;
 }

@@ -11,13 +11,11 @@
 
 namespace warpsolve::detail {
 
-inline constexpr int never_shared = most_lanes + 1;
-
 enum class SharedKind : std::uint8_t { slices, dense, cusparse };
 
 struct SharingPlan {
   SharedKind kind = SharedKind::slices;
-  std::optional<int> fewest_lanes{};  ///< Empty if a timed trial is to decide.
+  std::optional<int> fewest_systems{};  ///< Empty if a timed trial is to decide.
 };
 
 /// `single` is the layout that serves one right-hand side. With `always`, speed is no concern.
@@ -25,14 +23,14 @@ SharingPlan plan_sharing(const MatrixStatistics& matrix, LayoutKind single, cons
                          bool always);
 
 /// Interleaved vectors hold this many scalars an element: a power of two, and at least a 32-byte sector.
-constexpr int interleaved_width(int lanes, int scalar_bytes) {
-  return std::max(static_cast<int>(std::bit_ceil(static_cast<unsigned>(lanes))), 32 / scalar_bytes);
+constexpr int interleaved_width(int systems, int scalar_bytes) {
+  return std::max(static_cast<int>(std::bit_ceil(static_cast<unsigned>(systems))), 32 / scalar_bytes);
 }
 
 /// The count from which on sharing always wins, given the seconds of a single sweep and a way to time a
 /// shared one. That is only tried at full widths, and only while it still wins.
-int fewest_winning_lanes(double single_seconds, const std::function<double(int lanes)>& shared_seconds,
-                         int scalar_bytes);
+int fewest_winning_systems(double single_seconds, const std::function<double(int systems)>& shared_seconds,
+                           int scalar_bytes);
 
 /// Rows of over twice this many entries are cut into pieces of about this many.
 int piece_entries(const MatrixStatistics& matrix, const DeviceFacts& device);

@@ -1,24 +1,21 @@
-// Compiled once for each scalar type, which WARPSOLVE_SCALAR names.
-#include "kernels/cpu/executor.hpp"
+#include "kernels/cpu/matrix.hpp"
 #include "solver/engines/engine_on.hpp"
-#include "solver/engines/factory.hpp"
 
 namespace warpsolve::detail {
 
-template <class T>
-std::unique_ptr<Engine> make_cpu_engine(const GivenMatrix& matrix, const SolverOptions& options,
-                                        const Overrides& overrides) {
-  const cpu::Settings settings{.threads = options.threads,
-                               .forced_layout = overrides.layout,
-                               .simd = overrides.simd.value_or(cpu::simd_levels().back()),
-                               .always_share = overrides.always_share,
-                               .ranks = overrides.ranks};
-  return std::visit(
-      [&](const auto& given) { return std::make_unique<EngineOn<cpu::Executor<T>>>(given, settings); },
-      matrix);
+std::unique_ptr<Engine> make_cpu_engine(const EngineRequest& request) {
+  const Overrides& overrides = request.overrides;
+  auto context = std::make_unique<cpu::Context>(
+      request.options.threads, overrides.simd.value_or(cpu::simd_levels().back()), *overrides.ranks);
+  return make_engine<cpu::Matrix>(std::move(context), request,
+                                  cpu::Settings{overrides.layout, overrides.always_share, request.use});
 }
 
-template std::unique_ptr<Engine> make_cpu_engine<NativeFor<ScalarType::WARPSOLVE_SCALAR>>(
-    const GivenMatrix&, const SolverOptions&, const Overrides&);
+Needs needs_of(ScalarType scalar, const Recipe& recipe) {
+  return with_scalar(scalar, [&]<class T>(T /*scalar*/) {
+    return with_method(recipe.method,
+                       [&](auto method) { return needs_of<decltype(method)::value, NativeOf<T>>(recipe); });
+  });
+}
 
 }  // namespace warpsolve::detail

@@ -6,7 +6,7 @@
 // would diverge. It stops there.
 #pragma once
 
-#include "solver/methods/operands.hpp"
+#include "solver/methods/common/operands.hpp"
 
 namespace warpsolve::detail {
 
@@ -14,22 +14,21 @@ template <class T>
 struct Cgls {
   using Real = RealOf<T>;
   struct State : MethodState<T> {
-    double gamma;  ///< |D s|^2
-    double step, carry, p_squared, misfit;
+    double gamma;  ///< <s, M^-1 s>, where M^-1 is D^2 or an operator.
+    double step, carry, p_squared, misfit, x_squared;
   };
-  static constexpr int row_vectors = 2;
-  static constexpr int column_vectors = 3;
 
   State* state;
   const T* old_r;  ///< b at the start, and r afterwards.
   T *r, *q;
   T *x, *p, *g, *gradient;
+  T* z;  ///< M^-1 s if the preconditioner is an operator, and otherwise null.
   TermArrays<T> arrays;
 
   struct Direction : Summing<2> {};
   WARPSOLVE_HD void element(Direction, const State& s, std::int64_t j, Sums<2>& sums) const {
     const Real d = arrays.factor(j);
-    const T next = d * (d * gradient[j]) + static_cast<Real>(s.carry) * p[j];
+    const T next = (z != nullptr ? z[j] : d * (d * gradient[j])) + static_cast<Real>(s.carry) * p[j];
     sums[0] += squared_magnitude(next);
     sums[1] += real_dot(next, gradient[j]);
     p[j] = next;
@@ -71,17 +70,40 @@ struct Cgls {
     gradient[j] = descent;
   }
   WARPSOLVE_HD void then(Update, State& s, const Sums<2>& sums) const {
-    s.carry = s.monitor.starting ? 0 : sums[0] / s.gamma;
-    s.gamma = sums[0];
-    s.observe({s.misfit + s.terms.damp * s.terms.damp * sums[1], sums[0]}, s.misfit, sums[1]);
+    s.x_squared = sums[1];
+    if (z == nullptr) take_gamma(s, sums[0]);
+  }
+
+  /// g holds M^-1 s, and may not last until the next iteration.
+  struct Precondition : Summing<1> {};
+  WARPSOLVE_HD void element(Precondition, const State&, std::int64_t j, Sums<1>& sums) const {
+    sums[0] += real_dot(gradient[j], g[j]);
+    z[j] = g[j];
+  }
+  WARPSOLVE_HD void then(Precondition, State& s, const Sums<1>& sums) const {
+    take_gamma(s, sums[0]);
+    if (!(sums[0] >= 0)) s.stop(Outcome::broke_down);
+  }
+
+  static WARPSOLVE_HD void take_gamma(State& s, double gamma) {
+    s.carry = s.monitor.starting ? 0 : gamma / s.gamma;
+    s.gamma = gamma;
+    s.learn_operator_norm();
+    s.observe({s.misfit + s.terms.damp * s.terms.damp * s.x_squared, gamma}, s.misfit, s.x_squared);
   }
 
   struct Begin : Summing<1> {};
   WARPSOLVE_HD void element(Begin, const State&, std::int64_t j, Sums<1>&) const { p[j] = T{}; }
   WARPSOLVE_HD void then(Begin, State& s, const Sums<1>&) const { s.step = 1; }
 
-  [[nodiscard]] Multiply<T> adjoint() const { return {state, arrays.weights != nullptr ? q : r, g, 1}; }
+  /// From q = A p, or A x at the start.
+  [[nodiscard]] auto descend(const Operands<T>& o) const {
+    return std::tuple(
+        phase<Residual>(*this, o.rows()), o.multiply_adjoint(arrays.weights != nullptr ? q : r, g),
+        phase<Update>(*this, o.cols()), o.precondition(gradient, g, phase<Precondition>(*this, o.cols())));
+  }
 
+  static Needs needs(const Recipe& recipe) { return {{2, recipe.applies_operator ? 4 : 3}}; }
   static Cgls on(const Operands<T>& o, const T* old_r) {
     const auto& v = o.column_vectors;
     return {o.template state<State>(),
@@ -92,19 +114,22 @@ struct Cgls {
             v[0],
             v[1],
             v[2],
+            o.recipe.applies_operator ? v[3] : nullptr,
             o.arrays};
   }
   static auto start(const Operands<T>& o) {
     const Cgls m = on(o, o.b);
-    return std::tuple(stage<Begin>(m, o.cols), Multiply<T>{m.state, m.x, m.q, 0}, stage<Residual>(m, o.rows),
-                      m.adjoint(), stage<Update>(m, o.cols));
+    return std::tuple_cat(std::tuple(phase<Begin>(m, o.cols()), o.multiply(m.x, m.q)), m.descend(o));
   }
   static auto iteration(const Operands<T>& o) {
     const Cgls m = on(o, o.row_vectors[0]);
-    return std::tuple(stage<Direction>(m, o.cols), Multiply<T>{m.state, m.p, m.q, 0},
-                      stage<Curvature>(m, o.rows), stage<Residual>(m, o.rows), m.adjoint(),
-                      stage<Update>(m, o.cols));
+    return std::tuple_cat(
+        std::tuple(phase<Direction>(m, o.cols()), o.multiply(m.p, m.q), phase<Curvature>(m, o.rows())),
+        m.descend(o));
   }
 };
+
+template <class T>
+struct Variants<Method::cgls, T> : OneVariant<Cgls<T>> {};
 
 }  // namespace warpsolve::detail

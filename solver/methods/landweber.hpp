@@ -1,4 +1,5 @@
-// Accelerated Landweber iteration, with g = A^H W (b - A v) - damp^2 v:
+// Accelerated Landweber iteration, which is FISTA where there is a proximal map. With g = A^H W (b - A v) -
+// damp^2 v:
 //
 //     x+ = prox(v + omega D^2 g)        v = x+ + beta (x+ - x)
 //
@@ -11,7 +12,7 @@
 // every outcome on x.
 #pragma once
 
-#include "solver/methods/proximal.hpp"
+#include "solver/methods/common/proximal.hpp"
 
 namespace warpsolve::detail {
 
@@ -19,7 +20,7 @@ struct LandweberSums {
   double misfit;
   double v_squared;
   double scaled_g_squared;  ///< |D g|^2
-  double step_squared;      ///< Of the proximal step over its length, which stands for g.
+  double step_squared;      ///< Of the proximal step over its length, which stands for D g.
   double descent;           ///< That step's inner product with x+ - x.
 };
 
@@ -60,8 +61,6 @@ struct Landweber {
   using Real = RealOf<T>;
   using State = MethodState<T>;
   using Totals = Sums<General ? 4 : 2>;
-  static constexpr int row_vectors = 0;
-  static constexpr int column_vectors = 1;
 
   State* state;
   const T* b;
@@ -77,16 +76,16 @@ struct Landweber {
     auto& [v, x] = elements;
     const auto omega = static_cast<Real>(s.stepping.omega);
     T g = -s.alpha * adjoint_product;
-    ProximalStep<T> step{v + omega * g, g};
+    ProximalStep<T> step{v + omega * g, g, false};
+    const Real d = General ? arrays.factor(j) : 1;
     if constexpr (General) {
-      const Real d = arrays.factor(j);
       g = g - s.damp() * (s.damp() * v);
-      step = proximal_step(v, g, omega * d * d, j, s.terms, arrays);
+      step = proximal_step(v, g, omega, d, j, s.terms, arrays);
       sums[2] += squared_magnitude(v);
       sums[3] += squared_magnitude(d * g);
     }
     sums[0] += squared_magnitude(step.gradient);
-    sums[1] += real_dot(step.gradient, accelerate(s.stepping, step.next, v, x));
+    sums[1] += real_dot(step.gradient, (1 / d) * accelerate(s.stepping, step.next, v, x));
   }
 
   WARPSOLVE_HD void then(State& s, double misfit, const Totals& sums) const {
@@ -103,18 +102,20 @@ struct Landweber {
   }
   WARPSOLVE_HD void then(Begin, State& s, const Sums<1>&) const {
     s.alpha = -s.scale();
+    s.beta = 1;
     s.monitor.starting = false;
   }
 
+  static Needs needs(const Recipe& /*recipe*/) { return {{0, 1}}; }
   static Landweber on(const Operands<T>& o) {
     return {o.template state<State>(), o.b, {o.column_vectors[0], o.x}, o.arrays};
   }
-  static auto start(const Operands<T>& o) { return std::tuple(stage<Begin>(on(o), o.cols)); }
+  static auto start(const Operands<T>& o) { return std::tuple(phase<Begin>(on(o), o.cols())); }
   static auto iteration(const Operands<T>& o) { return std::tuple(on(o)); }
 };
 
 /// Within cones, for real T. Projection needs each cone's norm, so the sweep leaves z = v + omega D^2 g, and
-/// a stage over the cones projects it and makes the update.
+/// a phase over the cones projects it and makes the update.
 template <class T>
 struct ConeLandweber {
   using Value = T;
@@ -122,8 +123,6 @@ struct ConeLandweber {
     LandweberSums sums;
   };
   using Totals = Sums<2>;
-  static constexpr int row_vectors = 0;
-  static constexpr int column_vectors = 2;
 
   State* state;
   const T* b;
@@ -140,7 +139,7 @@ struct ConeLandweber {
                            Totals& sums) const {
     auto& [v, z] = elements;
     const T g = -s.alpha * adjoint_product - s.damp() * (s.damp() * v);
-    z = v + length(s, j) * g;
+    z = v + reach(s, j) * (arrays.factor(j) * g);
     sums[0] += squared_magnitude(v);
     sums[1] += squared_magnitude(arrays.factor(j) * g);
   }
@@ -153,9 +152,9 @@ struct ConeLandweber {
   struct Update : Summing<2> {};
   WARPSOLVE_HD void element(Update, const State& s, std::int64_t k, Sums<2>& sums) const {
     cones.project(k, [&](int j, T next) {
-      const T gradient = (next - vectors[0][j]) / length(s, j);
+      const T gradient = (next - vectors[0][j]) / reach(s, j);
       sums[0] += squared_magnitude(gradient);
-      sums[1] += real_dot(gradient, accelerate(s.stepping, next, vectors[0][j], x[j]));
+      sums[1] += real_dot(gradient, accelerate(s.stepping, next, vectors[0][j], x[j]) / arrays.factor(j));
     });
   }
   WARPSOLVE_HD void then(Update, State& s, const Sums<2>& sums) const {
@@ -164,21 +163,33 @@ struct ConeLandweber {
     finish_landweber_iteration(s, s.sums);
   }
 
-  [[nodiscard]] WARPSOLVE_HD T length(const State& s, std::int64_t j) const {
-    return static_cast<T>(s.stepping.omega) * arrays.factor(j) * arrays.factor(j);
+  [[nodiscard]] WARPSOLVE_HD T reach(const State& s, std::int64_t j) const {
+    return static_cast<T>(s.stepping.omega) * arrays.factor(j);
   }
 
+  static Needs needs(const Recipe& /*recipe*/) { return {{0, 1}}; }
   static auto start(const Operands<T>& o) { return Landweber<T, true>::start(o); }
   static auto iteration(const Operands<T>& o) {
-    T* const z = o.column_vectors[1];
+    T* const z = o.spare;
     const ConeLandweber method{o.template state<State>(),
                                o.b,
                                {o.column_vectors[0], z},
                                o.x,
                                o.arrays,
                                {z, o.arrays.pieces, o.piece_squares}};
-    return std::tuple(method, stage<SumLongCones>(method, o.arrays.long_piece_count),
-                      stage<Update>(method, o.arrays.piece_count));
+    return std::tuple(method, phase<SumLongCones>(method, o.arrays.long_piece_count),
+                      phase<Update>(method, o.arrays.piece_count));
+  }
+};
+
+template <class T>
+struct Variants<Method::landweber, T> {
+  static auto choose(const Recipe& recipe, auto use) {
+    if constexpr (!is_complex<T>) {
+      if (recipe.cones) return use(std::type_identity<ConeLandweber<T>>{});
+    }
+    return recipe.general ? use(std::type_identity<Landweber<T, true>>{})
+                          : use(std::type_identity<Landweber<T, false>>{});
   }
 };
 

@@ -5,7 +5,7 @@
 // takes the step that the last one left, and Settle takes the final one.
 #pragma once
 
-#include "solver/methods/golub_kahan.hpp"
+#include "solver/methods/common/golub_kahan.hpp"
 
 namespace warpsolve::detail {
 
@@ -79,7 +79,7 @@ struct LsmrSolution {
   };
 };
 
-template <class T, bool General>
-using Lsmr = GolubKahan<T, LsmrSolution<T>, General>;
+template <class T>
+struct Variants<Method::lsmr, T> : GolubKahanVariants<T, LsmrSolution<T>> {};
 
 }  // namespace warpsolve::detail

@@ -2,7 +2,7 @@
 // equations and sparse least squares". |r| falls at every iteration; |A^H r| need not.
 #pragma once
 
-#include "solver/methods/golub_kahan.hpp"
+#include "solver/methods/common/golub_kahan.hpp"
 
 namespace warpsolve::detail {
 
@@ -45,7 +45,7 @@ struct LsqrSolution {
   }
 };
 
-template <class T, bool General>
-using Lsqr = GolubKahan<T, LsqrSolution<T>, General>;
+template <class T>
+struct Variants<Method::lsqr, T> : GolubKahanVariants<T, LsqrSolution<T>> {};
 
 }  // namespace warpsolve::detail

@@ -7,11 +7,11 @@
 
 #include "kernels/core/canonical.hpp"
 #include "kernels/core/errors.hpp"
+#include "kernels/core/stopwatch.hpp"
 #include "kernels/cpu/simd.hpp"
 #include "kernels/mpi/communicator.hpp"
-#include "solver/engines/factory.hpp"
-#include "solver/prepared_matrix.hpp"
-#include "solver/stopwatch.hpp"
+#include "solver/driver/factory.hpp"
+#include "solver/driver/prepared_matrix.hpp"
 
 #if WARPSOLVE_HAS_CUDA
 #include "kernels/mpi/device_sums.hpp"
@@ -89,7 +89,7 @@ UntypedSolver prepare(const std::shared_ptr<Communicator>& shared, ScalarType sc
 UntypedSolver make_untyped_solver(MPI_Comm communicator, ScalarType scalar, const LendRows& rows,
                                   const SolverOptions& options) {
   const auto ranks = std::make_shared<Communicator>(communicator);
-  return together(*ranks, [&] {
+  return collectively(*ranks, [&] {
     return rows([&](const CsrArrays& arrays) { return prepare(ranks, scalar, arrays, options); });
   });
 }

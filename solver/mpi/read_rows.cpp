@@ -142,7 +142,7 @@ template <Scalar T>
 LocalRows<T> read_rows(MPI_Comm communicator, const std::filesystem::path& path, int threads) {
   using namespace detail;
   detail::mpi::Communicator ranks(communicator);
-  return together(ranks, [&] {
+  return collectively(ranks, [&] {
     SolverOptions{.threads = threads}.validate();
     const FileHeader header = read_divisible_header(path);
     if (!ranks.agree(digest_of_samples(path))) refuse("{} is not the same file on every rank", path.string());

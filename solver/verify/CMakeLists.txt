@@ -1,7 +1,8 @@
 find_package(Eigen3 REQUIRED NO_MODULE)
 
 # Linked against neither the methods nor the executors, so it cannot borrow their arithmetic.
-add_library(warpsolve_verify STATIC direct.cpp problem.cpp proximal.cpp replay.cpp summary.cpp system.cpp verify.cpp)
+add_library(warpsolve_verify STATIC
+  dense_factors.cpp direct.cpp problem.cpp proximal.cpp reference_matrix.cpp replay.cpp summary.cpp verify.cpp)
 warpsolve_configure(warpsolve_verify)
 target_include_directories(warpsolve_verify PRIVATE ../include)
 target_link_libraries(warpsolve_verify PRIVATE warpsolve_core Eigen3::Eigen)

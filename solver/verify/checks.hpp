@@ -7,6 +7,7 @@
 #include <vector>
 #include <warpsolve/verify.hpp>
 
+#include "solver/methods/table.hpp"
 #include "solver/verify/problem.hpp"
 
 namespace warpsolve::detail::verification {
@@ -18,6 +19,12 @@ struct Evidence {
   const SolveOptions& options;
   Residuals residuals;  ///< Of x.
 };
+
+/// A summary that the caller put together may not say.
+inline bool is_preconditioned(const Evidence& evidence) {
+  return evidence.summary.precondition != Preconditioner::none ||
+         evidence.options.precondition == Preconditioner::diagonal;
+}
 
 Evidence gather_evidence(const Problem& problem, const Summary& summary, const SolveOptions& options);
 

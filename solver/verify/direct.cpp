@@ -1,44 +1,19 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
-#include <Eigen/QR>
 #include <algorithm>
 #include <cmath>
 #include <limits>
 
 #include "solver/verify/checks.hpp"
+#include "solver/verify/dense_factors.hpp"
 
 namespace warpsolve::detail::verification {
 namespace {
-
-using Factorisation = Eigen::CompleteOrthogonalDecomposition<Eigen::MatrixXcd>;
 
 // Rows times columns times the smaller of them: a few seconds on one core.
 constexpr double most_work = 1e9;
 // The dense copy and its factors then take 320 MB.
 constexpr double most_elements = 1e7;
-
-Eigen::MatrixXcd dense_copy(const Matrix& a) {
-  Eigen::MatrixXcd dense = Eigen::MatrixXcd::Zero(a.rows(), a.cols());
-  for (Eigen::Index i = 0; i < a.rows(); ++i) {
-    for (Matrix::InnerIterator entry(a, i); entry; ++entry) dense(i, entry.col()) += entry.value();
-  }
-  return dense;
-}
-
-/// Inverse power steps on the triangular factor, which has A's nonzero singular values. From above.
-double smallest_singular_value(const Factorisation& factors) {
-  const Eigen::Index rank = factors.rank();
-  const auto triangle = factors.matrixT().topLeftCorner(rank, rank).triangularView<Eigen::Upper>();
-  Vector v = random_vector(rank);
-  double inverse_squared = norm(v);
-  for (int step = 0; step < 20; ++step) {
-    v /= inverse_squared;
-    triangle.adjoint().solveInPlace(v);
-    triangle.solveInPlace(v);
-    inverse_squared = norm(v);
-  }
-  return 1 / std::sqrt(inverse_squared);
-}
 
 /// Residuals as small as the reported ones pin x this closely, outside the null space.
 double error_from_residuals(const Evidence& evidence, double sigma) {
@@ -80,6 +55,15 @@ double krylov_drift(const Evidence& evidence, double size, double dropped_singul
   return static_cast<double>(evidence.summary.iterations + 1) * (kick + creep) / sigma;
 }
 
+/// An answer with no warning claims to be within this of the solution, and one with a warning gives its own
+/// figure.
+double claimed_error(const Summary& summary) {
+  if (!summary.stopped_by) return infinity;
+  const double unwarned = std::max(1e-2, 10 * summary.tolerance);
+  return summary.warnings.empty() ? unwarned
+                                  : std::max(unwarned, 10 * summary.error_estimate.value_or(infinity));
+}
+
 const char* why_no_direct(const Evidence& evidence) {
   const auto rows = static_cast<double>(evidence.problem.system->a.rows());
   const auto cols = static_cast<double>(evidence.problem.system->a.cols());
@@ -94,22 +78,10 @@ const char* why_no_direct(const Evidence& evidence) {
 
 }  // namespace
 
-struct DenseFactors {
-  explicit DenseFactors(const Matrix& a)
-      : cut(static_cast<double>(std::max(a.rows(), a.cols())) * std::numeric_limits<double>::epsilon()) {
-    factors.setThreshold(cut).compute(dense_copy(a));
-    sigma = smallest_singular_value(factors);
-  }
-
-  double cut;
-  Factorisation factors;
-  double sigma = 0;
-};
-
 Check check_direct(const Evidence& evidence, std::shared_ptr<const DenseFactors>& kept) {
   if (const char* reason = why_no_direct(evidence)) return skipped("direct", reason);
   const auto& [problem, summary, options, found] = evidence;
-  const System& system = *problem.system;
+  const ReferenceMatrix& system = *problem.system;
   // With b = 0, a solve that runs to a tolerance answers 0 whatever the start.
   Vector reference = problem.start;
   if (norm(problem.b) == 0 && !options.iterations) reference.setZero();
@@ -120,28 +92,43 @@ Check check_direct(const Evidence& evidence, std::shared_ptr<const DenseFactors>
   }
 
   if (!kept) kept = std::make_shared<const DenseFactors>(system.a);
-  const auto& [cut, factors, sigma] = *kept;
-  const bool many_solutions = factors.rank() < system.a.cols();
-  // CG steps along r itself, whose part in the null space nothing removes.
+  const DenseFactors& dense = *kept;
+  if (dense.rank_is_in_doubt)
+    return skipped("direct", "the matrix is too badly scaled for its rank to be told");
+  const Eigen::Index rank = dense.factors.rank();
+  const bool many_solutions = rank < system.a.cols();
+  // A square method steps along r itself, whose part in the null space nothing removes.
+  const MethodTraits& method = traits_of(summary.method);
   const bool any_will_do =
-      many_solutions && (options.precondition != Preconditioner::none || summary.method == Method::cg ||
-                         options.method == Method::bicgstab);
+      many_solutions &&
+      (summary.solution == SolutionKind::any || method.shape == Shape::hermitian ||
+       options.precondition == Preconditioner::diagonal || traits_of(options.method).is_square());
   if (any_will_do) reference = problem.x;
-  reference += Vector(factors.solve(problem.residual(reference)));
+  for (int round = 0; round < 2; ++round) reference += dense.solve(problem.residual(reference));
 
-  const double condition = system.norm / sigma;
+  const double sigma = dense.sigma;
+  const double condition = (dense.is_scaled ? dense.factors.maxPivot() : system.norm) / sigma;
   const double size = std::max(norm(reference), norm(problem.start));
-  const double own_error = 4 * cut * condition * (size + norm(problem.residual(reference)) / sigma);
-  double allowance = error_from_residuals(evidence, sigma / matrix_norm_margin) + own_error;
-  if (many_solutions && !any_will_do) {
-    const double dropped = factors.rank() < system.a.rows() ? cut * system.norm : 0;
-    allowance += summary.method == Method::landweber ? landweber_drift(evidence, size, dropped)
-                                                     : krylov_drift(evidence, size, dropped, sigma);
+  const double scaled_size =
+      dense.is_scaled ? norm(reference.cwiseQuotient(dense.columns.cast<Number>())) : size;
+  const double own_error = 4 * dense.cut * condition * dense.columns.maxCoeff() *
+                           (scaled_size + norm(problem.residual(reference).cwiseProduct(dense.rows)) / sigma);
+  double allowance = dense.is_scaled ? infinity : error_from_residuals(evidence, sigma / matrix_norm_margin);
+  if (many_solutions && !any_will_do && !dense.is_scaled) {
+    const double dropped = rank < system.a.rows() ? dense.cut * system.norm : 0;
+    allowance += method.krylov ? krylov_drift(evidence, size, dropped, sigma)
+                               : landweber_drift(evidence, size, dropped);
+    // An x that was moved to the least-norm one is as near it as the null vectors are exact.
+    if (summary.error_estimate && (is_preconditioned(evidence) || method.is_square()))
+      allowance += 10 * *summary.error_estimate * size;
   }
+  // Beyond this, the working precision may rightly take the matrix for a singular one.
+  if (condition * system.epsilon < 1e-2)
+    allowance = std::min(allowance, claimed_error(summary) * size + problem.underflow);
   return compared_with_reference(
-      "direct", problem, reference, allowance,
-      fmt::format("distance from {} direct solution (rank {}, condition number about {:.2g})",
-                  any_will_do ? "the nearest" : "a", factors.rank(), condition));
+      "direct", problem, reference, std::min(allowance, 1e100 * size) + own_error,
+      fmt::format("distance from {} direct solution (rank {}, condition number about {:.2g}{})",
+                  any_will_do ? "the nearest" : "a", rank, condition, dense.is_scaled ? " once scaled" : ""));
 }
 
 }  // namespace warpsolve::detail::verification

@@ -38,7 +38,8 @@ void accumulate(Rounding& total, const SumRounding& sum, double epsilon) {
 
 }  // namespace
 
-Problem::Problem(const System& of, Proximal terms, Vector rhs, Vector solution, const Vector& given_start)
+Problem::Problem(const ReferenceMatrix& of, Proximal terms, Vector rhs, Vector solution,
+                 const Vector& given_start)
     : system(&of), proximal(std::move(terms)), b(std::move(rhs)), x(std::move(solution)) {
   const int own = of.row_exponent(b.data(), b.size(), "b").value_or(0);
   scale(b.data(), b.size(), -own);
@@ -108,7 +109,7 @@ Residuals Problem::residuals(const Vector& v, double step) const {
   return result;
 }
 
-Problem Problem::with_scaled_columns(const System& scaled, const RealVector& factors) const {
+Problem Problem::with_scaled_columns(const ReferenceMatrix& scaled, const RealVector& factors) const {
   Problem result = *this;
   result.system = &scaled;
   for (std::int64_t j = 0; j < factors.size(); ++j) {

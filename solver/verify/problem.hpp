@@ -1,8 +1,9 @@
-// One right-hand side with its x, in the units of a System, and scaled so that b's largest entry is near 1.
+// One right-hand side with its x, in the units of a ReferenceMatrix, and scaled so that b's largest entry is
+// near 1.
 #pragma once
 
 #include "solver/verify/proximal.hpp"
-#include "solver/verify/system.hpp"
+#include "solver/verify/reference_matrix.hpp"
 
 namespace warpsolve::detail::verification {
 
@@ -23,15 +24,15 @@ struct Residuals {
 
 struct Problem {
   /// The vectors and the terms are in the caller's units.
-  Problem(const System& of, Proximal terms, Vector rhs, Vector solution, const Vector& given_start);
+  Problem(const ReferenceMatrix& of, Proximal terms, Vector rhs, Vector solution, const Vector& given_start);
 
   [[nodiscard]] Vector residual(const Vector& v) const;
   /// `step` is the length of the proximal step, if there is one.
   [[nodiscard]] Residuals residuals(const Vector& v, double step) const;
   /// The same problem in the unknowns x_j / factors[j], for a system whose columns were scaled to match.
-  [[nodiscard]] Problem with_scaled_columns(const System& scaled, const RealVector& factors) const;
+  [[nodiscard]] Problem with_scaled_columns(const ReferenceMatrix& scaled, const RealVector& factors) const;
 
-  const System* system;
+  const ReferenceMatrix* system;
   Proximal proximal;
   Vector b;
   Vector x;

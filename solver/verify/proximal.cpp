@@ -9,7 +9,7 @@
 namespace warpsolve::detail::verification {
 namespace {
 
-RealVector bound_values(const Bound& bound, const char* name, double open, const System& system) {
+RealVector bound_values(const Bound& bound, const char* name, double open, const ReferenceMatrix& system) {
   if (bound.array()) return widened(*bound.array(), name, system.a.cols(), system.real_type);
   return RealVector::Constant(system.a.cols(), bound.value().value_or(open));
 }
@@ -35,7 +35,7 @@ void project_on_cone(Eigen::Ref<Vector> z) {
 
 }  // namespace
 
-Proximal::Proximal(const SolveOptions& options, const System& system) : cones(options.cones) {
+Proximal::Proximal(const SolveOptions& options, const ReferenceMatrix& system) : cones(options.cones) {
   constexpr double infinity = std::numeric_limits<double>::infinity();
   if (options.l1 > 0) l1.setConstant(system.a.cols(), options.l1);
   if (options.lower || options.upper) {

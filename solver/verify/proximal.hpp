@@ -3,13 +3,13 @@
 
 #include <span>
 
-#include "solver/verify/system.hpp"
+#include "solver/verify/reference_matrix.hpp"
 
 namespace warpsolve::detail::verification {
 
 struct Proximal {
   /// In the caller's units. Refuses arrays that do not fit the system.
-  Proximal(const SolveOptions& options, const System& system);
+  Proximal(const SolveOptions& options, const ReferenceMatrix& system);
 
   [[nodiscard]] bool has_l1() const { return l1.size() > 0; }
   [[nodiscard]] bool has_constraints() const { return lower.size() > 0 || !cones.empty(); }

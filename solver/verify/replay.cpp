@@ -101,9 +101,9 @@ Vector replay(const Evidence& evidence, double omega, Drift& drift) {
 
 const char* why_no_replay(const Evidence& evidence) {
   const Summary& summary = evidence.summary;
-  const System& system = *evidence.problem.system;
+  const ReferenceMatrix& system = *evidence.problem.system;
   if (!evidence.options.iterations) return "the number of iterations was not fixed";
-  if (summary.method != Method::landweber) return "rounding soon parts any two runs of a Krylov method";
+  if (traits_of(summary.method).krylov) return "rounding soon parts any two runs of a Krylov method";
   if (summary.status == Status::diverged) return "the run diverged";
   if (summary.step_was_reduced)
     return "the automatic step was shortened on the way, at unrecorded iterations";
@@ -143,12 +143,12 @@ Check check_replay(const Evidence& evidence) {
   if (const char* reason = why_no_replay(evidence)) return skipped("replay", reason);
   const auto& [problem, summary, options, found] = evidence;
   const double step = options.step ? *options.step : *summary.step;
-  if (options.precondition == Preconditioner::none) {
+  if (!is_preconditioned(evidence)) {
     return compare_with_replay(evidence, std::ldexp(step, 2 * problem.system->exponent));
   }
   // The preconditioned iteration is the plain one on scaled columns, whose step has no unit.
   const RealVector factors = preconditioner(problem);
-  const System system = problem.system->with_scaled_columns(factors);
+  const ReferenceMatrix system = problem.system->with_scaled_columns(factors);
   const Problem scaled = problem.with_scaled_columns(system, factors);
   return compare_with_replay({scaled, summary, options, scaled.residuals(scaled.x, step)}, step);
 }

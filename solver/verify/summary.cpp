@@ -1,5 +1,5 @@
 // The checks of what a summary says about x.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -12,7 +12,7 @@ namespace warpsolve::detail::verification {
 namespace {
 
 /// Both estimates are from below, so the solver's counts as far as the verifier's leaves room for it.
-double accepted_matrix_norm(const System& system, const Summary& summary) {
+double accepted_matrix_norm(const ReferenceMatrix& system, const Summary& summary) {
   if (!summary.matrix_norm || !std::isfinite(*summary.matrix_norm)) return system.norm;
   return std::clamp(std::ldexp(*summary.matrix_norm, -system.exponent), system.norm / matrix_norm_margin,
                     system.norm * matrix_norm_margin);
@@ -70,7 +70,7 @@ Check check_noise(const Evidence& evidence) {
 Check check_inequality(const Evidence& evidence) {
   const auto& [problem, summary, options, found] = evidence;
   if (!summary.stopped_by) return {"status", Verdict::failed, {}, {}, "the summary names no stopping test"};
-  const System& system = *problem.system;
+  const ReferenceMatrix& system = *problem.system;
   const double a_norm = std::max(system.norm, accepted_matrix_norm(system, summary));
   const double b_norm = problem.system->row_norm(problem.b);
   const double product = a_norm * norm(problem.x);
@@ -81,8 +81,8 @@ Check check_inequality(const Evidence& evidence) {
     const double claim = converged ? tolerance * b_norm : 10 * system.epsilon * (product + b_norm);
     return compared("status", found.norm, claim + found.rounding.typical, b_norm, "|r| / |b|");
   }
-  const double claim =
-      a_norm * (converged ? tolerance * found.norm : 10 * system.epsilon * (product + found.norm));
+  const double noise = system.epsilon * (product + found.norm);
+  const double claim = a_norm * (converged ? tolerance * found.norm + noise : 10 * noise);
   return compared("status", found.normal_norm, claim + found.normal_rounding.typical, a_norm * found.norm,
                   problem.proximal.has_any() ? "|proximal gradient| / (|A| |r|)" : "|A^H r| / (|A| |r|)");
 }

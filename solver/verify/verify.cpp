@@ -51,7 +51,7 @@ class ColumnReader {
 /// could not hold.
 bool is_out_of_range(const Problem& problem, const Summary& summary) {
   if (summary.status != Status::breakdown && summary.status != Status::diverged) return false;
-  const System& system = *problem.system;
+  const ReferenceMatrix& system = *problem.system;
   const bool single = system.real_type == ScalarType::float32;
   const double largest = single ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
   const double x_norm = std::ldexp(norm(problem.x), problem.rhs_exponent - system.exponent);
@@ -72,13 +72,16 @@ Verification check_all(const Problem& problem, const Summary& summary, const Sol
   if (is_out_of_range(problem, summary)) {
     for (Check& check : result.checks) check = skipped(check.name, "x could not hold the solver's iterate");
   }
+  const auto judged = [](const Check& check) { return check.verdict != Verdict::skipped; };
+  result.conclusive = !summary.has_answer() || summary.status == Status::noise_level ||
+                      std::any_of(result.checks.end() - 2, result.checks.end(), judged);
   return result;
 }
 
 template <class T>
 std::vector<Verification> check_columns(const CsrView<T>& matrix, const VerifyOperands& vectors,
                                         std::span<const Summary> summaries, const SolveOptions& options) {
-  const System system(matrix, options, vectors.ranks != nullptr ? *vectors.ranks : lone_rank());
+  const ReferenceMatrix system(matrix, options, vectors.ranks != nullptr ? *vectors.ranks : lone_rank());
   const Proximal terms(options, system);
   if (ComplexScalar<T> && terms.has_constraints()) refuse("bounds and cones need a real problem");
   const std::size_t cols = system.a.cols();

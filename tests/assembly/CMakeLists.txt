@@ -2,7 +2,7 @@
 set(suite dense.cpp neighbours.cpp segments.cpp stencils.cpp triplets.cpp)
 
 add_library(assembly_oracles OBJECT oracles.cpp)
-warpsolve_configure_test(assembly_oracles)
+warpsolve_configure_test(assembly_oracles EIGEN)
 target_compile_options(assembly_oracles PRIVATE -ffp-contract=off)
 set_target_properties(assembly_oracles PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 target_link_libraries(assembly_oracles PUBLIC warpsolve PRIVATE Eigen3::Eigen)

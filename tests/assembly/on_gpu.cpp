@@ -1,4 +1,6 @@
 // What only a GPU has: streams, graphs, pointers that may be misplaced, and its own memory.
+#include <thread>
+
 #include "tests/assembly/oracles.hpp"
 #include "tests/assembly/place.hpp"
 
@@ -47,6 +49,21 @@ TEST_F(DeviceAssembly, CopiesAreOneLaunchEachAndCanBeCaptured) {
   EXPECT_EQ(first.read(), (std::vector<double>{1, 2, 9}));
   EXPECT_EQ(second.read(), std::vector<double>{9});
   cudaGraphExecDestroy(instance);
+  cudaGraphDestroy(graph);
+}
+
+TEST_F(DeviceAssembly, DestructorsSpareAnotherThreadsCapture) {
+  const Held dense(std::vector<float>{1, 0, 2, 3});
+  auto other = std::make_unique<DeviceAssembler>();
+  std::optional matrix(other->from_dense(2, 2, dense.span(), 0));
+  require_success(cudaStreamBeginCapture(test_stream(), cudaStreamCaptureModeThreadLocal));
+  assembler.fill(dense.span(), 9);
+  std::jthread([&] {
+    other.reset();
+    matrix.reset();
+  }).join();
+  cudaGraph_t graph = nullptr;
+  EXPECT_EQ(cudaStreamEndCapture(test_stream(), &graph), cudaSuccess);
   cudaGraphDestroy(graph);
 }
 

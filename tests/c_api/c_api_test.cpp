@@ -54,6 +54,22 @@ TEST_F(CInterface, SolvesFromOneBasedArraysWithNoOptionsAndNoSummary) {
   EXPECT_THAT(x, ElementsAre(DoubleNear(1, 1e-9), DoubleNear(2, 1e-9)));
 }
 
+TEST_F(CInterface, TakesAPreconditionerAndGivesItUp) {
+  std::vector<double> inverse_values{0.5, -0.125, 0.25};
+  const warpsolve_csr inverse{2, 2, array(offsets), array(columns), array(inverse_values), 1};
+  ASSERT_EQ(warpsolve_solver_set_preconditioner(solver, &inverse), WARPSOLVE_OK);
+  ASSERT_EQ(warpsolve_precondition(solver, array(b), array(x), nullptr), WARPSOLVE_OK);
+  EXPECT_THAT(x, ElementsAre(1, 2));
+  ASSERT_EQ(solve(), WARPSOLVE_OK);
+  double iterations = 0;
+  ASSERT_EQ(warpsolve_summary_number(summary, 0, "iterations", &iterations), WARPSOLVE_OK);
+  EXPECT_EQ(iterations, 1);
+
+  ASSERT_EQ(warpsolve_solver_set_preconditioner(solver, nullptr), WARPSOLVE_OK);
+  ASSERT_EQ(warpsolve_precondition(solver, array(b), array(x), nullptr), WARPSOLVE_OK);
+  EXPECT_THAT(x, ElementsAre(4, 8));
+}
+
 TEST_F(CInterface, NoAnswerIsACodeOfItsOwnAndStillHasASummary) {
   ASSERT_EQ(warpsolve_options_set(options, "method", "landweber"), WARPSOLVE_OK);
   ASSERT_EQ(warpsolve_options_set_number(options, "max-iterations", 2), WARPSOLVE_OK);

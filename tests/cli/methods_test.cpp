@@ -93,7 +93,23 @@ TEST_F(SolveMethods, AnIndefiniteMatrixDefeatsCgButNotAuto) {
   EXPECT_TRUE(contains(cg.err, "try: --method lsmr"));
   EXPECT_EQ(report("solve M.mtx m.mtx -o x.mtx --verify")["abandoned_method"], "cg");
   expect_column("x.mtx", {-2.0 / 7, 3.0 / 7});
-  EXPECT_TRUE(contains(run("solve M.mtx m.mtx").out, "lsmr, after giving up cg"));
+  EXPECT_TRUE(contains(run("solve M.mtx m.mtx").out, "minres, after giving up cg"));
+}
+
+TEST_F(SolveMethods, MinimalResidualMethodsAndBlocks) {
+  write_array("M.mtx", "1 3 3 2", 2);
+  write_array("m.mtx", "1 0");
+  EXPECT_EQ(report("solve M.mtx m.mtx -o x.mtx --method minres --verify")["method"], "minres");
+  expect_column("x.mtx", {-2.0 / 7, 3.0 / 7});
+  write_array("M.mtx", "2 1 0 3", 2);
+  EXPECT_EQ(report("solve M.mtx m.mtx -o x.mtx --restart 5 --verify")["method"], "gmres");
+  expect_column("x.mtx", {0.5, -1.0 / 6});
+  const Report blocks = report("solve M.mtx m.mtx --method gmres --block-size 2");
+  EXPECT_EQ(blocks["precondition"], "block");
+  EXPECT_EQ(blocks.number("iterations"), 1);
+  expect_refusal("solve M.mtx -o y.mtx --method cg --restart 5", "gmres");
+  expect_refusal("solve M.mtx -o y.mtx --restart 0", "restart");
+  expect_refusal("solve M.mtx -o y.mtx --block-size 65", "64");
 }
 
 TEST_F(SolveMethods, RefuseAMatrixThatTheyCannotSolve) {

@@ -73,6 +73,37 @@ class Reading(Case):
             sparse.save_npz("a.npz", a)
             assert_array_equal(self.as_read("a.npz"), a.toarray())
 
+    def test_what_scipy_leaves_in_its_arrays(self):
+        right = [[0, 0, 1.5], [2.5, 0, 0]]
+        coo = {"format": b"coo", "shape": [2, 3], "data": [1.5, 2.5]}
+        spare = {"format": b"csr", "shape": [2, 3], "indptr": [0, 1, 2]}
+        padded = [[np.nan, np.nan, 1.5], [2.5, np.inf, np.nan]]
+        for arrays in [
+            coo | {"coords": [[0, 1], [2, 0]]},
+            coo | {"coords": np.asfortranarray([[0, 1], [2, 0]])},
+            spare | {"indices": [2, 0, -7], "data": [1.5, 2.5, np.nan]},
+            {"format": b"dia", "shape": [2, 3], "offsets": [2, -1], "data": padded},
+        ]:
+            np.savez("a.npz", **arrays)
+            assert_array_equal(self.as_read("a.npz"), right)
+        np.savez("a.npz", **coo, coords=[[0, 2], [2, 0]])
+        self.refuse("info a.npz", "element 1 is 2, but must be from 0 to 1")
+
+    def test_matrix_market_as_other_programs_write_it(self):
+        def saved(kind, lines):
+            Path("a.mtx").write_text(f"%%MatrixMarket matrix coordinate {kind}\n{lines}\n")
+            return "a.mtx"
+
+        assert_array_equal(self.as_read(saved("float general", "1 1 1\n1 1 2.5")), [[2.5]])
+        assert_array_equal(self.as_read(saved("integer general", "1 1 1\n1 1 1e+16")), [[1e16]])
+        self.refuse("info " + saved("integer general", "1 1 1\n1 1 2.5"), "2.5")
+        self.refuse("info " + saved("real general", "%%AMGX rhs\n1 1 1\n1 1 2\n3"), "%%AMGX 'rhs'")
+        saved("complex hermitian", "1 1 1\n1 1 2 3")
+        for command in ["info a.mtx", "solve a.mtx", "convert a.mtx a.npz"]:
+            outcome = self.launch(command)
+            self.assertEqual(outcome.returncode, 0)
+            self.assertIn(b"its diagonal is complex in row 1", outcome.stderr)
+
     def test_sparse_vectors(self):
         if sparse.coo_array(np.ones(2)).ndim != 1:
             self.skipTest("this SciPy has no sparse vectors")
@@ -254,7 +285,7 @@ class Refusals(Case):
             ({"indices": [0.0, 1.0]}, "must hold integers"),
             ({"indices": [0]}, "has the shape (1,)"),
             ({"indptr": [0, 2, 1]}, "less than the one before"),
-            ({"indptr": [0, 1, 1]}, "must run from 0 to 2"),
+            ({"indptr": [0, 1, 3]}, "must be from 0 to 2"),
             ({"indptr": [1, 1, 2]}, "runs from 1"),
             ({"format": b"csc"}, "needs (4,)"),
             ({"format": b"lil"}, "unknown format 'lil'"),
@@ -296,6 +327,21 @@ class Refusals(Case):
         self.refuse("solve a.mat", "a MATLAB file")
         self.refuse("solve -", "a Python pickle", pickle.dumps(a))
         self.refuse("solve -", "expected a banner", b"1 1 2.5\n2 2 3.5\n")
+
+    def test_spreadsheets(self):
+        Path("A.csv").write_text("2.0,1.0\n0.5,3.0\n")
+        self.refuse("solve A.csv", "warpsolve convert A.csv A.npy")
+        self.succeed("convert A.csv A.npy")
+        with zipfile.ZipFile("b.xlsx", "w") as archive:
+            for name in ["[Content_Types].xml", "xl/workbook.xml"]:
+                archive.writestr(name, "<a/>")
+        self.refuse("solve A.npy b.xlsx", "save the sheet as CSV")
+
+    def test_a_long_column_is_refused_at_its_third_row_and_the_output_is_kept(self):
+        np.save("A.npy", np.eye(2))
+        np.save("x.npy", [7.0])
+        Path("b.txt.gz").write_bytes(gzip.compress(b"1\n" * 3_000_000))
+        self.refuse("solve A.npy b.txt.gz -o x.npy", "line 3: there are more rows than the 2")
 
     def test_usage(self):
         np.save("a.npy", np.ones(2))

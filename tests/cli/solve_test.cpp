@@ -266,7 +266,8 @@ TEST_F(SolveCommand, AFailedRunKeepsTheStartThatItWouldReplace) {
 TEST_F(SolveCommand, VerificationWarnsOfAnErrorThatConditioningAllows) {
   write_market("D.mtx", "coordinate real general", "3 2 2\n1 1 1\n2 2 1e-6\n");
   write_market("d.mtx", "array real general", "3 1\n1\n1\n0\n");
-  const Outcome outcome = run("solve D.mtx d.mtx --precision single --verify");
+  EXPECT_EQ(run("solve D.mtx d.mtx --precision single --verify").err, "");
+  const Outcome outcome = run("solve D.mtx d.mtx --precision single --noise 0.5 --verify");
   EXPECT_EQ(outcome.exit_code, 0);
   EXPECT_TRUE(contains(outcome.err, "x is 100% from a direct solution"));
 }

@@ -1,5 +1,5 @@
 // Weights, damping, l1, constraints and the noise level, on problems solved by hand.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cmath>

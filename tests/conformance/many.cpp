@@ -69,7 +69,7 @@ TEST_P(Conformance, EachRightHandSideHasItsOwnStartStatusAndMethod) {
   const std::vector<Vector> starts{Vector::Zero(3), Vector::Zero(3), x[2]};
   const auto found = subject->solve_many(b, {.start_from_x = true, .record_history = true}, starts);
   for (std::size_t k = 0; k < 3; ++k) {
-    EXPECT_EQ(found[k].summary.method, k == 1 ? Method::lsmr : Method::cg);
+    EXPECT_EQ(found[k].summary.method, k == 1 ? Method::minres : Method::cg);
     EXPECT_LE(relative_error(found[k].x, x[k]), 10 * epsilon());
     EXPECT_EQ(found[k].summary.history.size(), found[k].summary.iterations);
   }

@@ -10,13 +10,6 @@ namespace {
 using ::testing::Contains;
 using ::testing::HasSubstr;
 
-Sparse diagonal_of(const std::vector<double>& entries) {
-  Sparse a(std::ssize(entries), std::ssize(entries));
-  for (int i = 0; i < a.rows(); ++i) a.insert(i, i) = entries[i];
-  a.makeCompressed();
-  return a;
-}
-
 TEST_P(Conformance, LeastSquaresIteratesAreTheBestOfTheirKrylovSpace) {
   const Problem problem(complex());
   const Sparse& a = problem.a;
@@ -72,12 +65,12 @@ TEST_P(Conformance, AutomaticChoosesByTheMatrixAndTheOptions) {
   EXPECT_EQ(chosen(Problem(complex()).a, {}), Method::lsmr);
 }
 
-TEST_P(Conformance, AutomaticStartsAgainWithLsmrAndFindsTheLeastNorm) {
-  const auto check = [](const Sparse& a, const Vector& b, Method abandoned) {
+TEST_P(Conformance, AutomaticFindsTheLeastNormSolutionOfASingularSystem) {
+  const auto check = [](const Sparse& a, const Vector& b, std::optional<Method> abandoned) {
     const auto subject = prepare(a);
     const auto [summary, x] = subject->solve(b);
     EXPECT_EQ(summary.status, Status::converged);
-    EXPECT_EQ(summary.method, Method::lsmr);
+    EXPECT_EQ(summary.method == Method::lsmr, abandoned.has_value());
     EXPECT_EQ(summary.abandoned_method, abandoned);
     EXPECT_LE(relative_error(x, least_squares(a, b)), 30 * default_tolerance());
     const Vector start = random_vector(a.cols(), complex(), 3);
@@ -85,10 +78,9 @@ TEST_P(Conformance, AutomaticStartsAgainWithLsmrAndFindsTheLeastNorm) {
                              start + least_squares(a, b - a * start)),
               30 * default_tolerance());
   };
-  check(diagonal_of({1, -1}), vector_of({1, 1}), Method::cg);
-  check(diagonal_of({1, 2, 0}), vector_of({1, 1, 1}), Method::cg);
+  check(diagonal_of({1, 2, 0}), vector_of({1, 1, 1}), {});
   // BiCGSTAB solves this one at once, with x = b.
-  check(matrix_of({{1, 1}, {0, 0}}), vector_of({2, 0}), Method::bicgstab);
+  check(matrix_of({{1, 1}, {0, 0}}), vector_of({2, 0}), {});
   check(matrix_of({{1, 2, 3}, {2, 4, 6}, {1, 0, 1}}), vector_of({1, 1, 1}), Method::bicgstab);
 }
 
@@ -116,6 +108,12 @@ TEST_P(Conformance, TheSquareMethodsAreNeverSilentlyWrongOnASingularMatrix) {
       const Summary summary = subject->solve(b, {.method = method, .max_iterations = 500}).summary;
       EXPECT_FALSE(summary.has_answer()) << size << ' ' << to_string(summary.status);
     });
+    // GMRES may reach a least-squares solution before it breaks down.
+    const auto [summary, x] = subject->solve(b, {.method = Method::gmres, .max_iterations = 500});
+    EXPECT_FALSE(summary.warnings.empty());
+    if (summary.has_answer()) {
+      EXPECT_LE(relative_error(ring * x, ring * least_squares(ring, b)), 1000 * default_tolerance());
+    }
     EXPECT_LE(relative_error(subject->solve(b).x, least_squares(ring, b)), 1000 * default_tolerance());
   }
 }
@@ -155,12 +153,13 @@ TEST_P(Conformance, TheDiagonalPreconditionerKeepsTheAnswerAndSavesIterations) {
 
 TEST_P(Conformance, TheConditionEstimateIsCloseAndFromBelow) {
   const auto subject = prepare(diagonal_of({1, 2, 3, 5, 8, 13, 21, 32}));
-  for_each_method(std::array{Method::lsqr, Method::lsmr, Method::cgls, Method::cg}, [&](Method method) {
-    const Summary summary = subject->solve(Vector::Ones(8), {.method = method}).summary;
-    EXPECT_GT(summary.condition_estimate.value_or(0), 0.8 * 32);
-    EXPECT_LT(summary.condition_estimate.value_or(0), 1.01 * 32);
-    EXPECT_TRUE(summary.warnings.empty());
-  });
+  for_each_method(
+      std::array{Method::lsqr, Method::lsmr, Method::cgls, Method::cg, Method::minres}, [&](Method method) {
+        const Summary summary = subject->solve(Vector::Ones(8), {.method = method}).summary;
+        EXPECT_GT(summary.condition_estimate.value_or(0), (method == Method::minres ? 0.6 : 0.8) * 32);
+        EXPECT_LT(summary.condition_estimate.value_or(0), 1.01 * 32);
+        EXPECT_TRUE(summary.warnings.empty());
+      });
   EXPECT_FALSE(subject->solve(Vector::Ones(8), {.method = Method::landweber}).summary.condition_estimate);
 }
 

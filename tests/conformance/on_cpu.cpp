@@ -16,8 +16,19 @@ INSTANTIATE_TEST_SUITE_P(Cpu, Conformance, ::testing::ValuesIn(for_each_scalar(c
                          name_of);
 INSTANTIATE_TEST_SUITE_P(Cpu, Published, ::testing::ValuesIn(for_each_scalar({cpu_configurations()[0]})),
                          name_of);
+INSTANTIATE_TEST_SUITE_P(Cpu, Differential, ::testing::ValuesIn(for_each_scalar({cpu_configurations()[0]})),
+                         name_of);
 INSTANTIATE_TEST_SUITE_P(Cpu, PublishedInDouble,
                          ::testing::ValuesIn(in_double(for_each_scalar({cpu_configurations()[0]}))), name_of);
 
 }  // namespace
 }  // namespace warpsolve::testing
+
+/// A failure outranks a skip. Only the published matrices are ever missing.
+int main(int argc, char** argv) {
+  constexpr int skipped = 77;
+  ::testing::InitGoogleTest(&argc, argv);
+  if (RUN_ALL_TESTS() != 0) return 1;
+  const bool only_published = GTEST_FLAG_GET(filter).starts_with("*/Published*");
+  return only_published && ::testing::UnitTest::GetInstance()->skipped_test_count() > 0 ? skipped : 0;
+}

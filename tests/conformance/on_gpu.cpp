@@ -29,6 +29,7 @@ std::vector<Configuration> gpu_configurations() {
 INSTANTIATE_TEST_SUITE_P(Gpu, Conformance, ::testing::ValuesIn(for_each_scalar(gpu_configurations())),
                          name_of);
 INSTANTIATE_TEST_SUITE_P(Gpu, Published, ::testing::ValuesIn(for_each_scalar(back_ends())), name_of);
+INSTANTIATE_TEST_SUITE_P(Gpu, Differential, ::testing::ValuesIn(for_each_scalar(back_ends())), name_of);
 INSTANTIATE_TEST_SUITE_P(Gpu, PublishedInDouble, ::testing::ValuesIn(in_double(for_each_scalar(back_ends()))),
                          name_of);
 

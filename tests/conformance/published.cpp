@@ -109,7 +109,9 @@ TEST_P(Published, IllConditionedMatricesAreReportedTruly) {
                     (c.a.adjoint() * r).norm() <= summary.tolerance * norm * r.norm());
       }
       const bool near = std::abs(x.norm() / c.right["solution_norm"].get<double>() - 1) < 0.01;
-      EXPECT_TRUE((near && summary.status == Status::converged) || !summary.warnings.empty());
+      // A reference whose rank was cut leaves a residual that the true solution does not.
+      const bool is_better = r.norm() < 1e-6 * c.right["residual_norm"].get<double>();
+      EXPECT_TRUE(((near || is_better) && summary.status == Status::converged) || !summary.warnings.empty());
     });
   });
   EXPECT_GE(cases, 3);

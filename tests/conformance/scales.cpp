@@ -6,8 +6,6 @@
 namespace warpsolve::testing {
 namespace {
 
-using ::testing::Contains;
-using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 
 void expect_right_or_doubted(const Solution& found, const Vector& expected) {
@@ -48,13 +46,13 @@ TEST_P(Conformance, OneHeavyWeightDoesNotHideTheOtherRows) {
   });
 }
 
-TEST_P(Conformance, DampingTooSlightToActOnAStartIsDoubted) {
-  const auto subject = prepare(matrix_of({{1, 1}}));
-  SolveOptions options{.damp = single() ? 1e-6 : 1e-11};
-  EXPECT_THAT(subject->solve(vector_of({2}), options).summary.warnings, IsEmpty());
-  options.start_from_x = true;
-  EXPECT_THAT(subject->solve(vector_of({2}), options, vector_of({5, -3})).summary.warnings,
-              Contains(HasSubstr("damping")));
+TEST_P(Conformance, DampingTooSlightToActStillForgetsTheStart) {
+  const auto [summary, x] =
+      prepare(matrix_of({{1, 1}}))
+          ->solve(vector_of({2}), {.damp = single() ? 1e-6 : 1e-11, .start_from_x = true},
+                  vector_of({5, -3}));
+  EXPECT_THAT(summary.warnings, IsEmpty());
+  EXPECT_LE(relative_error(x, Vector::Ones(2)), default_tolerance());
 }
 
 TEST_P(Conformance, HeavyDampingGivesItsSmallAnswerAndNotZero) {
@@ -68,15 +66,14 @@ TEST_P(Conformance, HeavyDampingGivesItsSmallAnswerAndNotZero) {
   }
 }
 
-// The first random right-hand side is within 0.2% of zero in the empty row, so BiCGSTAB all but solves it.
-TEST_P(Conformance, OneLuckyTrialDoesNotPassForFullRank) {
+TEST_P(Conformance, OneNullVectorAmongManyUnknownsIsFound) {
   constexpr int size = 375;
   Eigen::VectorXd kept = Eigen::VectorXd::Ones(size);
   kept[355] = 0;
   const Sparse a = scaled(kept, dominant_band(size, false, false, 1), Eigen::VectorXd::Ones(size));
   const Vector least_norm = a.adjoint() * random_vector(size, false, 2);
   const auto [summary, x] = prepare(a)->solve(a * least_norm);
-  EXPECT_EQ(summary.method, Method::lsmr);
+  EXPECT_THAT(summary.warnings, IsEmpty());
   EXPECT_LE(relative_error(x, least_norm), 1e-3);
 }
 

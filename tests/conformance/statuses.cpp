@@ -70,12 +70,14 @@ TEST_P(Conformance, ASquareSystemThatIsNotSolvedWarns) {
   });
 }
 
-TEST_P(Conformance, ASmallResidualFarFromTheSolutionWarns) {
+TEST_P(Conformance, ASmallResidualFarFromTheSolutionIsNoAnswer) {
   const auto subject = prepare(matrix_of({{1, 0}, {0, 1e-3}}));
-  const Summary summary =
-      subject->solve(vector_of({1, 0.9e-4}), {.tolerance = 1e-4, .step = 1, .momentum = 0}).summary;
-  EXPECT_EQ(summary.status, Status::converged);
-  EXPECT_THAT(summary.warnings, Contains(HasSubstr("x is at least 9% from")));
+  const Summary summary = subject
+                              ->solve(vector_of({1, 0.9e-4}),
+                                      {.tolerance = 1e-4, .max_iterations = 100, .step = 1, .momentum = 0})
+                              .summary;
+  EXPECT_LE(summary.residual_norm, 1e-4 * summary.rhs_norm);
+  EXPECT_EQ(summary.status, Status::iteration_limit);
 }
 
 TEST_P(Conformance, ASlowPlateauIsNotThePrecisionLimit) {

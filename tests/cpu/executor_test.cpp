@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstdlib>
 
+#include "tests/cpu/open_matrix.hpp"
 #include "tests/cpu/patterns.hpp"
 
 namespace {
@@ -39,7 +40,7 @@ namespace {
 using Value = Complex<float>;
 
 /// x = A^H A x, keeping the old x and the new one's squared norm.
-struct PowerStep {
+struct PowerSweep {
   using Value = Complex<float>;
   struct State : SweepScalars<Value> {
     double squared_norm = 0;
@@ -66,17 +67,18 @@ CsrMatrix<std::complex<float>> doubling(std::int64_t size) {
 TEST(CpuExecutor, UpdatesEveryColumnOnceAtEverySimdLevel) {
   for (const Simd simd : simd_levels()) {
     for (const std::int64_t size : {0, 1, 63, 64, 65, 40001}) {
-      Executor<Value> executor(csr_view(doubling(size)).arrays(), {.threads = 3, .simd = simd});
-      auto x = executor.allocate<Value>(size);
-      auto old = executor.allocate<Value>(size);
+      OpenMatrix<Value> matrix(csr_view(doubling(size)).arrays(), {.threads = 3, .simd = simd});
+      Executor<Value> executor(matrix.inner);
+      std::vector<Value> x(size);
+      std::vector<Value> old(size);
       double squared_norm = 0;
       for (std::int64_t j = 0; j < size; ++j) {
         x[j] = {static_cast<float>(j), 1};
         squared_norm += 256 * static_cast<double>(j * j + 1);
       }
-      PowerStep::State state;
-      const std::tuple lane(PowerStep{&state, {x.data(), old.data()}});
-      executor.iterate(std::span(&lane, 1), 2, false);
+      PowerSweep::State state;
+      const std::tuple system(PowerSweep{&state, {x.data(), old.data()}});
+      executor.iterate(std::span(&system, 1), 2, {});
       EXPECT_EQ(state.squared_norm, squared_norm);
       for (std::int64_t j = 0; j < size; ++j) {
         ASSERT_TRUE(x[j].re == 16 * j && x[j].im == 16 && old[j].re == 4 * j && old[j].im == 4) << j;
@@ -87,42 +89,43 @@ TEST(CpuExecutor, UpdatesEveryColumnOnceAtEverySimdLevel) {
 
 TEST(CpuExecutor, SweepsWithoutAllocating) {
   for (const std::string& layout : layout_names()) {
-    Executor<Value> executor(csr_view(doubling(1000)).arrays(),
+    OpenMatrix<Value> matrix(csr_view(doubling(1000)).arrays(),
                              {.threads = 3, .forced_layout = layout, .always_share = true});
-    auto memory = executor.allocate<Value>(4096);
+    Executor<Value> executor(matrix.inner);
+    std::vector<Value> memory(4096);
     Value* const x = memory.data();
     Value* const old = x + 1024;
-    std::array<PowerStep::State, 2> states;
-    const std::array lanes{std::tuple(PowerStep{states.data(), {x, old}}),
-                           std::tuple(PowerStep{&states[1], {x + 2048, old + 2048}})};
-    const bool shares = executor.fewest_shared_lanes() == 2;
+    std::array<PowerSweep::State, 2> states;
+    const std::array systems{std::tuple(PowerSweep{states.data(), {x, old}}),
+                             std::tuple(PowerSweep{&states[1], {x + 2048, old + 2048}})};
+    const bool shares = matrix->fewest_shared_systems() == 2;
     const std::int64_t before = allocations;
     ASSERT_GT(before, 0);
-    for (const bool together : {false, shares}) executor.iterate<std::tuple<PowerStep>>(lanes, 3, together);
-    executor.forward(x, old);
-    executor.adjoint(old, x);
+    for (const bool shared : {false, shares}) executor.iterate<std::tuple<PowerSweep>>(systems, 3, {shared});
+    matrix.multiply(Direction::forward, x, old);
+    matrix.multiply(Direction::adjoint, old, x);
     EXPECT_EQ(allocations, before) << layout;
   }
 }
 
 TEST(CpuExecutor, AllocatesAlignedZerosOfAnySize) {
-  Executor<Value> executor(csr_view(doubling(1)).arrays(), {.threads = 1});
+  Allocator memory;
   for (const std::int64_t count : {5, 5, (1 << 18) - 1, 1 << 18, 1 << 18}) {
-    auto buffer = executor.allocate<double>(count);
+    auto buffer = memory.zeroed<double>(count);
     EXPECT_EQ(reinterpret_cast<std::uintptr_t>(buffer.data()) % cache_line, 0U);
-    EXPECT_EQ(std::count(buffer.begin(), buffer.end(), 0.0), count);
-    std::fill(buffer.begin(), buffer.end(), 1.0);
+    EXPECT_EQ(std::count(buffer.data(), buffer.data() + count, 0.0), count);
+    std::fill_n(buffer.data(), count, 1.0);
   }
 }
 
 TEST(CpuExecutor, DescribesItsMatrix) {
   auto matrix = doubling(1000);
   matrix.values[999] = {3, -7};
-  const Executor<Value> executor(csr_view(matrix).arrays(), {.threads = 3});
-  EXPECT_EQ(executor.facts().largest_entry, 7);
-  EXPECT_TRUE(executor.facts().plan.starts_with("diagonals: ")) << executor.facts().plan;
-  EXPECT_TRUE(executor.facts().plan.ends_with(", 1 thread)")) << executor.facts().plan;
-  EXPECT_NEAR(executor.facts().matrix_bytes, 8000, 500);
+  OpenMatrix<Value> open(csr_view(matrix).arrays(), {.threads = 3});
+  EXPECT_EQ(open->facts().largest_entry, 7);
+  EXPECT_TRUE(open->facts().plan.starts_with("diagonals: ")) << open->facts().plan;
+  EXPECT_TRUE(open->facts().plan.ends_with(", 1 thread)")) << open->facts().plan;
+  EXPECT_NEAR(open->facts().matrix_bytes, 8000, 500);
 }
 
 }  // namespace

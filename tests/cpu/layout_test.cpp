@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "kernels/cpu/geometry.hpp"
+#include "tests/cpu/open_matrix.hpp"
 #include "tests/cpu/problem.hpp"
 
 namespace warpsolve::detail::cpu {
@@ -68,7 +69,7 @@ Wides entries_of(const Layout<T>& layout, const TestPattern& pattern) {
 }
 
 template <class T>
-Results by_layout(const Problem& p, const Settings& settings) {
+Results by_layout(const Problem& p, const TestSettings& settings) {
   const auto written_by = [&](std::size_t count, const std::function<void(T*)>& write) {
     std::vector<T> out = not_numbers<T>(count);
     write(out.data());
@@ -79,9 +80,10 @@ Results by_layout(const Problem& p, const Settings& settings) {
   std::vector<T> y = narrowed<T>(p.y);
   std::vector<T> t = not_numbers<T>(y.size());
   const auto w = row_weights<RealOf<T>>(p.pattern.rows());
-  ThreadPool pool(settings.threads);
-  ExecutorFacts facts;
-  const auto layout = make_layout<T>(arrays_of(p.pattern, values), settings, pool, facts);
+  Context context(settings.threads, settings.simd);
+  ThreadPool& pool = context.pool();
+  OperatorFacts facts;
+  const auto layout = make_layout<T>(arrays_of(p.pattern, values), {settings.forced_layout}, context, facts);
   EXPECT_TRUE(facts.plan.starts_with(settings.forced_layout));
 
   const SweepScalars<T> scalars{alpha, beta};
@@ -105,7 +107,7 @@ Results by_layout(const Problem& p, const Settings& settings) {
 struct ScalarCase {
   const char* name;
   bool complex;
-  Results (*run)(const Problem&, const Settings&);
+  Results (*run)(const Problem&, const TestSettings&);
 };
 
 constexpr std::array<ScalarCase, 4> scalar_cases{{{"float32", false, by_layout<float>},

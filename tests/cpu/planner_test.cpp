@@ -141,7 +141,7 @@ TEST(CpuPlanner, CountsTheGapsInASpacedRowsWidth) {
 
 TEST(CpuPlanner, SharesOnlyADenseMatrixThatOutweighsTheCacheAndItsVectors) {
   const auto shared_when_full = [](std::int64_t rows, std::int64_t cols, int threads) {
-    return choose_plan(spread(rows, cols, cols), threads, "dense").shared;
+    return choose_plan(spread(rows, cols, cols), threads, "dense", {1, 3}).shared;
   };
   EXPECT_TRUE(shared_when_full(3000, 3000, 2));
   EXPECT_FALSE(shared_when_full(1000, 1000, 2));

@@ -28,8 +28,8 @@ void expect_products(OpenMatrix<T>& matrix, const CsrMatrix<T>& a) {
   const std::vector<T> y = random_vector<T>(a.rows, 2);
   const DeviceArray<T> ax(a.rows);
   const DeviceArray<T> ahy(a.cols);
-  matrix.forward(native(DeviceArray(x).data()), native(ax.data()));
-  matrix.adjoint(native(DeviceArray(y).data()), native(ahy.data()));
+  matrix.multiply(detail::Direction::forward, DeviceArray(x).data(), ax.data());
+  matrix.multiply(detail::Direction::adjoint, DeviceArray(y).data(), ahy.data());
   expect_close(ax.download(), product_of(a, x));
   expect_close(ahy.download(), product_of(a, y, true));
 }
@@ -44,7 +44,7 @@ TYPED_TEST(Entries, SumsAndDiagonalMatchPlainLoops) {
     std::vector<double> rows(a.rows);
     std::vector<double> columns(a.cols);
     std::vector<double> weighted(a.cols);
-    std::vector<Exact> diagonal(std::min(a.rows, a.cols));
+    std::vector<Exact> diagonal(a.rows);
     for_each_entry(a, [&](std::int64_t i, int j, Exact value) {
       rows[i] += std::abs(scale * value);
       columns[j] += std::norm(value);
@@ -57,10 +57,41 @@ TYPED_TEST(Entries, SumsAndDiagonalMatchPlainLoops) {
     expect_each_close(unweighted, columns);
     EXPECT_TRUE(matrix.column_squares(nullptr, 1) == unweighted);
     std::vector<Exact> found;
-    for (const auto value : matrix.diagonal())
-      found.emplace_back(detail::real_part(value), detail::imaginary_part(value));
+    for (const auto value : matrix.diagonal()) found.emplace_back(value);
     EXPECT_TRUE(found == diagonal);
   });
+}
+
+TYPED_TEST(Entries, ComeBackExactlyWithTheirZeros) {
+  using T = TypeParam;
+  for_each_layout<T>([](OpenMatrix<T>& matrix, const CsrMatrix<T>& a, const Pattern&) {
+    const CsrMatrix<T> found = matrix.entries();
+    EXPECT_TRUE(found.offsets == a.offsets && found.columns == a.columns && found.values == a.values);
+  });
+}
+
+TEST(NewValues, MayEndOrBeginTheSymmetryOfAMatrixThatIsKeptOnce) {
+  using T = std::complex<double>;
+  const Pattern band{"", 3000, 3000,
+                     [](int row, int j) { return j < row + 20 ? std::max(j + 1, row - 20) : 3000; }};
+  const CsrMatrix<T> general = matrix_of<T>(band);
+  CsrMatrix<T> hermitian = general;
+  auto value = hermitian.values.begin();
+  for_each_entry(general, [&](std::int64_t i, std::int64_t j, Exact /*value*/) {
+    const T upper = random_scalar<T>(std::min(i, j), std::max(i, j));
+    *value++ = i == j ? upper.real() : (i < j ? upper : std::conj(upper));
+  });
+  for (const auto kind :
+       {detail::LayoutKind::rows, detail::LayoutKind::strips, detail::LayoutKind::cusparse}) {
+    OpenMatrix<T> matrix(hermitian, {.blocks = {.request = {.forced = kind}}});
+    const std::size_t once = matrix->facts().matrix_bytes;
+    expect_products(matrix, hermitian);
+    matrix->replace_values(csr_view(general).arrays());
+    EXPECT_GT(matrix->facts().matrix_bytes, 1.7 * once);
+    expect_products(matrix, general);
+    matrix->replace_values(csr_view(hermitian).arrays());
+    expect_products(matrix, hermitian);
+  }
 }
 
 TYPED_TEST(Entries, NewValuesKeepThePlan) {
@@ -68,10 +99,10 @@ TYPED_TEST(Entries, NewValuesKeepThePlan) {
   for_each_layout<T>([](OpenMatrix<T>& matrix, const CsrMatrix<T>&, const Pattern& pattern) {
     CsrMatrix<T> next = matrix_of<T>(pattern, 5);
     if (next.nnz() > 0) next.values.back() = -8;
-    const std::string plan = matrix.facts().plan;
-    matrix.replace_values(csr_view(next).arrays());
-    EXPECT_EQ(matrix.facts().plan, plan);
-    EXPECT_EQ(matrix.facts().largest_entry, next.nnz() > 0 ? 8 : 0);
+    const std::string plan = matrix->facts().plan;
+    matrix->replace_values(csr_view(next).arrays());
+    EXPECT_EQ(matrix->facts().plan, plan);
+    EXPECT_EQ(matrix->facts().largest_entry, next.nnz() > 0 ? 8 : 0);
     expect_products(matrix, next);
   });
 }
@@ -79,15 +110,15 @@ TYPED_TEST(Entries, NewValuesKeepThePlan) {
 TEST(NewValues, FollowATimedTrial) {
   const Pattern scattered{"", 60000, 900000, [](int row, int j) { return after_gap(row, j, 40000); }};
   OpenMatrix<float> matrix(matrix_of<float>(scattered), {});
-  ASSERT_THAT(matrix.facts().plan, HasSubstr("trial"));
+  ASSERT_THAT(matrix->facts().plan, HasSubstr("trial"));
   const CsrMatrix<float> next = matrix_of<float>(scattered, 1);
-  matrix.replace_values(csr_view(next).arrays());
+  matrix->replace_values(csr_view(next).arrays());
   expect_products(matrix, next);
 }
 
 TEST(NewValues, MayBeUnsortedAndRepeated) {
   OpenMatrix<double> matrix({2, 2, {0, 2, 3}, {0, 1, 1}, {1, 2, 3}}, {});
-  matrix.replace_values(csr_view(CsrMatrix<double>{2, 2, {0, 3, 4}, {1, 0, 1, 1}, {4, 5, 6, 7}}).arrays());
+  matrix->replace_values(csr_view(CsrMatrix<double>{2, 2, {0, 3, 4}, {1, 0, 1, 1}, {4, 5, 6, 7}}).arrays());
   expect_products(matrix, {2, 2, {0, 2, 3}, {0, 1, 1}, {5, 10, 7}});
 }
 
@@ -95,9 +126,9 @@ TEST(NewValues, ThatAreRefusedLeaveTheOldOnes) {
   const Pattern band{"", 90, 90, [](int row, int j) { return j < row ? row : 90; }};
   const CsrMatrix<double> a = matrix_of<double>(band);
   OpenMatrix<double> matrix(a, {.blocks = {.request = {.forced = detail::LayoutKind::diagonals}}});
-  const double largest = matrix.facts().largest_entry;
+  const double largest = matrix->facts().largest_entry;
   const auto refusal = [&](const CsrMatrix<double>& next) {
-    return refusal_of([&] { matrix.replace_values(csr_view(next).arrays()); });
+    return refusal_of([&] { matrix->replace_values(csr_view(next).arrays()); });
   };
   CsrMatrix<double> next = a;
   next.values[0] = 99;
@@ -110,7 +141,7 @@ TEST(NewValues, ThatAreRefusedLeaveTheOldOnes) {
   next.columns = a.columns;
   next.values[4] = std::nan("");
   EXPECT_THAT(refusal(next), HasSubstr("row 4"));
-  EXPECT_EQ(matrix.facts().largest_entry, largest);
+  EXPECT_EQ(matrix->facts().largest_entry, largest);
   expect_products(matrix, a);
 }
 

@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <complex>
 #include <functional>
 #include <string>
@@ -115,16 +116,61 @@ void expect_close(const std::vector<T>& found, const std::vector<Exact>& right) 
   EXPECT_EQ(wrong, 0) << "of " << right.size();
 }
 
-/// Opens what the executor alone may call.
+/// A Matrix with a context of its own, and its results as host vectors.
 template <class T>
-class OpenMatrix : public detail::cuda::Matrix<detail::NativeOf<T>> {
-  using Base = detail::cuda::Matrix<detail::NativeOf<T>>;
+class OpenMatrix {
+  using Native = detail::NativeOf<T>;
 
  public:
-  OpenMatrix(const CsrMatrix<T>& a, const detail::cuda::Settings& settings)
-      : Base(csr_view(a).arrays(), settings) {}
-  using Base::multiply;
-  using Base::products;
+  OpenMatrix(const CsrMatrix<T>& a, const detail::cuda::Settings& settings,
+             std::optional<std::size_t> memory_limit = {})
+      : context_(detail::cuda::find_gpu({}), {}, memory_limit),
+        matrix_(context_, csr_view(a).arrays(), settings) {}
+
+  detail::cuda::Matrix<Native>* operator->() { return &matrix_; }
+  [[nodiscard]] Stream stream() const { return context_.stream(); }
+
+  void multiply(detail::Direction direction, const T* in, T* out) {
+    const detail::Multiply<void> product{nullptr, in, out};
+    matrix_.multiply(direction, {&product, 1}, stream());
+  }
+  std::vector<double> row_sums(double scale) {
+    return filled<double>(matrix_.facts().rows, [&](double* sums) { matrix_.row_sums(scale, sums); });
+  }
+  std::vector<double> column_squares(const void* weights, double scale) {
+    return filled<double>(matrix_.facts().cols, [&](auto* sums) {
+      const auto of_rows = matrix_.context().allocator().template uninitialised<double>(matrix_.facts().rows);
+      matrix_.line_squares(
+          {.scale = scale, .weights = weights, .of_rows = of_rows.data(), .of_columns = sums});
+    });
+  }
+  std::vector<T> diagonal() {
+    return filled<T>(matrix_.facts().rows, [&](T* entries) { matrix_.diagonal(entries); });
+  }
+  CsrMatrix<T> entries() {
+    CsrMatrix<T> all{matrix_.facts().rows, matrix_.facts().cols};
+    const auto append = [&](auto& to, const auto* from, std::int64_t count) {
+      std::ranges::copy(context_.allocator().download(from, count), std::back_inserter(to));
+    };
+    for (const auto& [first_row, csr] : matrix_.entries()) {
+      for (const int offset : context_.allocator().download(csr->offsets + 1, csr->rows))
+        all.offsets.push_back(all.nnz() + offset);
+      append(all.columns, csr->columns, csr->nnz);
+      append(all.values, reinterpret_cast<const T*>(csr->values), csr->nnz);
+    }
+    return all;
+  }
+
+ private:
+  template <class U>
+  std::vector<U> filled(std::int64_t count, auto fill) {
+    const auto array = context_.allocator().uninitialised<U>(count);
+    fill(array.data());
+    return context_.allocator().download(array.data(), count);
+  }
+
+  detail::cuda::Context context_;
+  detail::cuda::Matrix<Native> matrix_;
 };
 
 template <class T>

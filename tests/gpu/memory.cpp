@@ -64,6 +64,40 @@ TEST(Memory, ATighterLimitGivesALeanerPlanAndThenTheAmountNeeded) {
   }
 }
 
+/// It would disturb other processes on the card.
+TEST(Memory, AFullCardLeavesTheCpuAndTheReason) {
+  const Sparse a = random_rows(200000, 200000, [](int /*row*/) { return 30; }, true, 1);
+  const Vector b = random_vector(a.rows(), true, 2);
+  const Vector right = landweber(a, b, 0.01, 0.5, 3);
+  const auto solved = [&](Backend backend) {
+    Vector x(a.cols());
+    const Summary summary =
+        Solver(a, {.backend = backend}).solve(b, x, {.iterations = 3, .step = 0.01, .momentum = 0.5});
+    EXPECT_LE(relative_error(x, right), 1e-13);
+    return summary.setup;
+  };
+  ASSERT_EQ(solved(Backend::automatic).backend, Backend::cuda);
+  std::vector<std::unique_ptr<void, decltype(&cudaFree)>> hoard;
+  for (std::size_t bytes = std::size_t{1} << 36; bytes >= 1 << 20; bytes /= 2) {
+    for (void* memory = nullptr; cudaMalloc(&memory, bytes) == cudaSuccess;)
+      hoard.emplace_back(memory, cudaFree);
+  }
+  cudaGetLastError();
+  const warpsolve::Setup setup = solved(Backend::automatic);
+  EXPECT_EQ(setup.backend, Backend::cpu);
+  EXPECT_THAT(setup.plan, HasSubstr("memory"));
+  for (const Backend backend : {Backend::cuda, Backend::cusparse}) {
+    try {
+      solved(backend);
+      ADD_FAILURE() << to_string(backend) << " found room";
+    } catch (const Error& error) {
+      EXPECT_EQ(error.kind(), ErrorKind::memory) << error.what();
+    }
+  }
+  hoard.clear();
+  EXPECT_EQ(solved(Backend::automatic).backend, Backend::cuda);
+}
+
 /// Other processes on the card would disturb this.
 TEST(Memory, SolversGiveEverythingBack) {
   const Sparse a = random_rows(50000, 50000, [](int /*row*/) { return 30; }, true, 1);

@@ -30,18 +30,20 @@ class Operands : public ::testing::TestWithParam<Backend> {
   template <class Index>
   struct DeviceMatrix {
     DeviceMatrix(const Sparse& a, int index_base, std::size_t shift)
-        : offsets(indices<Index>(a.outerIndexPtr(), rows + 1, index_base)),
+        : offsets(indices<Index>(a.outerIndexPtr(), a.rows() + 1, index_base)),
           columns(indices<Index>(a.innerIndexPtr(), a.nonZeros(), index_base)),
           values({a.valuePtr(), a.valuePtr() + a.nonZeros()}, shift),
-          base(index_base) {}
+          base(index_base),
+          shape{a.rows(), a.cols()} {}
     [[nodiscard]] auto view() const {
-      return csr_view(rows, cols, offsets.span(), columns.span(), values.span(), base);
+      return csr_view(shape[0], shape[1], offsets.span(), columns.span(), values.span(), base);
     }
 
     DeviceArray<Index> offsets;
     DeviceArray<Index> columns;
     DeviceArray<Number> values;
     int base;
+    std::array<std::int64_t, 2> shape;
   };
 
   static SolverOptions options() { return {.backend = GetParam()}; }
@@ -146,6 +148,57 @@ TEST_P(Operands, WorkIsOrderedOnTheCallersStream) {
     EXPECT_LE(relative_error(vector_of(x.download()), right), 1e-13);
   }
   require_success(cudaStreamDestroy(stream));
+}
+
+TEST_P(Operands, TheCallersStreamMayGoBeforeTheSolver) {
+  cudaStream_t stream = nullptr;
+  require_success(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+  const DeviceArray<Number> device_b(host_b());
+  const DeviceArray<Number> x(cols);
+  {
+    Solver solver(a, {.backend = GetParam(), .stream = stream});
+    solver.multiply_adjoint(device_b.span(), x.span());
+    require_success(cudaStreamDestroy(stream));
+  }
+  EXPECT_LE(relative_error(vector_of(x.download()), a.adjoint() * b), 1e-13);
+  require_success(cudaGetLastError());
+}
+
+TEST_P(Operands, APreconditionerMayBeOnTheDeviceAndAnOperatorIsCalledSparingly) {
+  constexpr int size = 400;
+  const Sparse square = dominant_band(size, true, true, 1);
+  const Sparse inverse = dominant_band(size, true, true, 3);
+  const Vector solution = random_vector(size, true, 2);
+  const SolverOptions on_default_stream{.backend = GetParam(), .stream = cudaStream_t{}};
+  Solver with_square(square, on_default_stream);
+  Solver with_inverse(inverse, on_default_stream);
+  for_each_method(krylov_methods, [&](Method method) {
+    int calls = 0;
+    const auto counted = [&](DeviceSpan<const Number> in, DeviceSpan<Number> out, Stream) {
+      ++calls;
+      with_square.multiply(in, out);
+    };
+    Solver solver(DeviceOperator<Number>{size, size, counted, counted}, on_default_stream);
+    Solver stored(square, on_default_stream);
+    solver.set_preconditioner(DeviceMatrix<std::int64_t>(inverse, 1, 0).view());
+    stored.set_preconditioner(DeviceOperator<Number>{
+        size, size, [&](auto in, auto out, Stream) { with_inverse.multiply(in, out); }});
+    Vector x(size);
+    const Summary summary = solver.solve(Vector(square * solution), x, {.method = method});
+    EXPECT_LE(relative_error(x, solution), 1e-8);
+    const int each = method == Method::cg || method == Method::minres || method == Method::gmres ? 1 : 2;
+    EXPECT_LE(calls, each * summary.iterations + 8);
+    EXPECT_NEAR(stored.solve(Vector(square * solution), x, {.method = method}).iterations, summary.iterations,
+                2);
+    EXPECT_LE(relative_error(x, solution), 1e-8);
+  });
+  Solver no_adjoint(
+      DeviceOperator<Number>{size, size, [&](auto in, auto out, Stream) { with_square.multiply(in, out); }},
+      on_default_stream);
+  Vector x(size);
+  EXPECT_EQ(no_adjoint.solve(Vector(square * solution), x, {.method = Method::gmres}).status,
+            Status::converged);
+  EXPECT_LE(relative_error(x, solution), 1e-8);
 }
 
 TEST_P(Operands, TermsColumnsAndNewValuesMayBeOnTheDevice) {

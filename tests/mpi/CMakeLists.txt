@@ -1,5 +1,5 @@
 add_executable(mpi_test main.cpp reading_test.cpp solver_test.cpp)
-warpsolve_configure_test(mpi_test)
+warpsolve_configure_test(mpi_test EIGEN)
 target_link_libraries(mpi_test PRIVATE warpsolve_mpi warpsolve_test_support)
 
 # Open MPI 4's and 5's ways to allow root and more ranks than cores. It frees little at exit.

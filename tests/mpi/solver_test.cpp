@@ -150,8 +150,10 @@ TEST(OverRanks, ASquareSystemTakesLsmrAndRefusesTheSquareMethods) {
   const Vector b = random_vector(40, false, 2);
   Split<double> split(a);
   EXPECT_EQ(split.solve(b).summary.method, Method::lsmr);
-  for (const Method method : {Method::cg, Method::bicgstab})
+  for (const Method method : {Method::cg, Method::bicgstab, Method::gmres, Method::minres})
     EXPECT_THAT(refusal_of([&] { split.solve(b, {.method = method}); }), HasSubstr("does not run over MPI"));
+  EXPECT_THAT(refusal_of([&] { split.solve(b, {.precondition = Preconditioner::block}); }),
+              HasSubstr("does not run over MPI"));
 }
 
 TEST(OverRanks, OneRanksTokenOrClockStopsAll) {

@@ -1,14 +1,16 @@
 #!/usr/bin/env bash
 # Uses warpsolve from outside the checkout, in one of the ways that the docs offer:
 #   installed BUILD   its CPack archive, moved, through find_package and pkg-config
-#   fetched           FetchContent from a git URL, for the CPU
-#   pip               pip from a git URL, for the CPU
+#   fetched           FetchContent from a git URL
+#   pip               pip
+# The last two compile this checkout where it stands, so that ccache can serve them from its own build.
 set -euo pipefail
 source=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 cp -r "$source/data" .
+if command -v ccache >/dev/null; then export CMAKE_{CXX,CUDA}_COMPILER_LAUNCHER=ccache; fi
 
 expect() {
   local pattern=$1 output
@@ -29,10 +31,13 @@ make_repository() {
   git -C repository -c user.name=test -c user.email=test@localhost commit -q -m "A copy"
 }
 
-build_consumer() {
+copy_consumer() {
   cp -r "$source/tests/package/consumer" .
   cp "$source"/apps/examples/{cone_least_squares.cpp,fit_line.c,mpi_rows.cpp} consumer
   readme_example cpp >consumer/readme.cpp
+}
+
+build_consumer() {
   cmake -S consumer -B built "$@"
   cmake --build built --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"
   expect '^converged' built/readme
@@ -46,6 +51,7 @@ case $1 in
     tar -xf archive/warpsolve-*.tar.gz
     mv warpsolve-* moved
     if grep -rF -e "$source" -e cudart -e CUDA:: --include='*.cmake' --include='*.pc' moved; then exit 1; fi
+    copy_consumer
     build_consumer -DCMAKE_PREFIX_PATH="$scratch/moved"
     expect converged moved/bin/warpsolve solve data/sample_A.mtx data/sample_b.mtx
     if readelf -d moved/lib*/libwarpsolve.so moved/bin/warpsolve | grep libmpi; then exit 1; fi
@@ -58,12 +64,15 @@ case $1 in
     ;;
   fetched)
     make_repository
-    build_consumer -DREPOSITORY="file://$scratch/repository" -DWARPSOLVE_CUDA=OFF
+    copy_consumer
+    cmake -S consumer -B cloned -DREPOSITORY="file://$scratch/repository" -DWARPSOLVE_CUDA=OFF
+    build_consumer -DREPOSITORY="file://$scratch/repository" -DFETCHCONTENT_SOURCE_DIR_WARPSOLVE="$source" \
+      -DCMAKE_BUILD_TYPE=Release -DWARPSOLVE_CUDA_ARCHITECTURES="${WARPSOLVE_CUDA_ARCHITECTURES:-}"
     ;;
   pip)
-    make_repository
     python3 -m venv environment
-    WARPSOLVE_CUDA=OFF environment/bin/pip install --quiet "git+file://$scratch/repository" scipy
+    export CXX=${CXX:-c++} # Python's own spelling of the compiler would miss the cache.
+    environment/bin/pip install --quiet "$source" scipy
     readme_example python >example.py
     expect '^converged' environment/bin/python example.py
     expect converged environment/bin/warpsolve solve data/sample_A.mtx data/sample_b.mtx

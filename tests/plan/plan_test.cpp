@@ -3,6 +3,7 @@
 
 #include <gmock/gmock.h>
 
+#include "kernels/plan/graph_length.hpp"
 #include "tests/plan/cards.hpp"
 
 namespace warpsolve::detail {
@@ -102,6 +103,14 @@ TEST(Plan, AForcedLayoutIsOfferedAloneOrNotAtAll) {
   EXPECT_THAT(kinds(small_stencil, {.forced = panels}), ElementsAre(panels));
   EXPECT_THAT(kinds(uneven, {.forced = panels}), IsEmpty());
   EXPECT_THAT(kinds(uneven, {.forced = diagonals}), IsEmpty());
+}
+
+TEST(GraphLength, FollowsTheCostOfAnIteration) {
+  EXPECT_EQ(graph_length(0), 16);
+  EXPECT_EQ(graph_length(1e-5), 16);
+  EXPECT_EQ(graph_length(3e-4), 4);
+  EXPECT_EQ(graph_length(1.5e-3), 1);
+  EXPECT_EQ(graph_length(60), 1);
 }
 
 }  // namespace

@@ -57,7 +57,7 @@ TEST_P(Shapes, BitmapBlocksCoverTheColumnsAndAllRunAtOnce) {
     const int values = static_cast<int>(random() % (tile_rows_for(bytes) * tile_columns + 1));
     const BitmapStaging staging = bitmap_staging(shape, record_units_for(values, bytes), card);
     const int together = ceil_div(shape.blocks(), card.multiprocessors);
-    ASSERT_GE(shape.strips * shape.across * tile_columns, matrix.cols);
+    ASSERT_GE(shape.grid_columns * shape.across * tile_columns, matrix.cols);
     ASSERT_LE(shape.across * shape.down, bitmap_warps);
     ASSERT_LE(together, bitmap_blocks_per_multiprocessor(bytes));
     ASSERT_LE(together * (staging.bytes(shape.across * shape.down) + 2048),
@@ -72,8 +72,8 @@ TEST_P(Shapes, ResidentBitmapBlocksCoverTheMatrixAndFitTheChip) {
     const auto shape = resident_bitmap_shape(matrix, card);
     if (!shape) continue;
     ++fitted;
-    ASSERT_GE(shape->strips * shape->width(), matrix.cols);
-    ASSERT_GE(shape->groups * shape->height, matrix.rows);
+    ASSERT_GE(shape->grid_columns * shape->width(), matrix.cols);
+    ASSERT_GE(shape->grid_rows * shape->height, matrix.rows);
     ASSERT_EQ(shape->threads(), resident_threads);
     ASSERT_LE(std::max(shape->width(), shape->height), resident_threads);
     ASSERT_LE(shape->blocks(), card.multiprocessors);

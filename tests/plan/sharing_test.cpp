@@ -17,7 +17,7 @@ TEST(Sharing, TheKindFollowsTheDensityAndTheBackEnd) {
 
 TEST(Sharing, ATrialDecidesUnlessTheAnswerIsKnown) {
   const auto fewest = [](LayoutKind single, const PlanRequest& request, bool always = false) {
-    return plan_sharing(tall, single, request, always).fewest_lanes;
+    return plan_sharing(tall, single, request, always).fewest_systems;
   };
   EXPECT_EQ(fewest(LayoutKind::panels, {}), std::nullopt);
   EXPECT_EQ(fewest(LayoutKind::panels, {.expected_iterations = 20}), never_shared);
@@ -28,25 +28,26 @@ TEST(Sharing, ATrialDecidesUnlessTheAnswerIsKnown) {
 
 TEST(Sharing, ADeterministicPlanNeverAsksTheClock) {
   const PlanRequest request{.deterministic = true};
-  EXPECT_LE(plan_sharing(tall, LayoutKind::strips, request, false).fewest_lanes.value(), most_lanes);
-  EXPECT_EQ(plan_sharing({9000000, 9000000, 45000000, 8}, LayoutKind::diagonals, request, false).fewest_lanes,
-            never_shared);
+  EXPECT_LE(plan_sharing(tall, LayoutKind::strips, request, false).fewest_systems.value(), most_systems);
+  EXPECT_EQ(
+      plan_sharing({9000000, 9000000, 45000000, 8}, LayoutKind::diagonals, request, false).fewest_systems,
+      never_shared);
 }
 
 TEST(Sharing, EveryCountFromTheFewestOnWins) {
   std::vector<int> timed;
   const auto fewest = [&](double single, double fixed, double each) {
     timed.clear();
-    const auto shared = [&](int lanes) {
-      timed.push_back(lanes);
-      return fixed + each * lanes;
+    const auto shared = [&](int systems) {
+      timed.push_back(systems);
+      return fixed + each * systems;
     };
-    return fewest_winning_lanes(single, shared, 8);
+    return fewest_winning_systems(single, shared, 8);
   };
   EXPECT_EQ(fewest(1, 1, 0.1), 2);
   EXPECT_THAT(timed, ::testing::ElementsAre(16, 8, 4));
   EXPECT_EQ(fewest(1, 4.5, 0), 5);
-  // Eight lanes would win, but nine to twelve take as long as sixteen.
+  // Eight systems would win, but nine to twelve take as long as sixteen.
   EXPECT_EQ(fewest(1, 0, 0.76), 13);
   EXPECT_EQ(fewest(1, 0, 1), never_shared);
   EXPECT_THAT(timed, ::testing::ElementsAre(16));

@@ -1,5 +1,9 @@
 """CuPy's arrays, and the order of work on the caller's streams."""
 
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from problems import DTYPES, assert_close, least_squares, problem, random
@@ -32,6 +36,16 @@ def test_cupy_matrices(dtype, form):
     assert_close(result.x.get(), least_squares(a, b))
 
 
+@pytest.mark.parametrize("form", ["csr_array", "csc_array", "coo_array"])
+def test_cupy_sparse_arrays(form):
+    if not hasattr(sparse, form):
+        pytest.skip("this CuPy has no sparse arrays")
+    a, b = problem()
+    assert_close(
+        warpsolve.solve(getattr(sparse, form)(on_gpu(a)), cupy.asarray(b)).x.get(), least_squares(a, b)
+    )
+
+
 def test_x_follows_b_wherever_the_matrix_is():
     a, b = problem()
     solver = warpsolve.Solver(on_gpu(a))
@@ -53,6 +67,20 @@ def test_a_cupy_operator_from_a_stream_of_the_callers():
     cupy.cuda.runtime.deviceSynchronize()
     with cupy.cuda.Stream(non_blocking=True):
         assert_close(warpsolve.solve(operator, cupy.asarray(b)).x.get(), least_squares(a, b))
+
+
+def test_a_slow_cupy_operator_where_each_thread_has_its_own_default_stream():
+    script = """
+import cupy, warpsolve
+from cupyx.scipy.sparse.linalg import LinearOperator
+slowly = cupy.ElementwiseKernel(
+    "float64 d, float64 v", "float64 y", "for (auto t = clock64(); clock64() - t < 1000000;) {} y = d * v")
+d = cupy.linspace(1, 2, 50)
+x = warpsolve.solve(LinearOperator((50, 50), lambda v: slowly(d, v), dtype=float), d, method="cg").x
+assert abs(x - 1).max() < 1e-8, x
+"""
+    environment = os.environ | {"CUPY_CUDA_PER_THREAD_DEFAULT_STREAM": "1"}
+    subprocess.run([sys.executable, "-c", script], env=environment, check=True)
 
 
 def test_a_solve_waits_for_pytorchs_current_stream():

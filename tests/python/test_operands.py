@@ -92,6 +92,13 @@ def test_other_refusals():
         warpsolve.Solver(a).replace_values(a.astype("float32"))
 
 
+def test_an_operator_whose_dtype_is_a_class():
+    a, b = problem("float32")
+    operator = aslinearoperator(a)
+    operator.dtype = np.float32
+    assert_close(warpsolve.solve(operator, b).x, least_squares(a, b))
+
+
 def test_an_operator_may_spoil_its_argument():
     a, b = problem()
 

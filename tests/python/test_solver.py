@@ -87,12 +87,12 @@ def test_each_column_is_a_problem(order, count):
 @pytest.mark.filterwarnings("ignore::warpsolve.SolveWarning")
 def test_the_result_of_several_columns_hides_no_fallback():
     # CG takes many iterations on the first column, and must soon give up the second.
-    a = np.diag([0, *np.geomspace(1, 1e3, 49)])
-    b = np.stack([a @ np.ones(50), np.eye(50)[0]], axis=1)
+    a = np.diag([-1, -2, *np.geomspace(1, 10, 48)])
+    b = np.stack([np.arange(50) > 1, np.eye(50)[0] + np.eye(50)[2]], axis=1)
     result = warpsolve.solve(a, b)
-    assert [column.method for column in result.columns] == ["cg", "lsmr"]
-    assert (result.method, result.abandoned_method, result.stopped_by) == ("lsmr", "cg", None)
-    assert result.condition_estimate == result.columns[0].condition_estimate
+    assert [column.method for column in result.columns] == ["cg", "minres"]
+    assert (result.method, result.abandoned_method) == ("minres", "cg")
+    assert result.condition_estimate == max(column.condition_estimate for column in result.columns)
 
 
 def test_no_answer_is_a_status_and_a_warning_at_the_callers_line():
@@ -124,7 +124,7 @@ def test_a_prepared_solver_keeps_its_copy_and_takes_new_values():
         ({"max_iterations": 1.5}, ValueError, "max_iterations: '1.5' is not a whole number"),
         ({"damp": 1j}, TypeError, "damp cannot be this complex"),
         ({"lower": np.ma.masked}, TypeError, "lower cannot be"),
-        ({"method": "gmres"}, ValueError, "not one of auto"),
+        ({"method": "sor"}, ValueError, "not one of auto"),
         ({"method": "lsmr\0"}, ValueError, "method"),
         ({"method": "lsqr", "l1": 1}, ValueError, "use landweber"),
         ({"weights": np.ones(3)}, ValueError, "3"),

@@ -69,5 +69,7 @@ def test_refusals(put):
         warpsolve.solve(a, put(b), x0=np.zeros(25))
     with pytest.raises(ValueError, match="detach"):
         warpsolve.solve(a, put(b).requires_grad_())
+    with pytest.raises(ValueError, match="damp.*detach"):
+        warpsolve.solve(a, put(b), damp=put(0.5).requires_grad_())
     with torch.no_grad():
         assert warpsolve.solve(a, put(b).requires_grad_()).has_answer

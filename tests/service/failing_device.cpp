@@ -1,7 +1,7 @@
 // The linker sends every solve through here. One of 719 iterations fails as CUDA's error 719 would.
 #include <warpsolve/error.hpp>
 
-#include "solver/solve.hpp"
+#include "solver/driver/solve.hpp"
 
 namespace warpsolve::detail {
 

@@ -15,7 +15,7 @@ import numpy as np
 from scipy import sparse
 from server import BACKEND, BANNER, ENDLESS, NPY, PATIENCE, PROGRAM, Case, least_squares, npy, npz, saved
 
-PUT = b"PUT /v1/matrices/A HTTP/1.1\r\n"
+PUT = b"PUT /v1/matrices/A HTTP/1.1\r\nHost: localhost\r\n"
 # A sanitizer's own memory grows, and AddressSanitizer looks for leaks at exit.
 SANITIZED = bool(os.environ.get("WARPSOLVE_SANITIZE"))
 
@@ -73,15 +73,24 @@ class Sizes(Case):
         b[:, -1] = 1e308
         self.assert_refused(server.solve("A", npy(b)), 400, "invalid_input", "past the first")
         answer = self.serve_a(f"{limit} --deterministic").solve("A", npy(b))
-        self.assert_refused(answer, 507, "memory_full", "right-hand sides")
+        self.assert_refused(answer, 507, "memory_full", "the vectors of this solve")
+
+    def test_a_long_restart_counts_against_the_memory(self):
+        server = self.serve("--max-memory 2M")
+        server.upload("A", sparse.diags(np.linspace(1, 2, 2000)))
+        b = npy(np.ones(2000))
+        self.assert_refused(
+            server.solve("A", b, "restart=500"), 507, "memory_full", "the vectors of this solve"
+        )
+        self.assertEqual(server.solve("A", b, "restart=20").status, 200)
 
     def test_idle_vectors_give_way(self):
-        a = sparse.eye(3000, 500)
+        a = sparse.eye(3600, 500)
         server = self.serve("--max-memory 2M")
 
         def fill(name):
-            self.assertEqual(server.solve(name, npy(self.array((3000, 16)))).status, 200)
-            self.assertGreater(server.metric("resident_bytes"), 1.8 * 2**20)
+            self.assertEqual(server.solve(name, npy(self.array((3600, 16)))).status, 200)
+            self.assertGreater(server.metric("resident_bytes"), 1.7 * 2**20)
 
         server.upload("A", a)
         one = server.metric("resident_bytes")
@@ -93,7 +102,7 @@ class Sizes(Case):
         server.call("DELETE", "/v1/matrices/B")
         server.await_metric("resident_bytes", one)
 
-        running = server.begin_endless("A", npy(self.array(3000)))
+        running = server.begin_endless("A", npy(self.array(3600)))
         time.sleep(0.1)
         fill("A")
         server.upload("B", a)
@@ -228,7 +237,7 @@ class Load(Case):
         server.upload("A", self.array((1, 600000)))
         client = server.raw()
         client.socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
-        post = b"POST /v1/matrices/A/solve?iterations=1 HTTP/1.1\r\n"
+        post = b"POST /v1/matrices/A/solve?iterations=1 HTTP/1.1\r\nHost: localhost\r\n"
         client.socket.sendall(post + b"Content-Length: 1\r\n\r\n1")
         server.await_metric("solve_seconds_count", 1)
         server.await_metric("buffered_bytes", 0)

@@ -104,7 +104,7 @@ class Solves(Case):
         for query in ("method=lsqr&damp=0.5", "max-iterations=3&weights=sirt&lower=0"):
             flags = "--" + query.replace("&", " --")
             run = self.run_program(f"solve A.npz b.npy -o x.npy {flags} {setup}")
-            expected = json.loads(run.stdout)
+            expected = json.loads(run.stdout.replace(" --", " "))  # A warning names a flag there.
             report = server.solve("A", body, query).json
             self.assertEqual(report.pop("x"), np.load("x.npy").tolist())
             binary = server.solve("A", body, query, NPY)
@@ -257,7 +257,7 @@ class Protocol(Case):
     def test_requests_sent_ahead_are_answered_in_order(self):
         server = self.serve()
         server.upload("A", [[2.0]])
-        post = "POST /v1/matrices/A/solve HTTP/1.1\r\nContent-Length: 2\r\n{}\r\n{}"
+        post = "POST /v1/matrices/A/solve HTTP/1.1\r\nHost: localhost\r\nContent-Length: 2\r\n{}\r\n{}"
         text = "".join(post.format("", b) for b in range(10, 50, 2))
         client = server.raw((text + post.format("Connection: close\r\n", 50)).encode())
         with client.socket.makefile("rb") as stream:
@@ -303,7 +303,7 @@ class Protocol(Case):
         answer = server.call("POST", "/v1/matrices/A")
         self.assert_refused(answer, 405, "method_not_allowed")
         self.assertEqual(answer.headers["Allow"], "GET, PUT, DELETE")
-        put = b"PUT /v1/matrices/A HTTP/1.1\r\n"
+        put = b"PUT /v1/matrices/A HTTP/1.1\r\nHost: localhost\r\n"
         for data in (
             b"\x16\x03\x01\x02\x00\r\n\r\n",
             put + b"Content-Length: -1\r\n\r\n",

@@ -118,7 +118,7 @@ class Sharing(Case):
         running = server.begin_endless("A", npy(self.b))
         waiting = server.begin_endless("A", npy(self.b))
         time.sleep(0.05)
-        waiting.sock.sendall(b"GET /healthz HTTP/1.1\r\n\r\n")
+        waiting.sock.sendall(b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n")
         waiting.close()
         server.await_metric("queue_length", 1)
         self.assertFalse(has_answer(running))
@@ -128,7 +128,7 @@ class Sharing(Case):
 
     def test_hanging_up_is_noticed_behind_requests_sent_ahead(self):
         server = self.serve_a()
-        request = b"GET /healthz HTTP/1.1\r\nPadding: " + b"x" * 10000 + b"\r\n\r\n"
+        request = b"GET /healthz HTTP/1.1\r\nHost: localhost\r\nPadding: " + b"x" * 10000 + b"\r\n\r\n"
         for count in (8, 3000):  # The second fills the sockets' buffers too.
             client = server.begin_endless("A", npy(self.b))
             client.sock.settimeout(0.1)
@@ -140,7 +140,7 @@ class Sharing(Case):
     def test_a_client_that_sends_far_ahead_gets_every_answer(self):
         server = self.serve_a()
         client = server.begin_solve("A", npy(self.b), f"{ENDLESS}&time-limit=0.8")
-        request = b"GET /healthz HTTP/1.1\r\nPadding: " + b"x" * 10000 + b"\r\n"
+        request = b"GET /healthz HTTP/1.1\r\nHost: localhost\r\nPadding: " + b"x" * 10000 + b"\r\n"
         client.sock.sendall((request + b"\r\n") * 8 + request + b"Connection: close\r\n\r\n")
         with client.sock.makefile("rb") as stream:
             self.assertEqual(stream.read().count(b"HTTP/1.1 200 OK"), 10)

@@ -9,7 +9,7 @@ class Stopping(Case):
     def begin_upload(self, server, body):
         """Sends all but the last byte."""
         before = server.metric("buffered_bytes")
-        head = f"PUT /v1/matrices/B HTTP/1.1\r\nContent-Length: {len(body)}\r\n\r\n"
+        head = f"PUT /v1/matrices/B HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n\r\n"
         client = server.raw(head.encode() + body[:-1])
         server.await_metric("buffered_bytes", before + len(body) - 1)
         return client

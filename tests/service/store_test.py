@@ -74,7 +74,7 @@ class Store(Case):
         self.assert_refused(server.put("A", new[:-1]), 400, "invalid_input")
         answer = server.put("A", npy(self.array((200, 100))))
         self.assert_refused(answer, 507, "store_failed", "cannot write")
-        put = b"PUT /v1/matrices/A HTTP/1.1\r\n"
+        put = b"PUT /v1/matrices/A HTTP/1.1\r\nHost: localhost\r\n"
         # Each holds a whole file, in a request that never ends.
         for framing in (
             f"Content-Length: {len(new) + 1}\r\n\r\n",
@@ -104,7 +104,7 @@ class Store(Case):
         body = npy(2 * self.a)
 
         def begin(method, name="A"):
-            head = f"{method} /v1/matrices/{name} HTTP/1.1\r\nContent-Length: {len(body)}\r\n\r\n"
+            head = f"{method} /v1/matrices/{name} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n\r\n"
             client = server.raw(head.encode() + body[:100])
             server.await_metric("buffered_bytes", 100)
             return client

@@ -88,6 +88,25 @@ TEST(Operator, ANaNOrAnExceptionFromACallbackEndsOnlyThatSolve) {
   });
 }
 
+TEST(Operator, IsSizedSoThatAPenaltyHidesNoError) {
+  constexpr int size = 50;
+  for (const double penalty : {1e12, 1e20}) {
+    Sparse a(size, size);
+    for (int i = 0; i < size; ++i) {
+      a.insert(i, i) = i == 0 || i == size - 1 ? penalty : 2;
+      if (i == 0) continue;
+      a.insert(i, i - 1) = -1;
+      a.insert(i - 1, i) = -1;
+    }
+    const Vector right = Vector::LinSpaced(size, 1, 3);
+    Vector x(size);
+    const Summary summary = Solver(HostOperator<Number>{size, size, product_with(a), product_with(a)})
+                                .solve(Vector(a * right), x);
+    EXPECT_LE(relative_error(x, right), 1e-6) << penalty;
+    EXPECT_TRUE(summary.warnings.empty());
+  }
+}
+
 TEST(Operator, OneNanAtAnyCallIsNeitherAnAnswerNorRemembered) {
   const Sparse a = dominant_band(20, true, true, 1);
   const Vector b = random_vector(20, true, 2);
@@ -114,10 +133,79 @@ TEST(Operator, WhatNeedsTheEntriesIsRefused) {
   EXPECT_THAT(refusal_of([&] { (void)solver.solve(x, x, {.precondition = Preconditioner::diagonal}); }),
               HasSubstr("inside its callbacks"));
   EXPECT_THAT(refusal_of([&] { solver.replace_values(a); }), HasSubstr("no values to replace"));
-  EXPECT_THAT(refusal_of([&] { Solver(HostOperator<Number>{20, 20, product_with(a)}); }),
+  EXPECT_THAT(refusal_of([&] { Solver(HostOperator<Number>{21, 20, product_with(a)}); }),
               HasSubstr("both callbacks"));
   EXPECT_THAT(refusal_of([&] { Solver(operator_of(a), {.backend = Backend::cuda}); }),
               HasSubstr("DeviceOperator"));
+}
+
+TEST(Operator, WithNoAdjointTakesTheSquareMethodsAndRefusesTheRest) {
+  const Vector solution = random_vector(50, true, 2);
+  Vector x(50);
+  const auto solved_by = [&](const Sparse& a, Method method) {
+    Solver solver(HostOperator<Number>{50, 50, product_with(a)});
+    const Vector b = a * solution;
+    const Summary summary = solver.solve(b, x, {.method = method});
+    EXPECT_EQ(summary.status, Status::converged);
+    EXPECT_THAT(summary.warnings, ::testing::IsEmpty());
+    EXPECT_LE(relative_error(x, solution), 1e-8);
+    EXPECT_NEAR(summary.residual_norm, (b - a * x).stableNorm(), 1e-14 * b.stableNorm());
+    EXPECT_TRUE(std::isnan(summary.normal_residual_norm));
+    return summary.method;
+  };
+  const Sparse hermitian = dominant_band(50, true, true, 1);
+  const Sparse general = dominant_band(50, false, true, 1);
+  for (const double scale : {1.0, 1e-200, 1e200}) {
+    for_each_method(std::array{Method::cg, Method::minres, Method::bicgstab, Method::gmres},
+                    [&](Method method) { EXPECT_EQ(solved_by(scale * hermitian, method), method); });
+  }
+  std::vector<double> signs(50, 1);
+  std::fill_n(signs.begin(), 20, -2);
+  EXPECT_EQ(solved_by(hermitian, Method::automatic), Method::cg);
+  EXPECT_EQ(solved_by(diagonal_of(signs), Method::automatic), Method::minres);
+  EXPECT_EQ(solved_by(general, Method::automatic), Method::gmres);
+
+  Solver solver(HostOperator<Number>{50, 50, product_with(general)});
+  EXPECT_THAT(refusal_of([&] { (void)solver.solve(solution, x, {.method = Method::minres}); }),
+              HasSubstr("Hermitian"));
+  EXPECT_THAT(refusal_of([&] { (void)solver.solve(solution, x, {.damp = 1}); }),
+              HasSubstr("needs the operator's adjoint"));
+  EXPECT_THAT(refusal_of([&] { solver.multiply_adjoint(solution, x); }), HasSubstr("no adjoint"));
+  EXPECT_THAT(refusal_of([&] { (void)solver.matrix_norm(); }), HasSubstr("adjoint"));
+  EXPECT_THAT(refusal_of([&] { (void)solver.adjoint_error(); }), HasSubstr("no adjoint"));
+}
+
+TEST(Operator, IsCalledAtMostEightTimesBeyondItsIterations) {
+  const Sparse a = dominant_band(400, true, true, 1);
+  const Vector b = random_vector(400, true, 2);
+  for_each_method(krylov_methods, [&](Method method) {
+    for (const bool preconditioned : {false, true}) {
+      int calls = 0;
+      const auto counted = [&, product = product_with(a)](std::span<const Number> in, std::span<Number> out) {
+        ++calls;
+        product(in, out);
+      };
+      Solver solver(HostOperator<Number>{400, 400, counted, counted});
+      if (preconditioned) solver.set_preconditioner(dominant_band(400, true, true, 3));
+      Vector x(400);
+      const Summary summary = solver.solve(
+          b, x, {.method = method, .restart = method == Method::gmres ? std::optional(2) : std::nullopt});
+      const int each = method == Method::cg || method == Method::minres || method == Method::gmres ? 1 : 2;
+      EXPECT_EQ(summary.status, Status::converged);
+      EXPECT_LE(calls, each * summary.iterations + 8);
+      EXPECT_LE(summary.matrix_norm.value_or(0), 1.001 * spectral_norm(a, 300));
+    }
+  });
+}
+
+TEST(Operator, MayChangeBeforeItsFirstSolve) {
+  const Sparse a = dominant_band(50, true, true, 1);
+  HostOperator<Number> current = operator_of(dominant_band(50, false, true, 2));
+  Solver solver(HostOperator<Number>{50, 50, std::ref(current.forward), std::ref(current.adjoint)});
+  current = operator_of(a);
+  Vector x(50);
+  EXPECT_THAT(solver.solve(random_vector(50, true, 3), x, {.method = Method::cg}).warnings,
+              ::testing::IsEmpty());
 }
 
 TEST(Operator, TheAutomaticStepRecoversFromALowEstimate) {

@@ -130,14 +130,17 @@ TEST(Solver, ACallFromItsOwnCallbackIsRefusedAndItRecovers) {
 }
 
 TEST(Solver, ProgressShowsNoOtherRightHandSidesNorms) {
-  Solver solver(dominant_band(40, false, false, 1));
+  // With one large entry, no dominance shows that it is nonsingular, and so it is probed.
+  Sparse a = dominant_band(40, false, false, 1);
+  a.coeffRef(0, 39) = 100.0 * a.coeff(0, 0);
+  Solver solver(a);
   Vector x(40);
   std::vector<Progress> seen;
   const auto watch = [&](const Progress& progress) { seen.push_back(progress); };
   const Vector b = 1e-100 * random_vector(40, true, 2);
   ASSERT_EQ(solver.solve(b, x, {.on_progress = watch}).method, Method::bicgstab);
-  EXPECT_EQ(seen.front().iteration, 0);
-  EXPECT_GT(seen.back().iteration, 0);
+  EXPECT_GT(seen.front().iteration, 0);
+  EXPECT_EQ(std::ranges::min(seen, {}, &Progress::iteration).iteration, 0);
   for (const Progress& progress : seen) {
     EXPECT_TRUE(progress.iteration == 0 ? std::isnan(progress.residual_norm)
                                         : progress.residual_norm < 1e-90);
@@ -173,7 +176,7 @@ TEST(Solver, CombinationsThatMakeNoSenseAreRefusedWithOneThatDoes) {
   EXPECT_THAT(refusal({.method = Method::lsqr, .step = 1}), HasSubstr("use landweber"));
   EXPECT_THAT(refusal({.method = Method::lsmr, .lower = 0.0}), HasSubstr("use landweber"));
   EXPECT_THAT(refusal({.method = Method::bicgstab, .damp = 1}), HasSubstr("use lsmr"));
-  EXPECT_THAT(refusal({.method = Method::cg}), HasSubstr("use bicgstab or lsmr"));
+  EXPECT_THAT(refusal({.method = Method::cg}), HasSubstr("use gmres, bicgstab or lsmr"));
   EXPECT_THAT(refusal({.l1 = 1, .cones = one_cone}), HasSubstr("cones go with neither"));
   EXPECT_THAT(refusal({.iterations = 5, .noise = 1}), HasSubstr("iteration limit instead"));
   EXPECT_THAT(refusal({.lower = 2.0, .upper = 1.0}), HasSubstr("no number lies within"));

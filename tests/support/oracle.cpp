@@ -78,6 +78,22 @@ Sparse dominant_band(int size, bool hermitian, bool complex, unsigned seed) {
   return a + 6 * identity;
 }
 
+Sparse diagonal_of(const std::vector<double>& entries) {
+  Sparse a(std::ssize(entries), std::ssize(entries));
+  for (int i = 0; i < a.rows(); ++i) a.insert(i, i) = entries[i];
+  a.makeCompressed();
+  return a;
+}
+
+Sparse inverse_of(const Sparse& a) {
+  std::vector<std::vector<Number>> rows(a.rows());
+  for (Eigen::Index j = 0; j < a.cols(); ++j) {
+    const Vector column = least_squares(a, Vector::Unit(a.rows(), j));
+    for (Eigen::Index i = 0; i < a.rows(); ++i) rows[i].push_back(column[i]);
+  }
+  return matrix_of(rows);
+}
+
 Sparse scaled(const Eigen::VectorXd& rows, const Sparse& a, const Eigen::VectorXd& columns) {
   Sparse result = a;
   for (int i = 0; i < a.rows(); ++i) {

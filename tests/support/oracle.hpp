@@ -25,6 +25,9 @@ Sparse random_diagonals(int rows, int cols, const std::vector<int>& offsets, boo
 
 /// Square and banded, with a diagonal that dominates. If Hermitian, it is positive definite.
 Sparse dominant_band(int size, bool hermitian, bool complex, unsigned seed);
+Sparse diagonal_of(const std::vector<double>& entries);
+/// By a dense factorisation.
+Sparse inverse_of(const Sparse& a);
 /// diag(rows) A diag(columns)
 Sparse scaled(const Eigen::VectorXd& rows, const Sparse& a, const Eigen::VectorXd& columns);
 /// Powers of two from 1 to 2^most.

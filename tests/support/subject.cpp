@@ -8,6 +8,10 @@
 namespace warpsolve::testing {
 namespace {
 
+/// Matrices of the present test that its forced layout could hold, and could not.
+int held = 0;
+int not_held = 0;
+
 template <class T>
 std::vector<T> narrowed(const auto& numbers) {
   std::vector<T> result;
@@ -86,6 +90,22 @@ class SubjectOf final : public Subject {
 
   double matrix_norm() override { return solver_.matrix_norm(); }
 
+  void set_preconditioner(const Sparse& inverse) override {
+    const CsrMatrix<Number> m = arrays_of(inverse);
+    solver_.set_preconditioner(csr_view(m.rows, m.cols, m.offsets, m.columns, narrowed<T>(m.values)));
+  }
+  void set_preconditioner(const Map& inverse) override {
+    solver_.set_preconditioner(HostOperator<T>{
+        solver_.cols(), solver_.cols(), [inverse](std::span<const T> in, std::span<T> out) {
+          std::ranges::copy(narrowed<T>(inverse(widened({in.begin(), in.end()}))), out.begin());
+        }});
+  }
+  Vector precondition(const Vector& r, const SolveOptions& options) override {
+    std::vector<T> z = poison(solver_.cols());
+    solver_.precondition(narrowed<T>(r), z, options);
+    return widened(z);
+  }
+
  private:
   static std::vector<T> poison(std::int64_t size) {
     return std::vector<T>(size, std::numeric_limits<float>::quiet_NaN());
@@ -135,12 +155,23 @@ std::string name_of(const ::testing::TestParamInfo<Configuration>& info) {
   return name;
 }
 
+void Conformance::SetUp() { held = not_held = 0; }
+
+void Conformance::TearDown() {
+  if (not_held > 0) RecordProperty("matrices_that_the_layout_cannot_hold", not_held);
+  if (not_held > 0 && held == 0 && !HasFailure())
+    GTEST_SKIP() << "the layout can hold none of this test's matrices";
+}
+
 std::unique_ptr<Subject> Conformance::prepare_if_held(const CsrMatrix<Number>& a,
                                                       const Configuration& configuration) {
   try {
-    return make_subject(a, configuration);
+    auto subject = make_subject(a, configuration);
+    if (!configuration.overrides.layout.empty()) ++held;
+    return subject;
   } catch (const Error& error) {
     if (std::string(error.what()).find("cannot hold") == std::string::npos) throw;
+    ++not_held;
     return nullptr;
   }
 }

@@ -9,7 +9,7 @@
 #include <vector>
 #include <warpsolve/solver.hpp>
 
-#include "solver/engines/factory.hpp"
+#include "solver/driver/factory.hpp"
 #include "tests/support/oracle.hpp"
 #include "tests/support/refusal.hpp"
 
@@ -51,8 +51,11 @@ class Reals {
 
 inline constexpr std::array least_squares_methods{Method::automatic, Method::landweber, Method::lsqr,
                                                   Method::lsmr, Method::cgls};
-inline constexpr std::array all_methods{Method::automatic, Method::landweber, Method::lsqr,    Method::lsmr,
-                                        Method::cgls,      Method::cg,        Method::bicgstab};
+inline constexpr std::array all_methods{Method::automatic, Method::landweber, Method::lsqr,
+                                        Method::lsmr,      Method::cgls,      Method::cg,
+                                        Method::bicgstab,  Method::gmres,     Method::minres};
+inline constexpr std::array krylov_methods{Method::lsqr,     Method::lsmr,  Method::cgls,  Method::cg,
+                                           Method::bicgstab, Method::gmres, Method::minres};
 
 /// Calls check(method) for each, and names the method in any failure.
 void for_each_method(std::span<const Method> methods, const std::function<void(Method)>& check);
@@ -69,6 +72,10 @@ class Subject {
   /// The output starts as NaNs.
   virtual Vector multiply(const Vector& in, bool adjoint) = 0;
   virtual double matrix_norm() = 0;
+  virtual void set_preconditioner(const Sparse& inverse) = 0;
+  /// As a callback on the host.
+  virtual void set_preconditioner(const Map& inverse) = 0;
+  virtual Vector precondition(const Vector& r, const SolveOptions& options) = 0;
 };
 
 class Conformance : public ::testing::TestWithParam<Configuration> {
@@ -78,13 +85,16 @@ class Conformance : public ::testing::TestWithParam<Configuration> {
                                                   const Configuration& configuration = GetParam());
   static std::unique_ptr<Subject> prepare_if_held(const Sparse& a,
                                                   const Configuration& configuration = GetParam());
-  /// Leaves the choice to the planner where the forced layout cannot hold the matrix.
+  /// Leaves the choice to the planner where the forced layout cannot hold the matrix. A test in which that
+  /// layout then held nothing counts as skipped.
   template <class Matrix>
   static std::unique_ptr<Subject> prepare(const Matrix& a, Configuration configuration = GetParam()) {
     if (auto subject = prepare_if_held(a, configuration)) return subject;
     configuration.overrides.layout.clear();
     return prepare_if_held(a, configuration);
   }
+  void SetUp() override;
+  void TearDown() override;
 
   static bool complex() {
     return GetParam().scalar == ScalarType::complex64 || GetParam().scalar == ScalarType::complex128;
@@ -98,7 +108,9 @@ class Conformance : public ::testing::TestWithParam<Configuration> {
 
 /// The slow tests, for each back end as its planner sets it up.
 class Published : public Conformance {};
-/// Those of them that single precision cannot be held to.
+/// Seeded problems against extended precision, likewise.
+class Differential : public Conformance {};
+/// Those of the slow tests that single precision cannot be held to.
 class PublishedInDouble : public Conformance {};
 
 }  // namespace warpsolve::testing

@@ -39,6 +39,24 @@ TEST(Verify, CatchesACorruptedSolution) {
   }
 }
 
+TEST(Verify, SeesPastAPenalty) {
+  Solved<double> problem{{3, 3, {0, 2, 5, 7}, {0, 1, 0, 1, 2, 1, 2}, {1e20, -1, -1, 2, -1, -1, 1e20}},
+                         {1e20, 0, 3e20}};
+  expect_verdict(problem.solve().check(), "direct", Verdict::passed);
+  EXPECT_TRUE(problem.check().conclusive);
+  // Its residual is as small beside b as the solution's.
+  problem.x[1] = 0;
+  problem.summary.solution_norm = std::sqrt(10.0);
+  expect_verdict(problem.check(), "direct", Verdict::failed);
+}
+
+TEST(Verify, IsInconclusiveWhereNothingCanJudgeX) {
+  std::mt19937 random(2);
+  const Verification found = random_problem<double>(random, 20000, 2000, 5).solve().check();
+  expect_pass(found);
+  EXPECT_FALSE(found.conclusive);
+}
+
 TEST(Verify, CatchesACorruptedSolutionAtExtremeScales) {
   Solved<float> single{{2, 2, {0, 1, 2}, {0, 1}, {1, 2}}, {3e20F, 4e20F}};
   expect_verdict(single.solve().check(), "direct", Verdict::passed);
@@ -123,7 +141,8 @@ TEST(Verify, KrylovMethodsOweTheLeastNormUnlessPreconditioned) {
         {1, 2, {0, 2}, {0, 1}, {1, 2}}, {5}, {.method = method, .precondition = Preconditioner::diagonal}};
     expect_verdict(problem.solve().check(), "direct", Verdict::passed);
     EXPECT_NEAR(problem.x[0], 2.5, 1e-9);
-    problem.options.precondition = Preconditioner::none;
+    problem.options.precondition = problem.summary.precondition = Preconditioner::none;
+    problem.summary.solution = SolutionKind::least_norm;
     expect_verdict(problem.check(), "direct", Verdict::failed);
     expect_verdict(problem.solve().check(), "direct", Verdict::passed);
   }

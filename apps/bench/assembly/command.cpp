@@ -1,6 +1,6 @@
 #include "apps/bench/assembly/command.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdio>

@@ -1,6 +1,6 @@
 #include "apps/bench/assembly/contests.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 #include <cmath>
@@ -10,7 +10,7 @@
 #include "apps/bench/assembly/rivals.hpp"
 #include "apps/bench/median.hpp"
 #include "apps/bench/span.hpp"
-#include "solver/stopwatch.hpp"
+#include "kernels/core/stopwatch.hpp"
 
 namespace warpsolve::bench::assembly {
 namespace {

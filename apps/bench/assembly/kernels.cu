@@ -75,7 +75,6 @@ __device__ int2 shuffled_place(std::int64_t k, int side) {
 }  // namespace
 
 Rival thread_per_row(const float* dense, float threshold, PlainCsr& result, Allocator& memory) {
-  const auto space = std::make_shared<Buffer<char>>();
   return [=, &result, &memory] {
     // A warp to a block spreads the few rows over every multiprocessor.
     const cuda::Launch shape{detail::ceil_div(result.rows, detail::warp_size), detail::warp_size};
@@ -83,12 +82,8 @@ Rival thread_per_row(const float* dense, float threshold, PlainCsr& result, Allo
       cuda::launch(row_kernel, shape, memory.stream(), dense, result.rows, result.cols, threshold,
                    result.offsets.data(), columns, result.values.data());
     };
-    const auto workspace = [&](std::size_t bytes) {
-      if (space->bytes() < bytes) *space = memory.uninitialised<char>(static_cast<std::int64_t>(bytes));
-      return space->data();
-    };
     pass(nullptr);
-    cuda::queue_exclusive_sum(result.offsets.data(), result.rows + 1, workspace, memory.stream());
+    cuda::queue_exclusive_sum(result.offsets.data(), result.rows + 1, memory);
     pass(result.columns.data());
   };
 }

@@ -9,8 +9,8 @@
 
 namespace warpsolve::bench::assembly {
 
+using detail::Buffer;
 using detail::cuda::Allocator;
-using detail::cuda::Buffer;
 
 struct PlainCsr {
   PlainCsr(int row_count, int column_count, std::int64_t nnz, Allocator& memory)

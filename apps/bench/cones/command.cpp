@@ -1,6 +1,6 @@
 #include "apps/bench/cones/command.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdio>
 #include <warpsolve/devices.hpp>

@@ -1,6 +1,6 @@
 #include "apps/bench/cones/measure.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <numeric>
@@ -10,7 +10,7 @@
 #include "apps/bench/median.hpp"
 #include "apps/bench/span.hpp"
 #include "kernels/core/arithmetic.hpp"
-#include "solver/stopwatch.hpp"
+#include "kernels/core/stopwatch.hpp"
 
 namespace warpsolve::bench::cones {
 namespace {
@@ -148,9 +148,9 @@ class Contest {
   Cones<T> gpu_;
   std::vector<std::int64_t> starts_;
   std::int64_t common_size_;
-  cuda::Buffer<T> x_;
-  cuda::Buffer<T> out_;
-  cuda::Buffer<T> values_;
+  detail::Buffer<T> x_;
+  detail::Buffer<T> out_;
+  detail::Buffer<T> values_;
 };
 
 template <class T>

@@ -1,6 +1,6 @@
 #include "apps/bench/cpu/comparison.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <chrono>
@@ -13,7 +13,7 @@
 #include "apps/bench/median.hpp"
 #include "kernels/core/arithmetic.hpp"
 #include "kernels/core/with_scalar.hpp"
-#include "solver/engines/factory.hpp"
+#include "solver/driver/factory.hpp"
 
 namespace warpsolve::bench {
 namespace {

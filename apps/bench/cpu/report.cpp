@@ -1,6 +1,6 @@
 #include "apps/bench/cpu/report.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <nlohmann/json.hpp>

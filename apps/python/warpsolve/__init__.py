@@ -5,13 +5,14 @@ from warpsolve._native import DeviceError
 from warpsolve._native import version as __version__
 from warpsolve._options import ConeOptions, SolveOptions, SolverOptions
 from warpsolve._results import Progress, Result, Setup, SolveWarning, Status, Summary
-from warpsolve._solver import Solver, solve
+from warpsolve._solver import Preconditioner, Solver, solve
 
 __all__ = [
     "Barrier",
     "ConeOptions",
     "Cones",
     "DeviceError",
+    "Preconditioner",
     "Progress",
     "Result",
     "Setup",
@@ -26,5 +27,16 @@ __all__ = [
 ]
 
 # Pickles record these names, and the modules behind them are private.
-for _public in (Barrier, Cones, DeviceError, Progress, Result, Setup, SolveWarning, Solver, Summary):
+for _public in (
+    Barrier,
+    Cones,
+    DeviceError,
+    Preconditioner,
+    Progress,
+    Result,
+    Setup,
+    SolveWarning,
+    Solver,
+    Summary,
+):
     _public.__module__ = __name__

@@ -7,11 +7,12 @@ caller's current one, and `resume` does the reverse.
 import ctypes
 import sys
 from contextlib import AbstractContextManager, nullcontext
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-_LEGACY_DEFAULT_STREAM = 1  # DLPack's name for it.
+_LEGACY_DEFAULT_STREAM = 1  # CUDA's handle for it, and DLPack's name.
 _NO_SCOPE = nullcontext()
 
 # Converting these is slow enough to show in a short solve.
@@ -25,7 +26,9 @@ class NumPy:
     module: Any = np
 
     def dtype(self, array: Any) -> str:
-        return _NAMES.get(array.dtype) or str(array.dtype)
+        return _NAMES.get(array.dtype) or str(
+            np.dtype(array.dtype) if isinstance(array.dtype, type) else array.dtype
+        )
 
     def conversion(self, name: str, dtype: str) -> str:
         return f'{name}.astype("{dtype}")'
@@ -90,15 +93,24 @@ class CuPy(NumPy):
     def resume(self) -> None:
         current = self.module.cuda.get_current_stream()
         if current.ptr != 0:
-            current.wait_event(self.module.cuda.Stream.null.record())
+            current.wait_event(self._legacy_stream().record())
 
     def on_device(self) -> AbstractContextManager[object]:
         scope: AbstractContextManager[object] = self.module.cuda.Device(self.device)
         return scope
 
     def on_default_stream(self) -> AbstractContextManager[object]:
-        scope: AbstractContextManager[object] = self.module.cuda.Stream.null
+        scope: AbstractContextManager[object] = self._legacy_stream()
         return scope
+
+    def _legacy_stream(self) -> Any:
+        """By its own handle, since CuPy can be told to mean another by the default one."""
+        cuda = self.module.cuda
+        if hasattr(cuda.Stream, "from_external"):
+            return cuda.Stream.from_external(
+                SimpleNamespace(__cuda_stream__=lambda: (0, _LEGACY_DEFAULT_STREAM))
+            )
+        return cuda.ExternalStream(_LEGACY_DEFAULT_STREAM)
 
     def view(self, address: int, size: int, dtype: str) -> Any:
         cuda = self.module.cuda

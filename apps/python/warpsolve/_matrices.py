@@ -2,7 +2,10 @@
 
 import sys
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any
+
+import numpy as np
 
 from warpsolve._arrays import SCALARS, Dense, dense
 from warpsolve._libraries import NUMPY, CuPy, NumPy, PyTorch, is_instance, library_of
@@ -24,12 +27,28 @@ class Csr:
 class Operator:
     """Called with the addresses of the solver's own vectors."""
 
-    def __init__(self, matrix: Any) -> None:
+    def __init__(self, matrix: Any, name: str = "A", library: NumPy | None = None) -> None:
         on_gpu = is_instance(matrix, "cupyx.scipy.sparse.linalg", "LinearOperator")
-        self.library = CuPy() if on_gpu else NUMPY
+        self.library = library or (CuPy() if on_gpu else NUMPY)
         self.matrix = matrix
-        self.dtype = _scalar_of(self.library, matrix, "give the operator a dtype, such as dtype='float64'")
+        self.name = name
+        self.dtype = _scalar_of(
+            self.library, matrix, name, "give the operator a dtype, such as dtype='float64'"
+        )
         self.rows, self.cols = map(int, matrix.shape)
+
+    def has_adjoint(self) -> bool:
+        """A LinearOperator has the attribute either way, so a square one is tried."""
+        if not hasattr(self.matrix, "rmatvec"):
+            return False
+        if self.rows != self.cols:
+            return True
+        try:
+            with self.library.on_device():
+                self.matrix.rmatvec(self.library.module.zeros(self.rows, self.dtype))
+        except NotImplementedError:
+            return False
+        return True
 
     def __call__(self, source: int, target: int, adjoint: bool) -> None:
         name = "rmatvec" if adjoint else "matvec"
@@ -38,9 +57,11 @@ class Operator:
         with library.on_device(), library.on_default_stream():
             # The callback may change or keep what it is given.
             product = getattr(self.matrix, name)(library.view(source, taken, self.dtype).copy())
-            checked = dense(product, f"A.{name}(x)", self.dtype, "the operator's dtype")
+            checked = dense(product, f"{self.name}.{name}(x)", self.dtype, "the operator's dtype")
             if checked.shape != (given,):
-                raise ValueError(f"A.{name}(x) has the shape {checked.shape}, but must have {(given,)}")
+                raise ValueError(
+                    f"{self.name}.{name}(x) has the shape {checked.shape}, but must have {(given,)}"
+                )
             library.view(target, given, self.dtype)[...] = checked.flat
 
     def export_kind(self) -> object:
@@ -48,22 +69,30 @@ class Operator:
         return Dense(self.library, self.library.empty(1, self.dtype), (1,), self.dtype).export()
 
 
-def as_matrix(matrix: Any) -> Csr | Operator:
-    return Operator(matrix) if hasattr(matrix, "rmatvec") else as_csr(matrix)
+def as_matrix(matrix: Any, name: str = "A") -> Csr | Operator:
+    return Operator(matrix, name) if hasattr(matrix, "matvec") else as_csr(matrix, name)
 
 
-def as_csr(matrix: Any) -> Csr:
-    library = library_of(
-        matrix.data if is_instance(matrix, "cupyx.scipy.sparse", "spmatrix") else matrix, "A"
-    )
+def as_preconditioner(inverse: Any, b: Dense, size: int) -> Csr | Operator:
+    """A plain function gets NumPy's arrays, or CuPy's if b is one of those."""
+    if hasattr(inverse, "solve") and not hasattr(inverse, "matvec"):
+        inverse = inverse.solve  # A factorisation, such as spilu's.
+    if hasattr(inverse, "shape") or not callable(inverse):
+        return as_matrix(inverse, "precondition")
+    function = SimpleNamespace(matvec=inverse, shape=(size, size), dtype=np.dtype(b.dtype))
+    return Operator(function, "precondition", b.library if isinstance(b.library, CuPy) else NUMPY)
+
+
+def as_csr(matrix: Any, name: str = "A") -> Csr:
+    library = library_of(getattr(matrix, "data", None) if hasattr(matrix, "tocsr") else matrix, name)
     if not hasattr(matrix, "tocsr"):
         given = type(matrix).__name__
-        matrix = library.adopt(matrix, "A")
+        matrix = library.adopt(matrix, name)
         if library.dtype(matrix) == "object":
-            raise TypeError(f"A must be a sparse matrix, an array or a LinearOperator, not this {given}")
+            raise TypeError(f"{name} must be a sparse matrix, an array or a LinearOperator, not this {given}")
     if len(matrix.shape) != 2:
-        raise ValueError(f"A has the shape {tuple(matrix.shape)}, but must have two dimensions")
-    dtype = _scalar_of(library, matrix, f"pass {library.conversion('A', 'float64')}")
+        raise ValueError(f"{name} has the shape {tuple(matrix.shape)}, but must have two dimensions")
+    dtype = _scalar_of(library, matrix, name, f"pass {library.conversion(name, 'float64')}")
     with library.on_device():
         if isinstance(library, PyTorch):
             arrays = _tensor_arrays(matrix)
@@ -74,10 +103,10 @@ def as_csr(matrix: Any) -> Csr:
     return Csr(library, int(matrix.shape[1]), dtype, arrays)
 
 
-def _scalar_of(library: NumPy, matrix: Any, advice: str) -> str:
+def _scalar_of(library: NumPy, matrix: Any, name: str, advice: str) -> str:
     dtype = library.dtype(matrix)
     if dtype not in SCALARS:
-        raise TypeError(f"A is {dtype}, but must be one of {', '.join(SCALARS)}: {advice}")
+        raise TypeError(f"{name} is {dtype}, but must be one of {', '.join(SCALARS)}: {advice}")
     return dtype
 
 

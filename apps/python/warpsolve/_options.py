@@ -8,6 +8,7 @@ import numpy as np
 
 from warpsolve import _native
 from warpsolve._arrays import cone_sizes, dense
+from warpsolve._libraries import library_of
 from warpsolve._results import Progress
 
 _ARRAY_OPTIONS = ("weights", "lower", "upper")
@@ -30,7 +31,7 @@ class SolverOptions(PlaceOptions, total=False):
 
 
 class SolveOptions(TypedDict, total=False):
-    method: Literal["auto", "landweber", "lsqr", "lsmr", "cgls", "cg", "bicgstab"] | None
+    method: Literal["auto", "landweber", "lsqr", "lsmr", "cgls", "cg", "bicgstab", "gmres", "minres"] | None
     tol: SupportsFloat | None
     max_iterations: SupportsIndex | None
     iterations: SupportsIndex | None
@@ -44,7 +45,10 @@ class SolveOptions(TypedDict, total=False):
     upper: Any
     cones: Any
     noise: SupportsFloat | None
-    precondition: Literal["none", "diagonal"] | None
+    precondition: Literal["auto", "none", "diagonal", "block"] | Any
+    solution: Literal["least-norm", "any"] | None
+    block_size: SupportsIndex | None
+    restart: SupportsIndex | None
     history: bool | None
     x0: Any
     on_progress: Callable[[Progress], object] | None
@@ -65,6 +69,7 @@ def given_options(options: Mapping[str, Any], known: frozenset[str]) -> dict[str
 def native_options(options: Mapping[str, Any], dtype: str = "") -> _native.Options:
     """Arrays among them must have the precision of `dtype`."""
     native = _native.Options()
+    native.set("spelling", "keyword")
     for name, value in options.items():
         if name == "cones":
             sizes = cone_sizes(value)
@@ -80,7 +85,7 @@ def native_options(options: Mapping[str, Any], dtype: str = "") -> _native.Optio
 
 def _as_text(name: str, value: Any) -> str:
     if getattr(value, "ndim", None) == 0 and not isinstance(value, np.ma.MaskedArray):
-        value = value.item()
+        value = library_of(value, name).adopt(value, name).item()
     if isinstance(value, str):
         return value.replace("\0", r"\0")  # C would stop reading there.
     if isinstance(value, bool):

@@ -34,7 +34,7 @@ class SolveWarning(RuntimeWarning):
 class Progress:
     """The norms that the method sees, after the latest batch of iterations.
 
-    While the method "auto" tests the matrix, the iteration is 0 and the norms are NaNs.
+    While the matrix is probed for null vectors, the iteration is 0 and the norms are NaNs.
     """
 
     column: int
@@ -68,6 +68,8 @@ class Summary:
     warnings: tuple[str, ...]
     method: str
     abandoned_method: str | None
+    precondition: str
+    solution: str
     iterations: int
     tolerance: float
     rhs_norm: float
@@ -76,8 +78,11 @@ class Summary:
     solution_norm: float
     matrix_norm: float | None
     condition_estimate: float | None
+    error_estimate: float | None
+    """Of |x - the solution| / |x|, erring high."""
     step: float | None
     seconds: float
+    precondition_seconds: float
     history: NDArray[np.float64] = field(repr=False)
     """With history=True, a row for each iteration: its residual norm and its normal residual norm."""
 
@@ -122,12 +127,15 @@ def _overall(columns: list[dict[str, Any]]) -> dict[str, Any]:
     stops = {column["stopped_by"] for column in columns}
     return {
         **worst,
-        **{name: fallen_back[name] for name in ("method", "abandoned_method")},
+        **{name: fallen_back[name] for name in ("method", "abandoned_method", "precondition")},
         **{name: math.hypot(*(column[name] for column in columns)) for name in _NORMS},
         **{
             name: max(known(name), default=None)
-            for name in ("iterations", "matrix_norm", "condition_estimate")
+            for name in ("iterations", "matrix_norm", "condition_estimate", "precondition_seconds")
         },
+        "error_estimate": max(known("error_estimate"))
+        if len(known("error_estimate")) == len(columns)
+        else None,
         "step": min(known("step"), default=None),
         "stopped_by": stops.pop() if len(stops) == 1 else None,
         "warnings": tuple(

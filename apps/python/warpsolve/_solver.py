@@ -4,6 +4,7 @@ import threading
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
+from types import BuiltinMethodType, MethodType
 from typing import Any, NoReturn, Unpack, overload
 
 import numpy as np
@@ -12,11 +13,12 @@ from numpy.typing import NDArray
 from warpsolve import _native
 from warpsolve._arrays import ArrayT, Dense, dense
 from warpsolve._libraries import library_of
-from warpsolve._matrices import Operator, as_csr, as_matrix
+from warpsolve._matrices import Operator, as_csr, as_matrix, as_preconditioner
 from warpsolve._options import AllOptions, SolveOptions, SolverOptions, given_options, native_options
 from warpsolve._results import Progress, Result, Setup, SolveWarning, make_result
 
 _MOST_WARNINGS_SHOWN = 3
+_PER_SOLVE = frozenset({"x0", "on_progress", "history"})
 
 
 class Solver:
@@ -38,11 +40,13 @@ class Solver:
         )  # The native solver only borrows it.
         if isinstance(matrix, Operator):
             self._native = _native.Solver.from_operator(
-                matrix.rows, matrix.cols, matrix.export_kind(), matrix, native
+                matrix.rows, matrix.cols, matrix.export_kind(), matrix, matrix.has_adjoint(), native
             )
         else:
             self._native = _native.Solver(matrix.cols, *matrix.export(), native)
         self._setup = self._read_setup()
+        self._given_inverse: object = None
+        self._inverse: Operator | None = None  # Borrowed too.
 
     def __reduce__(self) -> NoReturn:
         raise TypeError(
@@ -92,6 +96,15 @@ class Solver:
             self._native.replace_values(matrix.cols, *matrix.export())
             self._setup = self._read_setup()
 
+    def preconditioner(self, **options: Unpack[SolveOptions]) -> "Preconditioner":
+        """The one that a solve with these options would begin with, as an operator for another solver."""
+        return Preconditioner(self, given_options(options, SolveOptions.__optional_keys__ - _PER_SOLVE))
+
+    def peak_device_bytes(self) -> int:
+        """The most GPU memory that this solver has held at once; 0 on the CPU."""
+        with self._turn():
+            return int(self._native.number("peak_device_bytes"))
+
     def matrix_norm(self) -> float:
         """An estimate of the spectral norm from below, usually within 1%."""
         with self._turn():
@@ -104,9 +117,33 @@ class Solver:
 
     def _turn(self) -> AbstractContextManager[object]:
         """The lock, for work that may call the operator."""
-        if self._operator is not None:
-            self._operator.export_kind()
+        for operator in (self._operator, self._inverse):
+            if operator is not None:
+                operator.export_kind()
         return self._lock
+
+    def _use_inverse(self, given: object, b: Dense) -> None:
+        """Keeps the user's preconditioner for as long as each solve is given the same object."""
+        # Each mention of a bound method makes a new object.
+        if given is self._given_inverse or (_is_same_method(given, self._given_inverse)):
+            return
+        if isinstance(given, Preconditioner) and given._solver is self:
+            raise TypeError("a Solver takes its own preconditioner by name, such as precondition='block'")
+        self._native.clear_preconditioner()
+        self._given_inverse = self._inverse = None
+        if given is None:
+            return
+        inverse = as_preconditioner(given, b, self._setup.cols)
+        if inverse.dtype != self._setup.scalar:
+            raise TypeError(f"precondition is {inverse.dtype}, but the solver is {self._setup.scalar}")
+        if isinstance(inverse, Operator):
+            self._inverse = inverse
+            self._native.set_preconditioner_operator(
+                inverse.rows, inverse.cols, inverse.export_kind(), inverse
+            )
+        else:
+            self._native.set_preconditioner(inverse.cols, *inverse.export())
+        self._given_inverse = given
 
     def _read_setup(self) -> Setup:
         native = self._native
@@ -122,10 +159,24 @@ class Solver:
             )
         return array
 
-    def _multiply(self, given: Any, name: str, *, adjoint: bool) -> Any:
-        vector = self._operand(given, name, spans_rows=adjoint)
+    def _vector(self, given: Any, name: str, *, spans_rows: bool) -> Dense:
+        vector = self._operand(given, name, spans_rows=spans_rows)
         if vector.shape[1:] not in ((), (1,)):
             raise ValueError(f"{name} has the shape {vector.shape}, but must be one column")
+        return vector
+
+    def _precondition(self, given: Any, options: dict[str, Any]) -> Any:
+        vector = self._vector(given, "r", spans_rows=False)
+        product = vector.like(self._setup.cols)
+        inverse = _take_inverse(options)
+        native = native_options(options, self._setup.scalar)
+        with self._turn():
+            self._use_inverse(inverse, vector)
+            self._native.precondition(vector.export(), product.export(), native)
+        return product.value()
+
+    def _multiply(self, given: Any, name: str, *, adjoint: bool) -> Any:
+        vector = self._vector(given, name, spans_rows=adjoint)
         product = vector.like(self.shape[1 if adjoint else 0])
         with self._turn():
             self._native.multiply(vector.export(), product.export(), adjoint)
@@ -140,9 +191,11 @@ class Solver:
             x = self._start(options.pop("x0"), x)
             options["start_from_x"] = True
         on_progress = _watcher(options.pop("on_progress")) if "on_progress" in options else None
+        inverse = _take_inverse(options)
         native = native_options(options, self._setup.scalar)
         count = b.shape[1] if len(b.shape) == 2 else -1
         with self._turn():
+            self._use_inverse(inverse, b)
             columns = self._native.solve(count, b.export(), x.export(), native, on_progress)
             return make_result(x.value(), self._setup, columns)
 
@@ -153,6 +206,22 @@ class Solver:
         if type(start.library) is not type(x.library) or start.library.device != x.library.device:
             raise TypeError("x0 must be an array of b's library, on b's device")
         return start.copy()
+
+
+class Preconditioner:
+    """Applies M^-1, as SciPy's solvers expect of their argument M. It follows its Solver's values."""
+
+    def __init__(self, solver: Solver, options: dict[str, Any]) -> None:
+        self._solver = solver
+        self._options = options
+        self.shape = (solver.shape[1], solver.shape[1])
+        self.dtype = solver.dtype
+
+    def matvec(self, r: ArrayT) -> ArrayT:
+        product: ArrayT = self._solver._precondition(r, dict(self._options))
+        return product
+
+    __matmul__ = matvec
 
 
 @overload
@@ -170,6 +239,17 @@ def solve(A: Any, b: Any, **options: Unpack[AllOptions]) -> Result[Any]:
     if isinstance(each, int) and 0 <= each < 2**31 and np.ndim(b) == 1:
         setup.setdefault("expected_iterations", int(each))
     return _warned(Solver(A, **setup)._solve(b, chosen))
+
+
+def _take_inverse(options: dict[str, Any]) -> object:
+    """Takes out a preconditioner that is the user's own rather than a name."""
+    return None if isinstance(options.get("precondition", ""), str) else options.pop("precondition")
+
+
+def _is_same_method(first: object, second: object) -> bool:
+    return (
+        isinstance(first, MethodType | BuiltinMethodType) and type(first) is type(second) and first == second
+    )
 
 
 def _watcher(on_progress: Callable[[Progress], object]) -> Callable[[int, int, float, float], bool]:

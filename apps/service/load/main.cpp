@@ -1,5 +1,5 @@
 // Measures `warpsolve serve` on this machine: each client sends its next solve as soon as it has an answer.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
@@ -19,7 +19,7 @@
 #include <vector>
 
 #include "io/file_reader.hpp"
-#include "solver/stopwatch.hpp"
+#include "kernels/core/stopwatch.hpp"
 
 namespace {
 

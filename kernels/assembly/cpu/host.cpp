@@ -13,13 +13,7 @@ constexpr std::int64_t bytes_per_item = 128;
 
 }  // namespace
 
-Host::Host(int threads) : pool_(threads), capacity_(static_cast<std::size_t>(physical_memory())) {}
-
-std::int64_t Host::exclusive_sum(Array<std::int64_t>& counts) {
-  std::int64_t sum = 0;
-  for (std::int64_t& count : counts) sum += std::exchange(count, sum);
-  return counts.back();
-}
+Host::Host(int threads) : Context(threads), capacity_(static_cast<std::size_t>(physical_memory())) {}
 
 void Host::sort(Array<std::uint64_t>& keys, unsigned bits) {
   Array<std::uint32_t> no_values;

@@ -9,11 +9,11 @@
 #include "kernels/assembly/refusals.hpp"
 #include "kernels/assembly/segments.hpp"
 #include "kernels/assembly/threshold.hpp"
-#include "kernels/core/thread_pool.hpp"
+#include "kernels/cpu/context.hpp"
 
 namespace warpsolve::detail::assembly {
 
-class Host {
+class Host : public cpu::Context {
  public:
   static constexpr Memory memory = Memory::host;
   template <class U>
@@ -21,7 +21,6 @@ class Host {
 
   explicit Host(int threads);
 
-  [[nodiscard]] ThreadPool& pool() { return pool_; }
   [[nodiscard]] std::size_t capacity() const { return capacity_; }
   void wait() const {}
 
@@ -48,13 +47,6 @@ class Host {
     return {rows, cols, std::move(offsets), std::move(columns), std::move(values)};
   }
 
-  template <class Visit>
-  void for_each(std::int64_t count, const Visit& visit) {
-    for_each_part(count, [&](int, std::int64_t first, std::int64_t last) {
-      for (std::int64_t k = first; k < last; ++k) visit(k);
-    });
-  }
-
   template <class Test>
   std::int64_t first_where(std::int64_t count, const Test& test) {
     std::vector<std::int64_t> firsts(parts_of(count), count);
@@ -78,7 +70,9 @@ class Host {
     return places;
   }
 
-  static std::int64_t exclusive_sum(Array<std::int64_t>& counts);
+  static std::int64_t exclusive_sum(Array<std::int64_t>& counts) {
+    return Context::exclusive_sum(counts.data(), std::ssize(counts));
+  }
   void sort(Array<std::uint64_t>& keys, unsigned bits);
   void sort(Array<std::uint64_t>& keys, Array<std::uint32_t>& values, unsigned bits);
 
@@ -90,21 +84,6 @@ class Host {
   void fill(void* to, std::size_t bytes, ByteRange value);
 
  private:
-  /// Many more than threads, since the items' costs may differ widely.
-  [[nodiscard]] int parts_of(std::int64_t count) const {
-    constexpr std::int64_t least_part = 1024;
-    return static_cast<int>(std::clamp<std::int64_t>(count / least_part, 1, 16 * pool_.threads()));
-  }
-
-  template <class Visit>
-  void for_each_part(std::int64_t count, const Visit& visit) {
-    const int parts = parts_of(count);
-    const std::int64_t each = ceil_div(count, parts);
-    pool_.run(parts, [&](int part) {
-      visit(part, std::min(part * each, count), std::min((part + 1) * each, count));
-    });
-  }
-
   /// The total comes last.
   template <class Test>
   Array<std::int64_t> passes_before_each_part(std::int64_t count, const Test& test) {
@@ -118,7 +97,6 @@ class Host {
     return passes;
   }
 
-  ThreadPool pool_;
   std::size_t capacity_;
 };
 

@@ -23,7 +23,7 @@ CsrMatrix<T> Host::from_triplets(const TripletArrays<T>& triplets) {
     sorted.columns[to] = static_cast<std::int32_t>(index_at(triplets.column_indices, k) - base);
     sorted.values[to] = triplets.values.data[k];
   }
-  sort_and_sum(sorted, pool_, base);
+  sort_and_sum(sorted, pool(), base);
   sorted.columns.shrink_to_fit();
   sorted.values.shrink_to_fit();
   return sorted;

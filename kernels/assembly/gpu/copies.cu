@@ -86,7 +86,7 @@ __global__ void __launch_bounds__(cuda::default_threads)
 
 }  // namespace
 
-void Device::copy_segments(const SegmentList& list, void* packed, bool packing) const {
+void Device::copy_segments(const SegmentList& list, void* packed, bool packing) {
   if (list.bytes() == 0) return;
   const auto copy_by = [&]<class Word>(Word) {
     // Several rounds share a search, once there are warps enough to fill the GPU.
@@ -94,7 +94,7 @@ void Device::copy_segments(const SegmentList& list, void* packed, bool packing) 
     const std::int64_t all_rounds = ceil_div(list.bytes(), sizeof(Word) * copy_round);
     const auto rounds = static_cast<int>(std::clamp<std::int64_t>(all_rounds / ample_warps, 1, 8));
     cuda::launch(packing ? copy_kernel<Word, true> : copy_kernel<Word, false>,
-                 {ceil_div(all_rounds, rounds * cuda::default_threads / warp_size)}, stream_,
+                 {ceil_div(all_rounds, rounds * cuda::default_threads / warp_size)}, stream(),
                  list.on_device.span().data(), std::ssize(list.segments()) - 2,
                  static_cast<std::byte*>(packed), list.bytes(), rounds);
   };
@@ -110,7 +110,7 @@ void Device::copy_segments(const SegmentList& list, void* packed, bool packing) 
   }
 }
 
-void Device::fill(void* to, std::size_t bytes, ByteRange value) const {
+void Device::fill(void* to, std::size_t bytes, ByteRange value) {
   if (bytes == 0) return;
   // Each warp's stores then cover whole cache lines, wherever the array starts.
   constexpr std::uintptr_t alignment = 512;
@@ -120,7 +120,7 @@ void Device::fill(void* to, std::size_t bytes, ByteRange value) const {
     turned[(begin + k) % turned.size()] = static_cast<const std::byte*>(value.data)[k % value.bytes];
   }
   const auto end = static_cast<std::int64_t>(begin + bytes);
-  cuda::launch(fill_kernel, {ceil_div(end, fill_tile * sizeof(uint4))}, stream_,
+  cuda::launch(fill_kernel, {ceil_div(end, fill_tile * sizeof(uint4))}, stream(),
                reinterpret_cast<uint4*>(static_cast<std::byte*>(to) - begin),
                static_cast<std::int64_t>(begin), end, std::bit_cast<uint4>(turned));
 }

@@ -18,7 +18,7 @@ __global__ void sample_kernel(const Loose<T>* dense, std::int64_t count, std::in
 }
 
 template <class T>
-std::int64_t estimate_kept(const Device& device, const Loose<T>* dense, std::int64_t count,
+std::int64_t estimate_kept(Device& device, const Loose<T>* dense, std::int64_t count,
                            const Threshold<T>& threshold) {
   // With a fifth kept, in the worst clumps, the standard error is 1.6%.
   constexpr std::int64_t pieces = 16384;
@@ -69,8 +69,8 @@ DeviceCsrMatrix<T> Device::keep_large(const DenseArray<T>& dense, const Threshol
     values = array<T>(entries);
   };
   const auto run_pass = [&] {
-    cuda::check(cudaMemsetAsync(words.data(), 0, words.size() * sizeof(Word), stream_), "clearing memory");
-    cuda::launch(dense_kernel<T>, {blocks, dense_warps * warp_size}, stream_,
+    cuda::check(cudaMemsetAsync(words.data(), 0, words.size() * sizeof(Word), stream()), "clearing memory");
+    cuda::launch(dense_kernel<T>, {blocks, dense_warps * warp_size}, stream(),
                  DensePass<T>{from, dense.rows, static_cast<int>(dense.cols), Divisor(dense.cols), threshold,
                               run, values.size(), offsets.data(), columns.data(), loose(values.data()),
                               outcome, words.data()});
@@ -93,7 +93,8 @@ DeviceCsrMatrix<T> Device::keep_large(const DenseArray<T>& dense, const Threshol
     reserve(nnz);
     run_pass();
   }
-  columns.length = values.length = nnz;
+  columns.shorten(nnz);
+  values.shorten(nnz);
   return matrix(dense.rows, dense.cols, std::move(offsets), std::move(columns), std::move(values));
 }
 

@@ -38,28 +38,23 @@ __global__ void __launch_bounds__(cuda::default_threads)
   if (places == nullptr && cuda::lane_index() == 0) before[run] = passed;
 }
 
-template <class Visit>
-void Device::for_each(std::int64_t count, const Visit& visit) const {
-  cuda::for_each(count, stream_, visit);
-}
-
 template <class Test>
-std::int64_t Device::first_where(std::int64_t count, const Test& test) const {
+std::int64_t Device::first_where(std::int64_t count, const Test& test) {
   const auto first = array<unsigned long long>(1);
-  cuda::check(cudaMemsetAsync(first.data(), 0xff, sizeof(unsigned long long), stream_), "filling memory");
-  cuda::launch(first_where_kernel<Test>, cuda::striding(first_where_kernel<Test>, count), stream_, count,
+  cuda::check(cudaMemsetAsync(first.data(), 0xff, sizeof(unsigned long long), stream()), "filling memory");
+  cuda::launch(first_where_kernel<Test>, cuda::striding(first_where_kernel<Test>, count), stream(), count,
                test, first.data());
   return static_cast<std::int64_t>(std::min<unsigned long long>(read(first.data()), count));
 }
 
 template <class Test>
-PooledArray<std::int64_t> Device::select(std::int64_t count, const Test& test) const {
+Buffer<std::int64_t> Device::select(std::int64_t count, const Test& test) {
   const std::int64_t runs = ceil_div(count, selection_run);
   const cuda::Launch shape{runs / (cuda::default_threads / warp_size) + 1};
   auto before = array<std::int64_t>(runs + 1);
-  cuda::launch(select_kernel<Test>, shape, stream_, count, test, before.data(), nullptr);
+  cuda::launch(select_kernel<Test>, shape, stream(), count, test, before.data(), nullptr);
   auto places = array<std::int64_t>(exclusive_sum(before) + 1);
-  cuda::launch(select_kernel<Test>, shape, stream_, count, test, before.data(), places.data());
+  cuda::launch(select_kernel<Test>, shape, stream(), count, test, before.data(), places.data());
   return places;
 }
 

@@ -45,8 +45,8 @@ struct WriteKey {
 /// The sum of each group that does not begin its run, filed under the window of repeats_in_group entries in
 /// which it starts. Its run covers the start of that window, so no two such groups share one.
 template <class U>
-PooledArray<U> sum_later_groups(const Device& device, SortedValues<U> value_at, const std::int64_t* starts,
-                                std::int64_t runs, std::int64_t count) {
+Buffer<U> sum_later_groups(Device& device, SortedValues<U> value_at, const std::int64_t* starts,
+                           std::int64_t runs, std::int64_t count) {
   const bool any = count - runs >= repeats_in_group;
   auto sums = device.array<U>(any ? ceil_div(count, repeats_in_group) : 0);
   device.for_each(sums.size(), [=, to = sums.data()] __device__(std::int64_t window) {
@@ -59,8 +59,8 @@ PooledArray<U> sum_later_groups(const Device& device, SortedValues<U> value_at, 
   return sums;
 }
 
-PooledArray<std::int64_t> row_offsets(const Device& device, std::int64_t rows, const std::uint64_t* keys,
-                                      unsigned column_bits, const std::int64_t* starts, std::int64_t runs) {
+Buffer<std::int64_t> row_offsets(Device& device, std::int64_t rows, const std::uint64_t* keys,
+                                 unsigned column_bits, const std::int64_t* starts, std::int64_t runs) {
   auto offsets = device.array<std::int64_t>(rows + 1);
   device.for_each(rows + 1, [=, to = offsets.data()] __device__(std::int64_t row) {
     const std::uint64_t least = static_cast<std::uint64_t>(row) << column_bits;

@@ -5,36 +5,36 @@
 #include <cstring>
 
 #include "kernels/cones/gpu/kernel.hpp"
+#include "kernels/cuda/cooperation.hpp"
 #include "kernels/cuda/device.hpp"
 #include "kernels/cuda/memory.hpp"
 
 namespace warpsolve::detail::cones {
 namespace {
 
-using cuda::Buffer;
 using cuda::check;
 
 template <class T>
 class GpuExecutor final : public Executor<T> {
  public:
   GpuExecutor(const Partition& partition, const cuda::Gpu& gpu, cudaStream_t stream)
-      : gpu_(gpu), memory_(stream) {
+      : gpu_(gpu), memory_(gpu.index, stream) {
     const cuda::DeviceScope scope(gpu_.index);
     grids_ = resident_grids<T>(gpu_.facts.multiprocessors);
     const auto [smallest, largest] = std::ranges::minmax(grids_, {}, &Grid::blocks);
-    const Plan plan = make_plan(partition, gpu_.facts.cooperative_launch ? smallest.blocks : 1);
+    const Plan plan = make_plan(partition, cuda::holds_cooperative_grid(gpu_, stream) ? smallest.blocks : 1);
     const std::int64_t tasks = std::ssize(plan.slices) / block_warps;
     const std::int64_t work = std::max(tasks, ceil_div(plan.tile_count, block_warps));
     for (Grid& grid : grids_) {
       grid.blocks = static_cast<int>(std::clamp<std::int64_t>(work, 1, grid.blocks));
-      if (plan.most_parts > 1) grid.start = Start::together;
+      if (plan.most_parts > 1) grid.start = Start::cooperative;
     }
 
     tiles_ = memory_.upload(plan.tiles);
     places_ = memory_.upload(plan.places);
     slices_ = memory_.upload(plan.slices);
-    mailboxes_ = memory_.uninitialised<Mailbox>(2 * plan.shared_tasks + largest.blocks);
-    check(cudaMemsetAsync(mailboxes_.data(), 0xff, mailboxes_.bytes(), stream), "clearing memory");
+    exchange_ = memory_.uninitialised<ExchangeSlot>(2 * plan.shared_tasks + largest.blocks);
+    check(cudaMemsetAsync(exchange_.data(), 0xff, exchange_.bytes(), stream), "clearing memory");
     scratch_ = memory_.zeroed<double>(1);
     void* pinned = nullptr;
     check(cudaHostAlloc(&pinned, steps_per_pass * sizeof(double), cudaHostAllocMapped),
@@ -47,11 +47,13 @@ class GpuExecutor final : public Executor<T> {
              .tiles = tiles_.data(),
              .places = places_.data(),
              .slices = slices_.data(),
-             .part_sums = mailboxes_.data(),
-             .cone_sums = mailboxes_.data() + plan.shared_tasks,
-             .tallies = mailboxes_.data() + 2 * plan.shared_tasks};
+             .part_sums = exchange_.data(),
+             .cone_sums = exchange_.data() + plan.shared_tasks,
+             .tallies = exchange_.data() + 2 * plan.shared_tasks};
     memory_.wait();
   }
+
+  ~GpuExecutor() override { memory_.leave_stream(); }
 
   void run(int formula, const Request<T>& request) override {
     const cuda::DeviceScope scope(gpu_.index);
@@ -102,7 +104,7 @@ class GpuExecutor final : public Executor<T> {
   Buffer<Tile> tiles_;
   Buffer<std::uint8_t> places_;
   Buffer<Slice> slices_;
-  Buffer<Mailbox> mailboxes_;
+  Buffer<ExchangeSlot> exchange_;
   Buffer<double> scratch_;
   std::array<Buffer<T>, 3> copies_;
   cuda::Owned<void*, cudaFreeHost> host_result_;  ///< The kernel writes here itself, which saves a copy.

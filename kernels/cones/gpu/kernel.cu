@@ -64,7 +64,7 @@ template <class T>
 void launch_formula(int formula, const Pass<T>& pass, const DevicePlan& plan, Grid grid,
                     cudaStream_t stream) {
   cudaLaunchAttribute start{};
-  if (grid.start == Start::together) {
+  if (grid.start == Start::cooperative) {
     start.id = cudaLaunchAttributeCooperative;
     start.val.cooperative = 1;
   } else {

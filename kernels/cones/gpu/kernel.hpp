@@ -12,7 +12,7 @@
 namespace warpsolve::detail::cones {
 
 /// Carries Totals from one block to another. It is empty, all bits set, between kernels.
-struct alignas(128) Mailbox {
+struct alignas(128) ExchangeSlot {
   std::array<std::uint64_t, most_sums> words;
 };
 
@@ -25,16 +25,16 @@ struct DevicePlan {
   const Tile* tiles;
   const std::uint8_t* places;
   const Slice* slices;
-  Mailbox* part_sums;  ///< One for each shared task, to the cone's first part.
-  Mailbox* cone_sums;  ///< And one for the answer.
-  Mailbox* tallies;    ///< One for each block.
+  ExchangeSlot* part_sums;  ///< One for each shared task, to the cone's first part.
+  ExchangeSlot* cone_sums;  ///< And one for the answer.
+  ExchangeSlot* tallies;    ///< One for each block.
 };
 
 /// How a kernel's blocks come to run.
 enum class Start : std::uint8_t {
   plain,
-  early,     ///< They may be placed while the kernel before them still runs, which shortens a chain of calls.
-  together,  ///< They wait for one another, so all must run at once.
+  early,  ///< They may be placed while the kernel before them still runs, which shortens a chain of calls.
+  cooperative,  ///< They wait for one another, so all must run at once.
 };
 
 struct Grid {

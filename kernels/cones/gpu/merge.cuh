@@ -57,7 +57,7 @@ __device__ inline Pair<std::uint64_t> load_pair(const std::uint64_t* from) {
 }
 
 template <class Merged>
-__device__ __forceinline__ void post(Mailbox& box, const Merged& totals) {
+__device__ __forceinline__ void post(ExchangeSlot& box, const Merged& totals) {
   const auto word = [&](int k) {
     const auto bits = k < Merged::count ? std::bit_cast<std::uint64_t>(totals[k]) : empty_word;
     return k < Merged::count && bits == empty_word ? bits - 1 : bits;  // One NaN for another.
@@ -68,7 +68,7 @@ __device__ __forceinline__ void post(Mailbox& box, const Merged& totals) {
 /// Each lane that has a box waits for its post and empties it. The warp leaves together, since one that has
 /// split takes a path through its next shuffles that is many times slower.
 template <class Merged>
-__device__ __forceinline__ Merged take(Mailbox* box) {
+__device__ __forceinline__ Merged take(ExchangeSlot* box) {
   Merged totals;
   bool waiting = box != nullptr;
   do {
@@ -91,7 +91,7 @@ __device__ __forceinline__ Merged take(Mailbox* box) {
 
 /// The block's own totals, merged with those in `count` boxes. The whole block takes part.
 template <class Merged>
-__device__ __forceinline__ Merged collect(const Merged& own, Mailbox* boxes, int count) {
+__device__ __forceinline__ Merged collect(const Merged& own, ExchangeSlot* boxes, int count) {
   Merged totals = cuda::thread_index() == 0 ? own : Merged();
 #pragma unroll 1
   for (int first = 0; first < count; first += block_size) {

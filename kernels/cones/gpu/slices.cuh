@@ -76,7 +76,7 @@ class Batch {
   Pair<T> held_[per_lane];
 };
 
-/// Starts the next task's loads before this one's stores. Any sooner, and they delay the blocks' mail.
+/// Starts the next task's loads before this one's stores. Any sooner, and they delay the blocks' exchange.
 template <class F, class T>
 __device__ __forceinline__ void prefetch_task(const Pass<T>& pass, const DevicePlan& plan,
                                               std::int64_t task) {

@@ -1,19 +1,19 @@
-// One pass over a dense or half-dense matrix. A block keeps its strip's x and g in registers, and takes a
-// batch of rows at a time into registers too. The blocks that share those rows mail each other their partial
-// sums, and the next batch arrives in shared memory meanwhile. Every sum has a fixed order. Bytes: each
-// value, and 1.5 bits a cell (3 in complex double).
+// One pass over a dense or half-dense matrix. A block keeps its grid column's x and g in registers, and takes
+// a batch of rows at a time into registers too. The blocks that share those rows send each other their
+// partial sums, and the next batch arrives in shared memory meanwhile. Every sum has a fixed order. Bytes:
+// each value, and 1.5 bits a cell (3 in complex double).
 #include "kernels/cuda/entries.cuh"
+#include "kernels/cuda/exchange.cuh"
 #include "kernels/cuda/launch.cuh"
 #include "kernels/cuda/layouts/bitmap_stage.cuh"
 #include "kernels/cuda/layouts/one_pass.hpp"
-#include "kernels/cuda/mail.cuh"
 
 namespace warpsolve::detail::cuda {
 namespace {
 
 template <class T>
 struct Exchange {
-  Letter<T>* letters;   ///< By slot, group, strip and row.
+  TaggedValue<T>* partial_sums;  ///< By slot, grid row, grid column and row.
   unsigned* last_tags;  ///< For each block. They live on the device, since a graph replays its arguments.
 };
 
@@ -28,20 +28,20 @@ __device__ T sum_of_warps(const T* sums, int count) {
   return periodic_sum<Tile<T>::rows>(sum);
 }
 
-/// By the whole block, whose warps all share the rows. Turns its warps' sums into those of all strips.
+/// By the whole block, whose warps all share the rows. Turns its warps' sums into those of all grid columns.
 template <class T>
-__device__ T sum_of_strips(const T* own_sums, const BitmapShape& shape, int strip, Letter<T>* letters,
-                           unsigned tag) {
+__device__ T sum_across_grid(const T* own_sums, const BitmapShape& shape, int grid_column,
+                             TaggedValue<T>* partial_sums, unsigned tag) {
   constexpr int rows = Tile<T>::rows;
   __shared__ T received[bitmap_warps * rows];
-  const int count = shape.strips * rows;
-  letters += tag % Letter<T>::slots * grid_blocks() * rows + (block_index() - strip) * rows;
+  const int count = shape.grid_columns * rows;
+  partial_sums += tag % TaggedValue<T>::slots * grid_blocks() * rows + (block_index() - grid_column) * rows;
   if (warp_index() == 0) {
     const T sum = sum_of_warps(own_sums, shape.across);
-    if (lane_index() < rows) post(letters + strip * rows + lane_index(), sum, tag);
+    if (lane_index() < rows) post(partial_sums + grid_column * rows + lane_index(), sum, tag);
   }
   const T sum = periodic_sum<rows>(
-      receive_sum<1>(letters + thread_index(), count - thread_index(), block_threads(), tag));
+      receive_sum<1>(partial_sums + thread_index(), count - thread_index(), block_threads(), tag));
   if (lane_index() < rows) received[warp_index() * rows + lane_index()] = sum;
   __syncthreads();
   return sum_of_warps(received, shape.across);
@@ -53,13 +53,13 @@ __global__ void __launch_bounds__(bitmap_warps* warp_size, bitmap_blocks_per_mul
                   Pass<T> pass, T* partials) {
   constexpr int rows = Tile<T>::rows;
   __shared__ T warp_sums[2][bitmap_warps * rows];
-  const SweepScalars<T> scalars = *pass.operation.scalars;
+  const SweepScalars<T> scalars = pass.operation.read_scalars();
   if (scalars.done) return;
-  const int strip = block_index() % shape.strips;
-  const int across = strip * shape.across + warp_index() % shape.across;
+  const int grid_column = block_index() % shape.grid_columns;
+  const int across = grid_column * shape.across + warp_index() % shape.across;
   const int down_in_block = warp_index() / shape.across;
-  const int first_down = block_index() / shape.strips * shape.down + down_in_block;
-  const int stride = shape.groups * shape.down;
+  const int first_down = block_index() / shape.grid_columns * shape.down + down_in_block;
+  const int stride = shape.grid_rows * shape.down;
   const auto column = [&](int k) { return across * tile_columns + k * warp_size + lane_index(); };
 
   T x[lane_columns];
@@ -81,7 +81,7 @@ __global__ void __launch_bounds__(bitmap_warps* warp_size, bitmap_blocks_per_mul
       stages.request(turn + staging.stages, next);
       next = range_at(turn + staging.stages + 1);
     };
-    // Mail waits behind a copy that has just begun, so with a stage to spare, the copy goes second.
+    // A sum waits behind a copy that has just begun, so with a stage to spare, the copy goes second.
     if (staging.stages == 1) request();
     const int down = first_down + turn * stride;
     const int row = down * rows + lane_index() % rows;
@@ -92,8 +92,9 @@ __global__ void __launch_bounds__(bitmap_warps* warp_size, bitmap_blocks_per_mul
     const T own = Tile<T>::dot(tile.cells, x);
     if (Tile<T>::leads_row()) sums[warp_index() * rows + Tile<T>::summed_row()] = own;
     __syncthreads();
-    const T sum = shape.strips > 1 ? sum_of_strips(sums, shape, strip, exchange.letters, tag)
-                                   : sum_of_warps(sums + down_in_block * shape.across * rows, shape.across);
+    const T sum = shape.grid_columns > 1
+                      ? sum_across_grid(sums, shape, grid_column, exchange.partial_sums, tag)
+                      : sum_of_warps(sums + down_in_block * shape.across * rows, shape.across);
     if (staging.stages > 1) request();
     const T t = row < matrix.rows ? combine(scalars, sum, y) : T{};
     if (across == 0 && lane_index() < rows && row < matrix.rows)
@@ -113,7 +114,7 @@ __global__ void __launch_bounds__(bitmap_warps* warp_size, bitmap_blocks_per_mul
 
 template <class T>
 __global__ void store_kernel(RowOperation<T> operation, const T* t, int rows) {
-  if (operation.scalars->done) return;
+  if (*operation.done()) return;
   for (std::int64_t row = grid_thread(); row < rows; row += grid_threads()) operation.t[row] = t[row];
 }
 
@@ -183,7 +184,7 @@ __global__ void __launch_bounds__(default_threads) fill_kernel(CsrPointers<T> cs
 }
 
 template <class T>
-SharedCsr<T> entries_of(const BitmapArrays<T>& matrix, Allocator& memory) {
+Entries<T> entries_of(const BitmapArrays<T>& matrix) {
   const auto visit = [matrix] __device__(std::int64_t item, const EntrySink<T>& sink) {
     const auto down = static_cast<int>(item / warp_size / matrix.tiles.across);
     const auto across = static_cast<int>(item / warp_size % matrix.tiles.across);
@@ -194,7 +195,7 @@ SharedCsr<T> entries_of(const BitmapArrays<T>& matrix, Allocator& memory) {
                across * tile_columns + run % lane_columns * warp_size + lane_index(), tile.cells[run]);
     }
   };
-  return collect_entries<T>(matrix.rows, matrix.cols, matrix.tiles.count() * warp_size, memory, visit);
+  return walk_entries<T>(matrix.rows, matrix.cols, matrix.tiles.count() * warp_size, visit);
 }
 
 template <class T>
@@ -215,32 +216,34 @@ class Bitmap final : public OnePass<T> {
     memory.clear(records_.data(), header_units * sizeof(RecordUnit));
     staging_ = bitmap_staging(shape_, memory.download(largest.data(), 1)[0], blueprint.device);
     partials_ = memory.zeroed<T>(std::int64_t{copies()} * csr.cols);
-    if (shape_.strips > 1) t_ = memory.zeroed<T>(csr.rows);
-    letters_ = memory.zeroed<Letter<T>>(Letter<T>::slots * shape_.blocks() * Tile<T>::rows);
+    if (shape_.grid_columns > 1) t_ = memory.zeroed<T>(csr.rows);
+    partial_sums_ = memory.zeroed<TaggedValue<T>>(TaggedValue<T>::slots * shape_.blocks() * Tile<T>::rows);
     last_tags_ = memory.zeroed<unsigned>(shape_.blocks());
     matrix_ = {csr.rows, csr.cols, tiles, starts_.data(), records_.data()};
     launch(fill_kernel<T>, striding(fill_kernel<T>, tiles.count() * warp_size), memory.stream(), csr,
            matrix_);
     allow_all_shared_memory(bitmap_kernel<T>);
     if (!resident) return;
-    chip_ = make_bitmap_chip(
+    resident_ = make_resident_bitmap(
         matrix_, *resident_bitmap_shape(blueprint.inspection.statistics, blueprint.device), memory);
   }
 
-  [[nodiscard]] SharedCsr<T> entries(Allocator& memory) const override { return entries_of(matrix_, memory); }
-  [[nodiscard]] Chip<T> chip() const override { return chip_ ? Chip<T>(chip_->chip) : Chip<T>(); }
+  [[nodiscard]] Entries<T> entries() const override { return entries_of(matrix_); }
+  [[nodiscard]] ResidentMatrix<T> resident() const override {
+    return resident_ ? ResidentMatrix<T>(resident_->resident) : ResidentMatrix<T>();
+  }
 
  protected:
   Gradient<T> run(const Pass<T>& given, cudaStream_t stream) override {
     // One block must not store t over a y that another has yet to read.
     Pass<T> pass = given;
     const bool stores_later =
-        shape_.strips > 1 && pass.operation.t != nullptr && pass.operation.t == pass.operation.y;
+        shape_.grid_columns > 1 && pass.operation.t != nullptr && pass.operation.t == pass.operation.y;
     if (stores_later) pass.operation.t = t_.data();
     launch(bitmap_kernel<T>,
            {shape_.blocks(), shape_.threads(),
-            static_cast<std::size_t>(staging_.bytes(shape_.across * shape_.down)), shape_.strips > 1},
-           stream, matrix_, shape_, staging_, Exchange<T>{letters_.data(), last_tags_.data()}, pass,
+            static_cast<std::size_t>(staging_.bytes(shape_.across * shape_.down)), shape_.grid_columns > 1},
+           stream, matrix_, shape_, staging_, Exchange<T>{partial_sums_.data(), last_tags_.data()}, pass,
            partials_.data());
     if (stores_later) {
       launch(store_kernel<T>, striding(store_kernel<T>, matrix_.rows), stream, given.operation, t_.data(),
@@ -253,7 +256,7 @@ class Bitmap final : public OnePass<T> {
   }
 
  private:
-  [[nodiscard]] int copies() const { return shape_.groups * shape_.down; }
+  [[nodiscard]] int copies() const { return shape_.grid_rows * shape_.down; }
 
   BitmapShape shape_;
   BitmapArrays<T> matrix_{};
@@ -262,9 +265,9 @@ class Bitmap final : public OnePass<T> {
   Buffer<RecordUnit> records_;
   Buffer<T> partials_;
   Buffer<T> t_;
-  Buffer<Letter<T>> letters_;
+  Buffer<TaggedValue<T>> partial_sums_;
   Buffer<unsigned> last_tags_;
-  std::optional<BitmapChipStorage<T>> chip_;
+  std::optional<ResidentBitmapStorage<T>> resident_;
 };
 
 }  // namespace

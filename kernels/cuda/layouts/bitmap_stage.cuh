@@ -5,6 +5,13 @@
 
 #include "kernels/cuda/layouts/bitmap_tile.cuh"
 
+// On sm_120 a copy to the cluster's memory becomes a call into the driver. PTX has the other from CUDA 12.8.
+#if CUDART_VERSION >= 12080
+#define WARPSOLVE_BULK_TARGET "shared::cta"
+#else
+#define WARPSOLVE_BULK_TARGET "shared::cluster"
+#endif
+
 namespace warpsolve::detail::cuda {
 
 /// Every member is called by the whole warp. The stages take turns, and each is taken before it is requested
@@ -38,8 +45,8 @@ class Stages {
                  : "memory");
     if (bytes == 0) return;
     asm volatile(
-        "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(
-            address_of(record(stage))),
+        "cp.async.bulk." WARPSOLVE_BULK_TARGET
+        ".global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(address_of(record(stage))),
         "l"(from), "r"(bytes), "r"(barrier(stage))
         : "memory");
 #else

@@ -1,7 +1,7 @@
 // One warp's tile of the bitmap layout (see plan/bitmap_shape.hpp), expanded into registers.
 #pragma once
 
-#include "kernels/cuda/resident/chips.hpp"
+#include "kernels/cuda/resident/storage.hpp"
 #include "kernels/cuda/warp.cuh"
 
 namespace warpsolve::detail::cuda {

@@ -20,12 +20,12 @@ class CusparseProduct final : public Product<T> {
     spmv_.emplace(csr_->pointers(), SpmvSettings{.algorithm = chosen, .preprocess = true}, blueprint.memory);
   }
 
-  Source<T> times(const T* x, const SweepScalars<T>* /*scalars*/, cudaStream_t stream) override {
+  LazyProduct<T> times(const T* x, const bool* /*done*/, cudaStream_t stream) override {
     if (spmv_) (*spmv_)(1, x, 0, y_.data(), stream);
     return Partials<T>{.data = y_.data(), .length = csr_->rows, .count = spmv_ ? 1 : 0};
   }
 
-  [[nodiscard]] SharedCsr<T> entries(Allocator& /*memory*/) const override { return csr_; }
+  [[nodiscard]] Entries<T> entries() const override { return {csr_}; }
 
  private:
   SharedCsr<T> csr_;

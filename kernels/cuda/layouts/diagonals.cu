@@ -1,4 +1,4 @@
-// A few diagonals, each stored whole with no indices: stencils on regular grids. A thread takes a row.
+// DIA: a few diagonals, each stored whole with no indices: stencils on regular grids. A thread takes a row.
 // A sweep moves the values once, and adds to g with atomics that are contiguous across each warp. The
 // deterministic sweep reads the same values again instead, a thread to a column.
 #include "kernels/cuda/entries.cuh"
@@ -66,7 +66,7 @@ __device__ void add_to_g(const Diagonals<T>& matrix, const T (&values)[Capacity]
 template <class T, int Capacity>
 __global__ void __launch_bounds__(default_threads)
     rows_kernel(Diagonals<T> matrix, Pass<T> pass, T* g, int block_rows) {
-  const SweepScalars<T> scalars = *pass.operation.scalars;
+  const SweepScalars<T> scalars = pass.operation.read_scalars();
   if (scalars.done) return;
   double square = 0;
   const int end = min(matrix.rows, (block_index() + 1) * block_rows);
@@ -114,7 +114,7 @@ template <class T, int Count>
 __global__ void __launch_bounds__(default_threads)
     star_kernel(Diagonals<T> matrix, StarShape shape, Pass<T> pass, T* g) {
   constexpr int centre = Count / 2;
-  const SweepScalars<T> scalars = *pass.operation.scalars;
+  const SweepScalars<T> scalars = pass.operation.read_scalars();
   if (scalars.done) return;
   const auto x_at = [&](unsigned j) { return load_if(matrix.has_column(j), pass.operation.x + j); };
   const auto add = [&](unsigned j, T term) {
@@ -174,7 +174,7 @@ __global__ void __launch_bounds__(default_threads)
 template <class T>
 __global__ void __launch_bounds__(default_threads)
     columns_kernel(Diagonals<T> matrix, RowOperation<T> operation, T* g) {
-  if (operation.scalars->done) return;
+  if (*operation.done()) return;
   for (std::int64_t j = grid_thread(); j < matrix.cols; j += grid_threads()) {
     T sum{};
 #pragma unroll 8
@@ -190,13 +190,13 @@ __global__ void __launch_bounds__(default_threads)
 }
 
 template <class T>
-SharedCsr<T> entries_of(const Diagonals<T>& matrix, Allocator& memory) {
+Entries<T> entries_of(const Diagonals<T>& matrix) {
   const auto visit = [matrix] __device__(std::int64_t item, const EntrySink<T>& sink) {
     const auto row = static_cast<int>(item);
     for (int d = 0; d < matrix.count; ++d)
       sink.add(row, static_cast<int>(matrix.column(d, row)), matrix.values[d * matrix.pitch + row]);
   };
-  return collect_entries<T>(matrix.rows, static_cast<int>(matrix.cols), matrix.rows, memory, visit);
+  return walk_entries<T>(matrix.rows, static_cast<int>(matrix.cols), matrix.rows, visit);
 }
 
 template <class T>
@@ -236,13 +236,14 @@ class DiagonalLayout final : public OnePass<T> {
     return {adjoint({operation.scalars, nullptr, storing.t, operation.w}, squares, stream), square_count};
   }
 
-  Source<T> adjoint(const RowOperation<T>& operation, double* /*squares*/, cudaStream_t stream) override {
+  LazyProduct<T> adjoint(const RowOperation<T>& operation, double* /*squares*/,
+                         cudaStream_t stream) override {
     launch(columns_kernel<T>, striding(columns_kernel<T>, matrix_.cols), stream, matrix_, operation,
            g_.data());
     return g();
   }
 
-  [[nodiscard]] SharedCsr<T> entries(Allocator& memory) const override { return entries_of(matrix_, memory); }
+  [[nodiscard]] Entries<T> entries() const override { return entries_of(matrix_); }
 
  protected:
   Gradient<T> run(const Pass<T>& pass, cudaStream_t stream) override {

@@ -24,8 +24,8 @@ class OnePass : public Layout<T> {
   void forward(const RowOperation<T>& operation, double* squares, cudaStream_t stream) override {
     run({operation, false, squares}, stream);
   }
-  Source<T> adjoint(const RowOperation<T>& operation, double* squares, cudaStream_t stream) override {
-    return run({operation, true, squares}, stream).source;
+  LazyProduct<T> adjoint(const RowOperation<T>& operation, double* squares, cudaStream_t stream) override {
+    return run({operation, true, squares}, stream).product;
   }
 
  protected:

@@ -163,7 +163,7 @@ class PanelPass {
 template <class T, int Threads>
 __global__ void __launch_bounds__(Threads, panel_threads_per_multiprocessor / Threads)
     panels_kernel(PanelArrays<T> arrays, Pass<T> pass, T* g) {
-  const SweepScalars<T> scalars = *pass.operation.scalars;
+  const SweepScalars<T> scalars = pass.operation.read_scalars();
   if (scalars.done) return;
   PanelPass<T, Threads> block(arrays, pass, scalars);
   const int last_panel = arrays.first_panel[block_index() + 1];
@@ -178,7 +178,7 @@ __global__ void __launch_bounds__(Threads, panel_threads_per_multiprocessor / Th
 }
 
 template <class T>
-SharedCsr<T> entries_of(const PanelStorage<T>& storage, int cols, Allocator& memory) {
+Entries<T> entries_of(const PanelStorage<T>& storage, int cols) {
   const int threads = storage.shape.threads;
   const auto visit = [arrays = storage.arrays, threads] __device__(std::int64_t item,
                                                                    const EntrySink<T>& sink) {
@@ -199,8 +199,8 @@ SharedCsr<T> entries_of(const PanelStorage<T>& storage, int cols, Allocator& mem
       values += tile.steps * threads;
     }
   };
-  return collect_entries<T>(static_cast<int>(storage.row_order.size()), cols, storage.panels.size() * threads,
-                            memory, visit);
+  return walk_entries<T>(static_cast<int>(storage.row_order.size()), cols, storage.panels.size() * threads,
+                         visit);
 }
 
 template <class T>
@@ -215,8 +215,8 @@ class Panels final : public OnePass<T> {
     allow_all_shared_memory(kernel_);
   }
 
-  [[nodiscard]] SharedCsr<T> entries(Allocator& memory) const override {
-    return entries_of(storage_, static_cast<int>(g_.size()), memory);
+  [[nodiscard]] Entries<T> entries() const override {
+    return entries_of(storage_, static_cast<int>(g_.size()));
   }
 
  protected:

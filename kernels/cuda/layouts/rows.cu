@@ -1,8 +1,8 @@
 // Plain CSR with a warp, or part of one, to a row. The rows themselves are summed by the kernel that consumes
-// them (source.cuh); here long rows are split, so that no warp is left behind with one.
+// them (lazy_product.cuh); here long rows are split, so that no warp is left behind with one.
 #include "kernels/cuda/launch.cuh"
 #include "kernels/cuda/layouts/two_pass.hpp"
-#include "kernels/cuda/source.cuh"
+#include "kernels/cuda/lazy_product.cuh"
 
 namespace warpsolve::detail::cuda {
 namespace {
@@ -21,8 +21,8 @@ __global__ void list_chunks_kernel(const int* offsets, int rows, int chunks, Row
 
 template <class T>
 __global__ void __launch_bounds__(default_threads)
-    sum_chunks_kernel(RowDots<T> rows, const int* list, int count, T* sums, const SweepScalars<T>* scalars) {
-  if (scalars->done) return;
+    sum_chunks_kernel(RowDots<T> rows, const int* list, int count, T* sums, const bool* done) {
+  if (*done) return;
   for (std::int64_t k = grid_thread() / warp_size; k < count; k += grid_threads() / warp_size) {
     const int chunk = list[k];
     const int begin = chunk << rows.shape.log_chunk;
@@ -55,16 +55,16 @@ class RowProduct final : public Product<T> {
     }
   }
 
-  Source<T> times(const T* x, const SweepScalars<T>* scalars, cudaStream_t stream) override {
+  LazyProduct<T> times(const T* x, const bool* done, cudaStream_t stream) override {
     const RowDots<T> rows{csr_->pointers(), shape_, sums_.data(), x};
     if (const auto count = static_cast<int>(long_chunks_.size()); count > 0) {
       launch(sum_chunks_kernel<T>, striding(sum_chunks_kernel<T>, std::int64_t{count} * warp_size), stream,
-             rows, long_chunks_.data(), count, sums_.data(), scalars);
+             rows, long_chunks_.data(), count, sums_.data(), done);
     }
     return rows;
   }
 
-  [[nodiscard]] SharedCsr<T> entries(Allocator& /*memory*/) const override { return csr_; }
+  [[nodiscard]] Entries<T> entries() const override { return {csr_}; }
 
  private:
   SharedCsr<T> csr_;

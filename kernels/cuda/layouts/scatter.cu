@@ -2,7 +2,7 @@
 // resort.
 #include "kernels/cuda/launch.cuh"
 #include "kernels/cuda/layouts/one_pass.hpp"
-#include "kernels/cuda/source.cuh"
+#include "kernels/cuda/lazy_product.cuh"
 
 namespace warpsolve::detail::cuda {
 namespace {
@@ -10,7 +10,7 @@ namespace {
 template <class T>
 __global__ void __launch_bounds__(default_threads)
     scatter_kernel(CsrPointers<T> csr, int log_lanes, Pass<T> pass, T* g) {
-  const SweepScalars<T> scalars = *pass.operation.scalars;
+  const SweepScalars<T> scalars = pass.operation.read_scalars();
   if (scalars.done) return;
   const int lanes = 1 << log_lanes;
   double square = 0;
@@ -46,7 +46,7 @@ class Scatter final : public OnePass<T> {
     csr_->own_arrays(blueprint.memory);
   }
 
-  [[nodiscard]] SharedCsr<T> entries(Allocator& /*memory*/) const override { return csr_; }
+  [[nodiscard]] Entries<T> entries() const override { return {csr_}; }
 
  protected:
   Gradient<T> run(const Pass<T>& pass, cudaStream_t stream) override {

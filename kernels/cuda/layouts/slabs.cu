@@ -42,7 +42,7 @@ struct Slabs {
 
 /// One thread's entries of a batch.
 template <class T>
-struct Entries {
+struct Batch {
   int least_column = 0;
   std::uint32_t codes[steps<T>]{};
   T values[steps<T>]{};
@@ -90,13 +90,13 @@ struct Entries {
 /// While one batch is added up, the next one's gathers are in flight, and the loads of the one after.
 template <class T>
 __global__ void __launch_bounds__(slab_threads, 1)
-    slabs_kernel(Slabs<T> slabs, const T* x, const SweepScalars<T>* scalars, T* sums) {
-  if (scalars->done) return;
+    slabs_kernel(Slabs<T> slabs, const T* x, const bool* done, T* sums) {
+  if (*done) return;
   T* const slots = kept_dynamic_shared<T>();
   const int begin = block_index() * slabs.batches_per_slab;
   const int end = min(slabs.batches, begin + slabs.batches_per_slab);
-  Entries<T> gathering;
-  Entries<T> loading;
+  Batch<T> gathering;
+  Batch<T> loading;
   T factors[steps<T>];
   gathering.load(slabs, begin);
   loading.load(slabs, min(begin + 1, end - 1));
@@ -106,7 +106,7 @@ __global__ void __launch_bounds__(slab_threads, 1)
   gathering.gather(slabs, x, factors);
 #pragma unroll 1
   for (int batch = begin; batch < end; ++batch) {
-    Entries<T> terms = gathering;
+    Batch<T> terms = gathering;
 #pragma unroll
     for (int k = 0; k < steps<T>; ++k) terms.values[k] = multiply_add(terms.values[k], factors[k], T{});
     gathering = loading;
@@ -195,8 +195,7 @@ __global__ void keys_kernel(const int* columns, int nnz, int slab_entries, int d
 }
 
 template <class T>
-SharedCsr<T> entries_of(const Slabs<T>& slabs, const int* first_of_row, int rows, int cols,
-                        Allocator& memory) {
+Entries<T> entries_of(const Slabs<T>& slabs, const int* first_of_row, int rows, int cols) {
   const auto visit = [=] __device__(std::int64_t entry, const EntrySink<T>& sink) {
     constexpr int chunk_entries = steps<T> * warp_size;
     const std::uint32_t code = slabs.codes[entry];
@@ -208,7 +207,7 @@ SharedCsr<T> entries_of(const Slabs<T>& slabs, const int* first_of_row, int rows
         slabs.first_slot[entry / batch_entries<T> / slabs.batches_per_slab] + code % slot_is_contested;
     sink.add(lower_bound(first_of_row, 0, rows, slot + 1) - 1, column, slabs.values[entry]);
   };
-  return collect_entries<T>(rows, cols, std::int64_t{slabs.batches} * batch_entries<T>, memory, visit);
+  return walk_entries<T>(rows, cols, std::int64_t{slabs.batches} * batch_entries<T>, visit);
 }
 
 template <class T>
@@ -255,14 +254,14 @@ class SlabProduct final : public Product<T> {
     return memory.download(far_chunks.data(), 1)[0] <= far_capacity;
   }
 
-  Source<T> times(const T* x, const SweepScalars<T>* scalars, cudaStream_t stream) override {
-    launch(slabs_kernel<T>, {slab_count_, slab_threads, most_slots_ * sizeof(T)}, stream, slabs_, x, scalars,
+  LazyProduct<T> times(const T* x, const bool* done, cudaStream_t stream) override {
+    launch(slabs_kernel<T>, {slab_count_, slab_threads, most_slots_ * sizeof(T)}, stream, slabs_, x, done,
            sums_.data());
     return SegmentSums<T>{sums_.data(), first_of_row_.data(), rows_, 1};
   }
 
-  [[nodiscard]] SharedCsr<T> entries(Allocator& memory) const override {
-    return entries_of(slabs_, first_of_row_.data(), rows_, cols_, memory);
+  [[nodiscard]] Entries<T> entries() const override {
+    return entries_of(slabs_, first_of_row_.data(), rows_, cols_);
   }
 
  private:

@@ -88,8 +88,8 @@ __device__ void sum_chunk(const Strips<T, Code>& strips, int chunk, Gather gathe
 /// Each block takes a run of chunks, and stages x again where the run enters another strip.
 template <class T>
 __global__ void __launch_bounds__(staged_threads<T>, 1)
-    staged_kernel(Strips<T, std::uint16_t> strips, const T* x, const SweepScalars<T>* scalars, T* sums) {
-  if (scalars->done) return;
+    staged_kernel(Strips<T, std::uint16_t> strips, const T* x, const bool* done, T* sums) {
+  if (*done) return;
   T* const staged = dynamic_shared<T>();
   const int share = ceil_div(strips.chunks, grid_blocks());
   const int end = min(strips.chunks, (block_index() + 1) * share);
@@ -114,8 +114,8 @@ __global__ void __launch_bounds__(staged_threads<T>, 1)
 /// The whole grid moves through the chunks together, so that one strip of x at a time occupies L2.
 template <class T>
 __global__ void __launch_bounds__(default_threads)
-    cached_kernel(Strips<T, std::uint32_t> strips, const T* x, const SweepScalars<T>* scalars, T* sums) {
-  if (scalars->done) return;
+    cached_kernel(Strips<T, std::uint32_t> strips, const T* x, const bool* done, T* sums) {
+  if (*done) return;
   for (std::int64_t chunk = grid_thread() / warp_size; chunk < strips.chunks;
        chunk += grid_threads() / warp_size) {
     sum_chunk(
@@ -192,8 +192,7 @@ __global__ void count_segments_kernel(Cells cells, int strip_count, int chunk_si
 }
 
 template <class T, class Code>
-SharedCsr<T> entries_of(const Strips<T, Code>& strips, const int* segment_offsets, int rows, int strip_count,
-                        Allocator& memory) {
+Entries<T> entries_of(const Strips<T, Code>& strips, const int* segment_offsets, int rows, int strip_count) {
   const auto visit = [=] __device__(std::int64_t item, const EntrySink<T>& sink) {
     const std::int64_t chunk = item / warp_size;
     Code codes[lane_entries<T>];
@@ -215,7 +214,7 @@ SharedCsr<T> entries_of(const Strips<T, Code>& strips, const int* segment_offset
       cell = -1;
     }
   };
-  return collect_entries<T>(rows, strips.cols, std::int64_t{strips.chunks} * warp_size, memory, visit);
+  return walk_entries<T>(rows, strips.cols, std::int64_t{strips.chunks} * warp_size, visit);
 }
 
 template <class T, class Code>
@@ -254,20 +253,20 @@ class StripProduct final : public Product<T> {
     if constexpr (staged) allow_all_shared_memory(staged_kernel<T>);
   }
 
-  Source<T> times(const T* x, const SweepScalars<T>* scalars, cudaStream_t stream) override {
+  LazyProduct<T> times(const T* x, const bool* done, cudaStream_t stream) override {
     if constexpr (staged) {
       const int blocks = std::min(multiprocessors_, ceil_div(strips_.chunks, staged_threads<T> / warp_size));
       launch(staged_kernel<T>, {blocks, staged_threads<T>, shape_.width * sizeof(T)}, stream, strips_, x,
-             scalars, sums_.data());
+             done, sums_.data());
     } else {
       launch(cached_kernel<T>, striding(cached_kernel<T>, std::int64_t{strips_.chunks} * warp_size), stream,
-             strips_, x, scalars, sums_.data());
+             strips_, x, done, sums_.data());
     }
     return SegmentSums<T>{sums_.data(), segment_offsets_.data(), rows_, shape_.strips};
   }
 
-  [[nodiscard]] SharedCsr<T> entries(Allocator& memory) const override {
-    return entries_of(strips_, segment_offsets_.data(), rows_, shape_.strips, memory);
+  [[nodiscard]] Entries<T> entries() const override {
+    return entries_of(strips_, segment_offsets_.data(), rows_, shape_.strips);
   }
 
  private:

@@ -15,31 +15,34 @@ namespace {
 template <class T>
 class TwoPass final : public Layout<T> {
  public:
-  TwoPass(std::unique_ptr<Product<T>> a, std::unique_ptr<Product<T>> adjoint, Buffer<T> t,
-          std::optional<RowsChipStorage<T>> chip)
-      : a_(std::move(a)), adjoint_(std::move(adjoint)), t_(std::move(t)), chip_(std::move(chip)) {}
+  TwoPass(std::shared_ptr<Product<T>> a, std::shared_ptr<Product<T>> adjoint, Buffer<T> t,
+          std::optional<ResidentCsrStorage<T>> resident)
+      : a_(std::move(a)), adjoint_(std::move(adjoint)), t_(std::move(t)), resident_(std::move(resident)) {}
 
   Gradient<T> sweep(const RowOperation<T>& operation, double* squares, cudaStream_t stream) override {
     T* const weighted = operation.t != nullptr && operation.w == nullptr ? nullptr : t_.data();
     const int square_count =
-        finish_rows(a_->times(operation.x, operation.scalars, stream), operation, weighted, squares, stream);
-    return {adjoint_->times(weighted != nullptr ? weighted : operation.t, operation.scalars, stream),
+        finish_rows(a_->times(operation.x, operation.done(), stream), operation, weighted, squares, stream);
+    return {adjoint_->times(weighted != nullptr ? weighted : operation.t, operation.done(), stream),
             square_count};
   }
   void forward(const RowOperation<T>& operation, double* squares, cudaStream_t stream) override {
-    finish_rows<T>(a_->times(operation.x, operation.scalars, stream), operation, nullptr, squares, stream);
+    finish_rows<T>(a_->times(operation.x, operation.done(), stream), operation, nullptr, squares, stream);
   }
-  Source<T> adjoint(const RowOperation<T>& operation, double* /*squares*/, cudaStream_t stream) override {
-    return adjoint_->times(operation.y, operation.scalars, stream);
+  LazyProduct<T> adjoint(const RowOperation<T>& operation, double* /*squares*/,
+                         cudaStream_t stream) override {
+    return adjoint_->times(operation.y, operation.done(), stream);
   }
-  [[nodiscard]] SharedCsr<T> entries(Allocator& memory) const override { return a_->entries(memory); }
-  [[nodiscard]] Chip<T> chip() const override { return chip_ ? Chip<T>(chip_->chip) : Chip<T>(); }
+  [[nodiscard]] Entries<T> entries() const override { return a_->entries(); }
+  [[nodiscard]] ResidentMatrix<T> resident() const override {
+    return resident_ ? ResidentMatrix<T>(resident_->resident) : ResidentMatrix<T>();
+  }
 
  private:
-  std::unique_ptr<Product<T>> a_;
-  std::unique_ptr<Product<T>> adjoint_;
+  std::shared_ptr<Product<T>> a_;
+  std::shared_ptr<Product<T>> adjoint_;  ///< The same for a Hermitian matrix, and null if none is needed.
   Buffer<T> t_;
-  std::optional<RowsChipStorage<T>> chip_;
+  std::optional<ResidentCsrStorage<T>> resident_;
 };
 
 template <class T>
@@ -47,11 +50,11 @@ class CallbackProduct final : public Product<T> {
  public:
   CallbackProduct(Callbacks::Apply apply, Buffer<T> y) : apply_(std::move(apply)), y_(std::move(y)) {}
 
-  Source<T> times(const T* x, const SweepScalars<T>* /*scalars*/, cudaStream_t stream) override {
+  LazyProduct<T> times(const T* x, const bool* /*done*/, cudaStream_t stream) override {
     apply_(x, y_.data(), stream);
     return Partials<T>{.data = y_.data(), .length = static_cast<int>(y_.size())};
   }
-  [[nodiscard]] SharedCsr<T> entries(Allocator& /*memory*/) const override {
+  [[nodiscard]] Entries<T> entries() const override {
     throw Error(ErrorKind::invalid_input, "a matrix-free operator has no entries to read");
   }
 
@@ -92,7 +95,7 @@ std::vector<Entrant<T>> entrants_for(const Candidate& candidate, bool determinis
 template <class T>
 struct Winner {
   std::size_t entrant;
-  std::unique_ptr<Product<T>> product;
+  std::shared_ptr<Product<T>> product;
 };
 
 template <class T>
@@ -104,10 +107,10 @@ Winner<T> fastest(const std::vector<Entrant<T>>& entrants, const ProductBlueprin
   Allocator& memory = blueprint.memory;
   const auto x = trial_vector<T>(blueprint.csr->cols, memory);
   const auto y = memory.uninitialised<T>(blueprint.csr->rows);
-  const auto scalars = memory.zeroed<SweepScalars<T>>(1);
+  const auto done = memory.zeroed<bool>(1);
   const auto seconds = [&](Product<T>& product) {
     return trial_seconds(memory.stream(), [&] {
-      write_out(product.times(x.data(), scalars.data(), memory.stream()), y.data(), false, memory.stream());
+      write_out(product.times(x.data(), done.data(), memory.stream()), y.data(), false, memory.stream());
     });
   };
   double best_seconds = seconds(*best.product);
@@ -133,22 +136,29 @@ TwoPassLayout<T> make_two_pass(const Blueprint<T>& blueprint, const Candidate& c
                                std::optional<Winners> earlier) {
   Allocator& memory = blueprint.memory;
   const SharedCsr<T>& a = blueprint.csr;
-  SharedCsr<T> adjoint = adjoint_of(a->pointers(), memory);
-  std::optional<RowsChipStorage<T>> chip;
+  const bool one_product = !blueprint.needs_adjoint || is_hermitian(a->pointers(), memory);
+  SharedCsr<T> adjoint = one_product ? a : adjoint_of(a->pointers(), memory);
+  std::optional<ResidentCsrStorage<T>> resident;
   if (candidate.kind == LayoutKind::resident_rows) {
     a->own_arrays(memory);
-    chip = make_rows_chip(a->pointers(), adjoint->pointers(), blueprint.device, memory);
-    if (!chip) return {};
+    resident = make_resident_csr(a->pointers(), adjoint->pointers(), blueprint.device, memory);
+    if (!resident) return {};
   }
   const auto entrants = entrants_for<T>(candidate, blueprint.deterministic);
   const SharedScratch<T> scratch;
-  auto backward = fastest<T>(entrants, {std::move(adjoint), blueprint.device, memory, scratch},
-                             earlier ? &earlier->adjoint : nullptr);
-  auto forward =
+  Winner<T> backward{};
+  if (!one_product) {
+    backward = fastest<T>(entrants, {std::move(adjoint), blueprint.device, memory, scratch},
+                          earlier ? &earlier->adjoint : nullptr);
+    if (!backward.product) return {};
+  }
+  const auto forward =
       fastest<T>(entrants, {a, blueprint.device, memory, scratch}, earlier ? &earlier->forward : nullptr);
-  if (!forward.product || !backward.product) return {};
-  return {std::make_unique<TwoPass<T>>(std::move(forward.product), std::move(backward.product),
-                                       memory.zeroed<T>(a->rows), std::move(chip)),
+  if (!forward.product) return {};
+  if (one_product) backward = {forward.entrant, blueprint.needs_adjoint ? forward.product : nullptr};
+  return {std::make_unique<TwoPass<T>>(forward.product, backward.product,
+                                       memory.zeroed<T>(blueprint.needs_adjoint ? a->rows : 0),
+                                       std::move(resident)),
           entrants[forward.entrant].kind,
           entrants[backward.entrant].kind,
           {forward.entrant, backward.entrant}};

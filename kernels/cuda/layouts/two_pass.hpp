@@ -1,4 +1,5 @@
-// Layouts that keep the matrix and its adjoint, and form the two products apart.
+// Layouts that keep the matrix and its adjoint, and form the two products apart, each as an SpMV.
+// A Hermitian matrix is kept once.
 #pragma once
 
 #include <memory>
@@ -16,13 +17,13 @@ template <class T>
 class Product {
  public:
   virtual ~Product() = default;
-  /// Queues all but the last stage. It may skip its work if the scalars say done.
-  virtual Source<T> times(const T* x, const SweepScalars<T>* scalars, cudaStream_t stream) = 0;
-  /// As for a Layout.
-  [[nodiscard]] virtual SharedCsr<T> entries(Allocator& memory) const = 0;
+  /// Queues all but the final sums. It may skip its work once `done` is set.
+  virtual LazyProduct<T> times(const T* x, const bool* done, cudaStream_t stream) = 0;
+  [[nodiscard]] virtual Entries<T> entries() const = 0;
 };
 
-/// Scratch that a layout's two products share, since each one's Source is consumed before the other runs.
+/// Scratch that a layout's two products share, since each one's LazyProduct is consumed before the other
+/// runs.
 template <class T>
 class SharedScratch {
  public:

@@ -1,20 +1,20 @@
-// Several lanes by cusparseSpMM, whose third algorithm was the fastest on every matrix tried.
+// Several systems by cusparseSpMM, whose third algorithm was the fastest on every matrix tried.
 #include <map>
 
-#include "kernels/cuda/many/lanes.hpp"
+#include "kernels/cuda/many/interleaved.hpp"
 #include "kernels/cuda/spmm.hpp"
 
 namespace warpsolve::detail::cuda {
 namespace {
 
 template <class T>
-class CusparseLanes final : public LaneProduct<T> {
+class SpmmProduct final : public InterleavedProduct<T> {
  public:
-  CusparseLanes(SharedCsr<T> csr, Allocator& memory)
+  SpmmProduct(SharedCsr<T> csr, Allocator& memory)
       : csr_(std::move(csr)),
-        operand_(allocate_lanes<T>(csr_->cols, memory)),
-        product_(allocate_lanes<T>(csr_->rows, memory)) {
-    for (int width = interleaved_width(2, sizeof(T)); width <= most_lanes; width *= 2) {
+        operand_(allocate_interleaved<T>(csr_->cols, memory)),
+        product_(allocate_interleaved<T>(csr_->rows, memory)) {
+    for (int width = interleaved_width(2, sizeof(T)); width <= most_systems; width *= 2) {
       by_width_.try_emplace(width, csr_->pointers(), operand_.data(), product_.data(), width,
                             CUSPARSE_SPMM_CSR_ALG3, memory);
     }
@@ -23,8 +23,8 @@ class CusparseLanes final : public LaneProduct<T> {
   [[nodiscard]] T* operand() const override { return operand_.data(); }
 
   int times(const Epilogue<T>& epilogue, cudaStream_t stream) override {
-    by_width_.at(epilogue.lanes.width())(stream);
-    return finish_lanes(product_.data(), csr_->rows, epilogue, stream);
+    by_width_.at(epilogue.systems.width())(stream);
+    return finish_interleaved(product_.data(), csr_->rows, epilogue, stream);
   }
 
  private:
@@ -37,12 +37,12 @@ class CusparseLanes final : public LaneProduct<T> {
 }  // namespace
 
 template <class T>
-std::unique_ptr<LaneProduct<T>> make_cusparse_lanes(SharedCsr<T> csr, Allocator& memory) {
-  return std::make_unique<CusparseLanes<T>>(std::move(csr), memory);
+std::unique_ptr<InterleavedProduct<T>> make_spmm_product(SharedCsr<T> csr, Allocator& memory) {
+  return std::make_unique<SpmmProduct<T>>(std::move(csr), memory);
 }
 
 #define WARPSOLVE_INSTANTIATE(T) \
-  template std::unique_ptr<LaneProduct<T>> make_cusparse_lanes(SharedCsr<T>, Allocator&);
+  template std::unique_ptr<InterleavedProduct<T>> make_spmm_product(SharedCsr<T>, Allocator&);
 WARPSOLVE_FOR_EACH_NATIVE(WARPSOLVE_INSTANTIATE)
 
 }  // namespace warpsolve::detail::cuda

@@ -1,4 +1,4 @@
-// Several lanes by cuBLAS, on the matrix with its zeros filled in.
+// Several systems by cuBLAS, on the matrix with its zeros filled in.
 #include <cublas_v2.h>
 #include <dlfcn.h>
 
@@ -6,7 +6,7 @@
 #include <warpsolve/error.hpp>
 
 #include "kernels/cuda/launch.cuh"
-#include "kernels/cuda/many/lanes.hpp"
+#include "kernels/cuda/many/interleaved.hpp"
 #include "kernels/cuda/spmv.hpp"
 
 namespace warpsolve::detail::cuda {
@@ -56,7 +56,7 @@ struct DenseMatrix {
 };
 
 template <class T>
-class DenseProduct final : public LaneProduct<T> {
+class DenseProduct final : public InterleavedProduct<T> {
  public:
   DenseProduct(std::shared_ptr<DenseMatrix<T>> matrix, bool adjoint, Allocator& memory)
       : matrix_(std::move(matrix)),
@@ -65,8 +65,8 @@ class DenseProduct final : public LaneProduct<T> {
                                    : CUBLAS_OP_T),
         rows_(adjoint ? matrix_->cols : matrix_->rows),
         cols_(adjoint ? matrix_->rows : matrix_->cols),
-        operand_(allocate_lanes<T>(cols_, memory)),
-        product_(allocate_lanes<T>(rows_, memory)) {}
+        operand_(allocate_interleaved<T>(cols_, memory)),
+        product_(allocate_interleaved<T>(rows_, memory)) {}
 
   [[nodiscard]] T* operand() const override { return operand_.data(); }
 
@@ -75,13 +75,13 @@ class DenseProduct final : public LaneProduct<T> {
     constexpr auto precision = sizeof(RealOf<T>) == 4 ? CUBLAS_COMPUTE_32F_PEDANTIC : CUBLAS_COMPUTE_64F;
     const T one = make_scalar<T>(1, 0);
     const T zero{};
-    const int width = epilogue.lanes.width();
+    const int width = epilogue.systems.width();
     require(cublas().set_stream(matrix_->handle.get(), stream), "choosing the stream");
     require(cublas().gemm(matrix_->handle.get(), CUBLAS_OP_N, operation_, width, rows_, cols_, &one,
                           operand(), data_type<T>, width, matrix_->cells.data(), data_type<T>, matrix_->pitch,
                           &zero, product_.data(), data_type<T>, width, precision, CUBLAS_GEMM_DEFAULT),
             "multiplying");
-    return finish_lanes(product_.data(), rows_, epilogue, stream);
+    return finish_interleaved(product_.data(), rows_, epilogue, stream);
   }
 
  private:
@@ -96,7 +96,7 @@ class DenseProduct final : public LaneProduct<T> {
 }  // namespace
 
 template <class T>
-LaneProducts<T> make_dense(const CsrPointers<T>& csr, Allocator& memory) {
+InterleavedProducts<T> make_dense(const CsrPointers<T>& csr, Allocator& memory) {
   if (!cublas().complete) return {};
   const int pitch = round_up(csr.cols, 16 / sizeof(T));  // cuBLAS's fastest kernels load 16 bytes at a time.
   const auto matrix = std::make_shared<DenseMatrix<T>>(
@@ -107,13 +107,18 @@ LaneProducts<T> make_dense(const CsrPointers<T>& csr, Allocator& memory) {
   });
   memory.wait();
   cublasHandle_t handle = nullptr;
-  require(cublas().create(&handle), "starting");
+  // On a full card its status is often NOT_INITIALIZED, and the device is sound.
+  if (cublas().create(&handle) != CUBLAS_STATUS_SUCCESS) {
+    cudaGetLastError();
+    throw Error(ErrorKind::memory, "cuBLAS could not start, as happens when device memory is short");
+  }
   matrix->handle.reset(handle);
   return {std::make_unique<DenseProduct<T>>(matrix, false, memory),
           std::make_unique<DenseProduct<T>>(matrix, true, memory)};
 }
 
-#define WARPSOLVE_INSTANTIATE(T) template LaneProducts<T> make_dense(const CsrPointers<T>&, Allocator&);
+#define WARPSOLVE_INSTANTIATE(T) \
+  template InterleavedProducts<T> make_dense(const CsrPointers<T>&, Allocator&);
 WARPSOLVE_FOR_EACH_NATIVE(WARPSOLVE_INSTANTIATE)
 
 }  // namespace warpsolve::detail::cuda

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "kernels/cuda/many/lanes.hpp"
+#include "kernels/cuda/many/interleaved.hpp"
 
 namespace warpsolve::detail::cuda {
 
@@ -15,15 +15,15 @@ class SharedMatrix {
   /// The gradients last until the next call of either.
   void sweep(std::span<const RowOperation<T>> operations, std::span<Gradient<T>> gradients,
              cudaStream_t stream);
-  void multiply(std::span<const Multiply<T>> products, cudaStream_t stream);
+  void multiply(Direction direction, std::span<const Multiply<T>> products, cudaStream_t stream);
 
-  /// Times both, and returns from how many lanes on this is the faster.
+  /// Times both, and returns from how many systems on this is the faster.
   int race(Layout<T>& single, Allocator& memory);
 
  private:
   int rows_;
   int cols_;
-  LaneProducts<T> products_;
+  InterleavedProducts<T> products_;
   Buffer<double> squares_;
 };
 

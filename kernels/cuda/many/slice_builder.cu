@@ -1,4 +1,4 @@
-#include "kernels/cuda/many/lanes.cuh"
+#include "kernels/cuda/many/interleaved.cuh"
 #include "kernels/cuda/many/slice_builder.hpp"
 
 namespace warpsolve::detail::cuda {

@@ -1,11 +1,11 @@
-// One block's share of a resident bitmap matrix: a rectangle of tiles. Every block of a group finishes that
-// group's rows, and every block of a strip updates that strip's columns, identically; so an iteration takes
-// two exchanges of partial sums and nothing else. Thread k has the block's row k and its column k. kernel.cuh
-// says when each member is called.
+// One block's share of a resident bitmap matrix: a rectangle of tiles. Every block of a grid row finishes
+// that grid row's rows, and every block of a grid column updates that grid column's columns, identically; so
+// an iteration takes two exchanges of partial sums and nothing else. Thread k has the block's row k and its
+// column k. kernel.cuh says when each member is called.
 #pragma once
 
+#include "kernels/cuda/exchange.cuh"
 #include "kernels/cuda/layouts/bitmap_tile.cuh"
-#include "kernels/cuda/mail.cuh"
 
 namespace warpsolve::detail::cuda {
 
@@ -14,36 +14,36 @@ class BitmapBlock {
  public:
   static constexpr int reports_per_lane = 1;
 
-  __device__ BitmapBlock(const BitmapChip<T>& chip, const RowOperation<T>& operation)
-      : chip_(chip),
-        shape_(chip.shape),
-        group_(block_index() / shape_.strips),
-        strip_(block_index() % shape_.strips),
+  __device__ BitmapBlock(const ResidentBitmap<T>& resident, const RowOperation<T>& operation)
+      : resident_(resident),
+        shape_(resident.shape),
+        grid_row_(block_index() / shape_.grid_columns),
+        grid_column_(block_index() % shape_.grid_columns),
         across_(warp_index() / shape_.down),
         first_row_(warp_index() % shape_.down * Tile<T>::rows) {
     for (int level = shape_.depth - 1; level >= 0; --level) {
-      const int down = (group_ * shape_.depth + level) * shape_.down + first_row_ / Tile<T>::rows;
-      const RecordRange range = range_of(chip.matrix, down, strip_ * shape_.across + across_);
+      const int down = (grid_row_ * shape_.depth + level) * shape_.down + first_row_ / Tile<T>::rows;
+      const RecordRange range = range_of(resident.matrix, down, grid_column_ * shape_.across + across_);
       // An empty record opens the array.
-      first_tile_.expand(chip.matrix.records + range.first);
+      first_tile_.expand(resident.matrix.records + range.first);
       if (level == 0) break;
 #pragma unroll
       for (int bit = 0; bit < Tile<T>::cell_count; ++bit)
         shared_cells(level)[bit * resident_threads] = first_tile_.cells[bit];
     }
-    if (has_row()) own_y() = row() < chip.matrix.rows ? operation.y_at(row()) : T{};
+    if (has_row()) own_y() = row() < resident.matrix.rows ? operation.y_at(row()) : T{};
   }
 
-  /// The first group reports the columns' sums, and the first strip the rows'.
-  [[nodiscard]] __device__ int reporters() const { return shape_.strips + shape_.groups - 1; }
+  /// The first grid row reports the columns' sums, and the first grid column the rows'.
+  [[nodiscard]] __device__ int reporters() const { return shape_.grid_columns + shape_.grid_rows - 1; }
   [[nodiscard]] __device__ int report_index() const {
-    return group_ == 0 ? strip_ : (strip_ == 0 ? shape_.strips + group_ - 1 : -1);
+    return grid_row_ == 0 ? grid_column_ : (grid_column_ == 0 ? shape_.grid_columns + grid_row_ - 1 : -1);
   }
-  [[nodiscard]] __device__ bool owns_columns() const { return group_ == 0; }
+  [[nodiscard]] __device__ bool owns_columns() const { return grid_row_ == 0; }
 
   [[nodiscard]] __device__ int column() const {
-    const int j = strip_ * shape_.width() + thread_index();
-    return has_column() && j < chip_.matrix.cols ? j : -1;
+    const int j = grid_column_ * shape_.width() + thread_index();
+    return has_column() && j < resident_.matrix.cols ? j : -1;
   }
 
   __device__ void offer(T x, unsigned /*tag*/) const { shared(x_start)[thread_index()] = x; }
@@ -64,26 +64,26 @@ class BitmapBlock {
     T sum = parts[0];
     if (shape_.across > 1) sum += parts[resident_threads];
     if (shape_.across > 2) sum += parts[2 * resident_threads] + parts[3 * resident_threads];
-    post(row_mail(tag) + strip_ * resident_threads, sum, tag);
+    post(row_exchange(tag) + grid_column_ * resident_threads, sum, tag);
     return sum;
   }
 
   [[nodiscard]] __device__ T await_rows(T own, unsigned tag) const {
-    return total(own, row_mail(tag), shape_.strips, has_row(), tag);
+    return total(own, row_exchange(tag), shape_.grid_columns, has_row(), tag);
   }
 
   [[nodiscard]] __device__ double finish_row(const RowOperation<T>& operation, const SweepScalars<T>& scalars,
                                              T product, bool becomes_y, unsigned /*tag*/) const {
     if (!has_row()) return 0;
-    const RealOf<T> weight = operation.w_at(min(row(), chip_.matrix.rows - 1));
+    const RealOf<T> weight = operation.w_at(min(row(), resident_.matrix.rows - 1));
     const T t = combine(scalars, product, own_y());
     shared(t_start)[thread_index()] = weight * t;
     if (becomes_y) own_y() = t;
-    return strip_ == 0 ? weight * squared_magnitude(t) : 0;
+    return grid_column_ == 0 ? weight * squared_magnitude(t) : 0;
   }
 
   __device__ void store_y(T* to) const {
-    if (strip_ == 0 && has_row() && row() < chip_.matrix.rows) to[row()] = own_y();
+    if (grid_column_ == 0 && has_row() && row() < resident_.matrix.rows) to[row()] = own_y();
   }
 
   [[nodiscard]] __device__ T start_columns(unsigned tag) const {
@@ -106,12 +106,12 @@ class BitmapBlock {
     T sum = four_from(0);
     if (shape_.down > 4) sum += four_from(4);
     if (shape_.down > 8) sum += four_from(8) + four_from(12);
-    post(column_mail(tag) + group_ * resident_threads, sum, tag);
+    post(column_exchange(tag) + grid_row_ * resident_threads, sum, tag);
     return sum;
   }
 
   [[nodiscard]] __device__ T await_columns(T own, unsigned tag) const {
-    return total(own, column_mail(tag), shape_.groups, has_column(), tag);
+    return total(own, column_exchange(tag), shape_.grid_rows, has_column(), tag);
   }
 
  private:
@@ -133,26 +133,26 @@ class BitmapBlock {
 
   [[nodiscard]] __device__ T& own_y() const { return *shared_cells(shape_.depth); }
 
-  [[nodiscard]] __device__ int row() const { return group_ * shape_.height + thread_index(); }
+  [[nodiscard]] __device__ int row() const { return grid_row_ * shape_.height + thread_index(); }
   [[nodiscard]] __device__ bool has_row() const { return thread_index() < shape_.height; }
   [[nodiscard]] __device__ bool has_column() const { return thread_index() < shape_.width(); }
 
-  /// This thread's place in the first sender's mail.
-  [[nodiscard]] __device__ Postcard<T>* row_mail(unsigned tag) const {
-    return chip_.row_mail +
-           ((tag % Postcard<T>::slots * shape_.groups + group_) * shape_.strips * resident_threads +
-            thread_index());
+  /// This thread's place in the first sender's buffer.
+  [[nodiscard]] __device__ ParityValue<T>* row_exchange(unsigned tag) const {
+    return resident_.row_exchange + ((tag % ParityValue<T>::slots * shape_.grid_rows + grid_row_) *
+                                         shape_.grid_columns * resident_threads +
+                                     thread_index());
   }
-  [[nodiscard]] __device__ Postcard<T>* column_mail(unsigned tag) const {
-    return chip_.column_mail +
-           ((tag % Postcard<T>::slots * shape_.strips + strip_) * shape_.groups * resident_threads +
-            thread_index());
+  [[nodiscard]] __device__ ParityValue<T>* column_exchange(unsigned tag) const {
+    return resident_.column_exchange + ((tag % ParityValue<T>::slots * shape_.grid_columns + grid_column_) *
+                                            shape_.grid_rows * resident_threads +
+                                        thread_index());
   }
 
-  static __device__ T total(T own, const Postcard<T>* mail, int senders, bool wanted, unsigned tag) {
+  static __device__ T total(T own, const ParityValue<T>* exchange, int senders, bool wanted, unsigned tag) {
     if (senders == 1) return own;
-    return receive_sum<postcards_in_flight(sizeof(T))>(mail, wanted ? senders * resident_threads : 0,
-                                                       resident_threads, tag);
+    return receive_sum<values_in_flight(sizeof(T))>(exchange, wanted ? senders * resident_threads : 0,
+                                                    resident_threads, tag);
   }
 
   /// visit(a tile's cells, its first row in the block)
@@ -165,11 +165,11 @@ class BitmapBlock {
     }
   }
 
-  const BitmapChip<T>& chip_;
+  const ResidentBitmap<T>& resident_;
   const ResidentBitmapShape& shape_;
   T* shared_ = kept_dynamic_shared<T>();
-  int group_;
-  int strip_;
+  int grid_row_;
+  int grid_column_;
   int across_;
   int first_row_;
   Tile<T> first_tile_;

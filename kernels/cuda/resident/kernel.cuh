@@ -1,22 +1,22 @@
-// Runs many sweeps in one launch, with the matrix and the method's vectors held on the chip. An iteration's
-// time is that of its two exchanges between blocks. While the workers wait for those, the last warp of every
-// block reports its block's sums, reads everyone's, and advances its own copy of the method's state. For a
-// step with no `between`, that runs half an iteration behind, and so costs nothing.
+// A persistent kernel: many sweeps in one launch, with the matrix and the method's vectors held on the chip.
+// An iteration's time is that of its two exchanges between blocks. While the workers wait for those, the last
+// warp of every block reports its block's sums, reads everyone's, and advances its own copy of the method's
+// state. For a sweep with no `between`, that runs half an iteration behind, and so costs nothing.
 #pragma once
 
 #include "kernels/cuda/resident/bitmap_block.cuh"
-#include "kernels/cuda/resident/reports.cuh"
+#include "kernels/cuda/resident/grid_sums.cuh"
 #include "kernels/cuda/resident/rows_block.cuh"
 
 namespace warpsolve::detail::cuda {
 
 /// The last warp's work. Tags number the iterations.
-template <class Step, class Block>
-class Bookkeeper {
-  static constexpr std::size_t sum_count = 1 + std::tuple_size_v<typename Step::Totals>;
+template <class Sweep, class Block>
+class ScalarWarp {
+  static constexpr std::size_t sum_count = 1 + std::tuple_size_v<typename Sweep::Totals>;
 
  public:
-  /// Threads to a share of the step's sums: two, where there is no room for one each.
+  /// Threads to a share of the sweep's sums: two, where there is no room for one each.
   static constexpr int sharers = sum_count > 4 ? 2 : 1;
 
   /// A sum for each thread. The next |t|^2 may arrive before the last is reported, so they take turns.
@@ -25,18 +25,18 @@ class Bookkeeper {
     double totals[sum_count - 1][resident_threads / sharers];
   };
 
-  __device__ Bookkeeper(const Step& step, const Block& block, Step::State& state, Shares& shares,
+  __device__ ScalarWarp(const Sweep& sweep, const Block& block, Sweep::State& state, Shares& shares,
                         ReportSpace* space)
-      : step_(step), block_(block), state_(state), shares_(shares), space_(space) {}
+      : sweep_(sweep), block_(block), state_(state), shares_(shares), space_(space) {}
 
   /// Not in a launch's first iteration.
   __device__ void during_rows(unsigned tag) const {
     report(tag - 1);
-    if constexpr (HasBetween<Step>) settle(tag - 1);
+    if constexpr (HasBetween<Sweep>) settle(tag - 1);
   }
 
   __device__ void during_columns(unsigned tag, [[maybe_unused]] bool is_first) const {
-    if constexpr (HasBetween<Step>) {
+    if constexpr (HasBetween<Sweep>) {
       run_between(tag);
     } else if (!is_first) {
       settle(tag - 1);
@@ -54,9 +54,9 @@ class Bookkeeper {
   __device__ void settle(unsigned tag) const {
     const Sums<sum_count> all = gather<sum_count>(space_, tag);
     if (lane_index() == 0) {
-      typename Step::Totals totals;
+      typename Sweep::Totals totals;
       for (std::size_t k = 0; k < totals.size(); ++k) totals[k] = all[k + 1];
-      step_.then(state_, all[0], totals);
+      sweep_.then(state_, all[0], totals);
       if (block_index() == 0) run_record(state_);
     }
     __syncwarp();
@@ -66,7 +66,7 @@ class Bookkeeper {
     ReportSpace* const space = space_ + ReportSpace::slots * grid_blocks();
     send<1>(space, tag);
     const double t_squared = gather<1>(space, tag)[0];
-    if (lane_index() == 0 && !state_.done) step_.between(state_, t_squared);
+    if (lane_index() == 0 && !state_.done) sweep_.between(state_, t_squared);
   }
 
   template <std::size_t Count>
@@ -88,40 +88,40 @@ class Bookkeeper {
     return gather_reports<Count, Block::reports_per_lane>(space, block_.reporters(), tag);
   }
 
-  const Step& step_;
+  const Sweep& sweep_;
   const Block& block_;
-  Step::State& state_;
+  Sweep::State& state_;
   Shares& shares_;
   ReportSpace* space_;
 };
 
-template <class Keeper>
-__device__ void clear_totals(typename Keeper::Shares& shares) {
+template <class Scalars>
+__device__ void clear_totals(typename Scalars::Shares& shares) {
   for (auto& totals : shares.totals) {
-    if (thread_index() % Keeper::sharers == 0) totals[thread_index() / Keeper::sharers] = 0;
+    if (thread_index() % Scalars::sharers == 0) totals[thread_index() / Scalars::sharers] = 0;
   }
 }
 
-template <class Block, class Step, class Matrix>
+template <class Block, class Sweep, class Matrix>
 __global__ void __launch_bounds__(resident_threads, 1)
-    resident_kernel(const __grid_constant__ Step step, const __grid_constant__ Matrix chip, Reports reports,
-                    int count) {
-  using State = Step::State;
-  using Keeper = Bookkeeper<Step, Block>;
+    resident_kernel(const __grid_constant__ Sweep sweep, const __grid_constant__ Matrix resident,
+                    Reports reports, int count) {
+  using State = Sweep::State;
+  using Scalars = ScalarWarp<Sweep, Block>;
   __shared__ alignas(State) unsigned char state_bytes[sizeof(State)];
-  __shared__ typename Keeper::Shares shares;
+  __shared__ typename Scalars::Shares shares;
   static_assert(sizeof state_bytes + sizeof shares <= resident_static_bytes);
-  if (step.state->done) return;
+  if (sweep.state->done) return;
   auto& state = reinterpret_cast<State&>(state_bytes);
-  if (thread_index() == 0) state = *step.state;
+  if (thread_index() == 0) state = *sweep.state;
 
-  const auto operation = step.operation();
-  Block block(chip, operation);
-  const Keeper keeper(step, block, state, shares, reports.space);
-  const bool keeps = thread_index() >= resident_workers;
+  const auto operation = sweep.operation();
+  Block block(resident, operation);
+  const Scalars scalars(sweep, block, state, shares, reports.space);
+  const bool in_scalar_warp = thread_index() >= resident_workers;
   const int column = block.column();
-  ElementsOf<Step> elements = column >= 0 ? load_elements(step, column) : ElementsOf<Step>{};
-  clear_totals<Keeper>(shares);
+  ElementsOf<Sweep> elements = column >= 0 ? load_elements(sweep, column) : ElementsOf<Sweep>{};
+  clear_totals<Scalars>(shares);
   const unsigned first = first_tag + reports.rounds[block_index()];
   unsigned tag = first;
 
@@ -130,40 +130,41 @@ __global__ void __launch_bounds__(resident_threads, 1)
     block.offer(elements[0], tag);
     __syncthreads();
     auto product = block.start_rows(tag);
-    if (keeps && tag != first) keeper.during_rows(tag);
+    if (in_scalar_warp && tag != first) scalars.during_rows(tag);
     product = block.await_rows(product, tag);
-    if constexpr (HasBetween<Step>) __syncthreads();
+    if constexpr (HasBetween<Sweep>) __syncthreads();
     shares.t_squared[tag % 2][thread_index()] = block.finish_row(
-        operation, state, product, HasBetween<Step> && operation.t != nullptr && !state.done, tag);
+        operation, state, product, HasBetween<Sweep> && operation.t != nullptr && !state.done, tag);
     __syncthreads();
 
     product = block.start_columns(tag);
-    if (keeps) keeper.during_columns(tag, tag == first);
+    if (in_scalar_warp) scalars.during_columns(tag, tag == first);
     product = block.await_columns(product, tag);
     __syncthreads();
     done = state.done;
-    typename Step::Totals totals{};
-    if (column >= 0 && !done) step.column(state, column, product, elements, totals);
+    typename Sweep::Totals totals{};
+    if (column >= 0 && !done) sweep.column(state, column, product, elements, totals);
     for (std::size_t k = 0; k < totals.size() && block.owns_columns(); ++k) {
-      const double share = lanes_sum(totals[k], Keeper::sharers);
-      if (thread_index() % Keeper::sharers == 0) shares.totals[k][thread_index() / Keeper::sharers] = share;
+      const double share = lanes_sum(totals[k], Scalars::sharers);
+      if (thread_index() % Scalars::sharers == 0) shares.totals[k][thread_index() / Scalars::sharers] = share;
     }
   }
 
   __syncthreads();
-  if (keeps && !done) keeper.finish(tag - 1);
+  if (in_scalar_warp && !done) scalars.finish(tag - 1);
   if (thread_index() == 0) reports.rounds[block_index()] = tag - first_tag;
-  if (thread_index() == resident_workers && block_index() == 0) *step.state = state;
-  if (column >= 0 && block.owns_columns()) store_elements(step, column, elements);
+  if (thread_index() == resident_workers && block_index() == 0) *sweep.state = state;
+  if (column >= 0 && block.owns_columns()) store_elements(sweep, column, elements);
   if (operation.t != nullptr) block.store_y(operation.t);
 }
 
-template <class Block, class Step, class Matrix>
-void launch_resident(const Step& step, const Matrix& chip, Reports reports, int count, cudaStream_t stream) {
-  const auto kernel = resident_kernel<Block, Step, Matrix>;
+template <class Block, class Sweep, class Matrix>
+void launch_resident(const Sweep& sweep, const Matrix& resident, Reports reports, int count,
+                     cudaStream_t stream) {
+  const auto kernel = resident_kernel<Block, Sweep, Matrix>;
   allow_all_shared_memory(kernel);
-  launch(kernel, {chip.blocks(), resident_threads, chip.shared_bytes(), true}, stream, step, chip, reports,
-         count);
+  launch(kernel, {resident.blocks(), resident_threads, resident.shared_bytes(), true}, stream, sweep,
+         resident, reports, count);
 }
 
 }  // namespace warpsolve::detail::cuda

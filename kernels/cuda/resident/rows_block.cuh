@@ -3,8 +3,8 @@
 // needs it, so a block waits only for its neighbours. kernel.cuh says when each member is called.
 #pragma once
 
-#include "kernels/cuda/mail.cuh"
-#include "kernels/cuda/resident/chips.hpp"
+#include "kernels/cuda/exchange.cuh"
+#include "kernels/cuda/resident/storage.hpp"
 
 namespace warpsolve::detail::cuda {
 
@@ -12,7 +12,7 @@ template <class T>
 class ResidentRows {
  public:
   /// `values` and `columns` are this side's arrays in shared memory.
-  __device__ ResidentRows(const RowsChip<T>::Side& side, T* values, int* columns)
+  __device__ ResidentRows(const ResidentCsr<T>::Side& side, T* values, int* columns)
       : side_(side), values_(values), columns_(columns) {
     const int first_row = side.bounds[block_index()];
     const int rows = side.bounds[block_index() + 1] - first_row;
@@ -41,8 +41,8 @@ class ResidentRows {
 
   /// The row whose sum this thread uses, or -1.
   [[nodiscard]] __device__ int row() const { return row_; }
-  [[nodiscard]] __device__ Letter<T>* mail(unsigned tag) const {
-    return side_.mail + tag % Letter<T>::slots * side_.csr.cols;
+  [[nodiscard]] __device__ TaggedValue<T>* exchange(unsigned tag) const {
+    return side_.exchange + tag % TaggedValue<T>::slots * side_.csr.cols;
   }
 
   /// By the whole block. Gives the sum of row().
@@ -91,7 +91,7 @@ class ResidentRows {
   }
 
   __device__ void multiply(const Batch& batch, int first, unsigned tag) const {
-    const Letter<T>* const vector = mail(tag);
+    const TaggedValue<T>* const vector = exchange(tag);
     T elements[Batch::size];
     receive(
         elements, tag, [&](int k) { return first + k < entries_; },
@@ -102,7 +102,7 @@ class ResidentRows {
     }
   }
 
-  const RowsChip<T>::Side& side_;
+  const ResidentCsr<T>::Side& side_;
   T* products_ = kept_dynamic_shared<T>();
   const T* values_;
   const int* columns_;
@@ -119,13 +119,13 @@ class RowsBlock {
  public:
   static constexpr int reports_per_lane = 4;
 
-  __device__ RowsBlock(const RowsChip<T>& chip, const RowOperation<T>& operation)
-      : a_(rows_of_a(chip)),
-        adjoint_(chip.adjoint, scalars(chip, 2), indices(chip) + chip.entries),
+  __device__ RowsBlock(const ResidentCsr<T>& resident, const RowOperation<T>& operation)
+      : a_(rows_of_a(resident)),
+        adjoint_(resident.adjoint, scalars(resident, 2), indices(resident) + resident.entries),
         y_(a_.row() >= 0 ? operation.y_at(a_.row()) : T{}) {}
 
-  static __device__ ResidentRows<T> rows_of_a(const RowsChip<T>& chip) {
-    return {chip.a, scalars(chip, 1), indices(chip)};
+  static __device__ ResidentRows<T> rows_of_a(const ResidentCsr<T>& resident) {
+    return {resident.a, scalars(resident, 1), indices(resident)};
   }
 
   [[nodiscard]] __device__ int reporters() const { return grid_blocks(); }
@@ -134,7 +134,7 @@ class RowsBlock {
   [[nodiscard]] __device__ int column() const { return adjoint_.row(); }
 
   __device__ void offer(T x, unsigned tag) const {
-    if (column() >= 0) post(a_.mail(tag) + column(), x, tag);
+    if (column() >= 0) post(a_.exchange(tag) + column(), x, tag);
   }
 
   [[nodiscard]] __device__ T start_rows(unsigned /*tag*/) const { return {}; }
@@ -144,7 +144,7 @@ class RowsBlock {
     if (a_.row() < 0) return 0;
     const RealOf<T> weight = operation.w_at(a_.row());
     const T t = combine(scalars, product, y_);
-    post(adjoint_.mail(tag) + a_.row(), weight * t, tag);
+    post(adjoint_.exchange(tag) + a_.row(), weight * t, tag);
     if (becomes_y) y_ = t;
     return weight * squared_magnitude(t);
   }
@@ -160,10 +160,12 @@ class RowsBlock {
 
  private:
   /// Shared memory holds the products, both sides' values, and both sides' columns.
-  static __device__ T* scalars(const RowsChip<T>& chip, int array) {
-    return dynamic_shared<T>() + array * chip.entries;
+  static __device__ T* scalars(const ResidentCsr<T>& resident, int array) {
+    return dynamic_shared<T>() + array * resident.entries;
   }
-  static __device__ int* indices(const RowsChip<T>& chip) { return reinterpret_cast<int*>(scalars(chip, 3)); }
+  static __device__ int* indices(const ResidentCsr<T>& resident) {
+    return reinterpret_cast<int*>(scalars(resident, 3));
+  }
 
   ResidentRows<T> a_;
   ResidentRows<T> adjoint_;

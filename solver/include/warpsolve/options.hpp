@@ -27,17 +27,41 @@ enum class Method : std::uint8_t {
   cgls,
   cg,        ///< For Hermitian definite matrices.
   bicgstab,  ///< For square matrices.
+  gmres,     ///< For square matrices, and a preconditioner that may vary.
+  minres,    ///< For Hermitian matrices, definite or not.
 };
 
+/// None changes the objective, but naming one implies SolutionKind::any.
 enum class Preconditioner : std::uint8_t {
   none,
-  diagonal,  ///< Jacobi for cg and bicgstab, and column scaling otherwise. The objective stays the same.
+  diagonal,   ///< Jacobi for the square methods, and column scaling otherwise.
+  block,      ///< Block Jacobi, for Krylov methods.
+  user,       ///< The one given to Solver::set_preconditioner().
+  automatic,  ///< The user's if there is one. Otherwise the summary names the choice.
+  /// The user's if there is one. Otherwise `automatic` where the method is and the run is to a tolerance, or
+  /// else `none`.
+  unspecified,
+};
+
+/// Which x is wanted where many fit equally well.
+enum class SolutionKind : std::uint8_t {
+  least_norm,  ///< The one nearest the start.
+  any,
+};
+
+/// How warnings name an option, so that they read as the caller writes.
+enum class Spelling : std::uint8_t {
+  member,   ///< .max_iterations
+  flag,     ///< --max-iterations
+  keyword,  ///< max_iterations
+  name,     ///< max-iterations, as C and HTTP have it
 };
 
 /// The command line's spellings: `automatic` is "auto".
 std::string_view to_string(Backend backend);
 std::string_view to_string(Method method);
 std::string_view to_string(Preconditioner preconditioner);
+std::string_view to_string(SolutionKind solution);
 
 /// What is fixed when a Solver is made.
 struct SolverOptions {
@@ -61,12 +85,13 @@ struct SolverOptions {
 };
 
 /// One iteration's norms, as its method sees them: Landweber's are at the point v of its gradient, and the
-/// others' come from recurrences. Damping counts as rows of the residual. While `automatic` tests the matrix
-/// with another right-hand side, the iteration is 0 and the norms are NaNs.
+/// others' come from recurrences. Damping counts as rows of the residual. Where `automatic` has scaled the
+/// rows, the residual is |b| times its share of the scaled b. While the matrix is probed for null vectors,
+/// the iteration is 0 and the norms are NaNs.
 struct Progress {
   std::int64_t iteration = 0;  ///< Counted from 1.
   double residual_norm = 0;
-  double normal_residual_norm = 0;  ///< A NaN for cg and bicgstab, which never form it.
+  double normal_residual_norm = 0;  ///< A NaN for cg, bicgstab and gmres, which never form it.
   std::size_t column = 0;           ///< Which right-hand side.
 };
 
@@ -75,8 +100,8 @@ struct Progress {
 ///     1/2 sum_i weights_i |(A x - b)_i|^2 + 1/2 damp^2 |x|^2 + l1 sum_j |x_j|
 struct SolveOptions {
   Method method = Method::automatic;
-  /// Stop when |r| <= tolerance |b| or |A^H r| <= tolerance |A| |r|. By default 1e-10 in double, 1e-5 in
-  /// single.
+  /// Stop when |r| <= tolerance |b| or |A^H r| <= tolerance |A| |r|, both as given and once equilibrated. By
+  /// default 1e-10 in double, 1e-5 in single.
   std::optional<double> tolerance{};
   std::int64_t max_iterations = 100000;
   /// Run this many iterations, whatever the tolerance and max_iterations. All methods but Landweber still
@@ -98,7 +123,7 @@ struct SolveOptions {
   std::span<const std::int64_t> cones{};
   /// The norm of the noise in b, weighted as the residual is. The solve stops once |r| is no larger.
   std::optional<double> noise{};
-  Preconditioner precondition = Preconditioner::none;
+  Preconditioner precondition = Preconditioner::unspecified;
   /// Start from the contents of x rather than from zero.
   bool start_from_x = false;
   /// Fill Summary::history.
@@ -107,6 +132,13 @@ struct SolveOptions {
   std::function<void(const Progress&)> on_progress{};
   /// Looked at between batches. A cancelled solve returns its current iterate.
   std::stop_token cancel{};
+  /// GMRES's iterations between restarts, from 1 to 1,000; by default 30.
+  std::optional<int> restart{};
+  /// Unknowns to a block of `block`, from 1 to 64; by default they are found from the matrix's pattern.
+  std::optional<int> block_size{};
+  /// By default `least_norm`, unless a preconditioner or a square method is named.
+  std::optional<SolutionKind> solution{};
+  Spelling spelling = Spelling::member;
 
   /// Throws Error if a value is out of range or two contradict each other.
   void validate() const;

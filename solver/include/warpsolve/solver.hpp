@@ -32,7 +32,12 @@ class UntypedSolver {
   void replace_values(const CsrArrays& arrays);
   double adjoint_error();
   void multiply(Operand<const void> in, Operand<void> out, bool adjoint);
+  void set_preconditioner(const CsrArrays& inverse);
+  void set_preconditioner(const Callbacks& inverse);
+  void clear_preconditioner();
+  void precondition(Operand<const void> in, Operand<void> out, const SolveOptions& options);
   double matrix_norm();
+  [[nodiscard]] std::size_t peak_device_bytes() const;
   [[nodiscard]] const Setup& setup() const { return setup_; }
   /// In a handler: over MPI, tells the other ranks, which have gone on into the call.
   void share_failure();
@@ -62,8 +67,7 @@ class Solver {
               return detail::UntypedSolver(scalar_type_of<T>, view.arrays(), options);
             })) {}
 
-  /// Keeps a copy of the callbacks, and calls them a few times to find the matrix's scale. It runs on the
-  /// CPU.
+  /// Keeps a copy of the callbacks, and calls `forward` once to find the matrix's scale. It runs on the CPU.
   explicit Solver(const HostOperator<T>& matrix, const SolverOptions& options = {})
       : solver_(scalar_type_of<T>, detail::callbacks_of(matrix), options) {}
   /// The same on a GPU.
@@ -100,6 +104,34 @@ class Solver {
     });
   }
 
+  /// Gives later solves a preconditioner of your own, as the cols() x cols() matrix or `forward` callback
+  /// that applies M^-1. M stands for A under a square method, and for A^H W A + damp^2 I under a
+  /// least-squares one. The solver keeps a copy, and applies it once now to find its scale. If this throws,
+  /// the old one stays.
+  template <detail::MatrixOperand Matrix>
+  void set_preconditioner(const Matrix& inverse) {
+    detail::MatrixAdapter<Matrix>::with_view(inverse, [&]<class Given>(const CsrView<Given>& view) {
+      detail::require_same_scalar<T, Given>();
+      solver_.set_preconditioner(view.arrays());
+    });
+  }
+  /// A solver on a GPU copies each vector to the host and back for it.
+  void set_preconditioner(const HostOperator<T>& inverse) {
+    solver_.set_preconditioner(detail::callbacks_of(inverse));
+  }
+  void set_preconditioner(const DeviceOperator<T>& inverse) {
+    solver_.set_preconditioner(detail::callbacks_of(inverse));
+  }
+  void clear_preconditioner() { solver_.clear_preconditioner(); }
+
+  /// z = M^-1 r, for the preconditioner that a solve with these options would begin with: so ours can serve
+  /// another solver. It is set up at first need and kept, and is otherwise like multiply().
+  template <class In, class Out>
+  void precondition(const In& r, Out&& z, const SolveOptions& options) {
+    const auto [in, out] = checked([&] { return std::pair(input(r), output(z)); });
+    solver_.precondition(in, out, options);
+  }
+
   /// y = A x, for finite x. With device operands and SolverOptions::stream, it is only queued.
   template <class In, class Out>
   void multiply(const In& x, Out&& y) {
@@ -120,6 +152,10 @@ class Solver {
   /// How far <y, A x> is from <A^H y, x> for seeded random vectors, relative to the size of such products.
   /// It is near the scalar's epsilon if an operator's two callbacks belong together, and far above if not.
   [[nodiscard]] double adjoint_error() { return solver_.adjoint_error(); }
+
+  /// The most GPU memory that this solver has held at once, with its vectors and preconditioners; 0 on the
+  /// CPU.
+  [[nodiscard]] std::size_t peak_device_bytes() const { return solver_.peak_device_bytes(); }
 
   [[nodiscard]] const Setup& setup() const { return solver_.setup(); }
   [[nodiscard]] std::int64_t rows() const { return setup().rows; }

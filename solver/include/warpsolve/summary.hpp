@@ -64,13 +64,14 @@ struct Summary {
   /// |b - A x|. With damping, the stopping tests use hypot(residual_norm, damp * solution_norm).
   double residual_norm = 0;
   /// Of the objective's gradient, A^H W r - damp^2 x. With l1 or constraints, of the proximal step over its
-  /// length, which is 1 / (1.05 matrix_norm^2).
+  /// length, which is 1 / (1.05 matrix_norm^2). A NaN for an operator with no adjoint.
   double normal_residual_norm = 0;
   double solution_norm = 0;
   /// An estimate from below of the spectral norm, with weights and damping as rows, if the solve needed one.
+  /// A Krylov method on an operator spends no products on it, and its estimate is rough.
   std::optional<double> matrix_norm{};
-  /// Of the same matrix, once preconditioned, and from below. Landweber has none. BiCGSTAB has a rough one of
-  /// A itself, if `automatic` chose it.
+  /// Of the same matrix, once preconditioned, and from below. Landweber has none, and those of BiCGSTAB and
+  /// GMRES are rough.
   std::optional<double> condition_estimate{};
   /// Landweber's last step.
   std::optional<double> step{};
@@ -78,6 +79,12 @@ struct Summary {
   bool step_was_reduced = false;
   double seconds = 0;  ///< Right-hand sides that ran together share one time.
   std::vector<Progress> history{};
+  Preconditioner precondition = Preconditioner::none;  ///< Never `automatic` or `unspecified`.
+  double precondition_seconds = 0;  ///< The part of `seconds` that set it up; 0 if it was kept from before.
+  /// Of |x - the solution| / |x|, erring high. There is none for a run that was meant to stop short of the
+  /// solution, or where nothing bounds the error.
+  std::optional<double> error_estimate{};
+  SolutionKind solution = SolutionKind::least_norm;  ///< Which one was sought.
 
   /// Whether x is an answer rather than just the last iterate.
   [[nodiscard]] bool has_answer() const {

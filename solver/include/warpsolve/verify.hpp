@@ -36,6 +36,8 @@ struct Verification {
   /// The summary's two norms of these names, recomputed.
   double residual_norm = 0;
   double normal_residual_norm = 0;
+  /// False where the summary claims a solution or an iterate, and no check could compare x with it.
+  bool conclusive = true;
 
   /// Whether the summary is true of x. Summary::has_answer() says whether x is an answer.
   [[nodiscard]] bool passed() const {

@@ -93,7 +93,7 @@ typedef struct warpsolve_operator {
   int32_t type;
   int32_t memory;
   warpsolve_product forward; /* out = A in */
-  warpsolve_product adjoint; /* out = A^H in */
+  warpsolve_product adjoint; /* out = A^H in. It may be null for a square operator and the square methods. */
   void* context;
 } warpsolve_operator;
 
@@ -105,7 +105,8 @@ warpsolve_code warpsolve_solver_create_from_operator(warpsolve_solver** solver,
                                                      const warpsolve_options* options);
 void warpsolve_solver_destroy(warpsolve_solver* solver);
 warpsolve_code warpsolve_solver_replace_values(warpsolve_solver* solver, const warpsolve_csr* matrix);
-/* "rows", "cols", "nnz", "matrix_bytes", "seconds", "matrix_norm" or "adjoint_error". */
+/* "rows", "cols", "nnz", "matrix_bytes", "seconds", "peak_device_bytes", "matrix_norm" or
+ * "adjoint_error". */
 warpsolve_code warpsolve_solver_number(warpsolve_solver* solver, const char* name, double* value);
 /* "backend", "device", "plan" or "scalar". The text lasts as long as the solver. */
 warpsolve_code warpsolve_solver_text(const warpsolve_solver* solver, const char* name, const char** value);
@@ -120,15 +121,26 @@ warpsolve_code warpsolve_solve_many(warpsolve_solver* solver, int64_t count, war
 warpsolve_code warpsolve_multiply(warpsolve_solver* solver, warpsolve_array x, warpsolve_array y);
 warpsolve_code warpsolve_multiply_adjoint(warpsolve_solver* solver, warpsolve_array y, warpsolve_array x);
 
+/* Later solves use this cols x cols matrix, or operator's `forward`, as M^-1, unless their "precondition"
+ * names another. M stands for A under a square method, and for A^H W A + damp^2 I otherwise. The matrix is
+ * copied; the operator's context must last while it is set. Null takes either away. */
+warpsolve_code warpsolve_solver_set_preconditioner(warpsolve_solver* solver, const warpsolve_csr* inverse);
+warpsolve_code warpsolve_solver_set_preconditioner_operator(warpsolve_solver* solver,
+                                                            const warpsolve_operator* inverse);
+/* z = M^-1 r, for the preconditioner that a solve with these options would begin with. */
+warpsolve_code warpsolve_precondition(warpsolve_solver* solver, warpsolve_array r, warpsolve_array z,
+                                      const warpsolve_options* options);
+
 /* How a solve ended. `column` counts from 0. What does not apply is a NaN, or empty text. */
 
 void warpsolve_summary_destroy(warpsolve_summary* summary);
 /* "has_answer", "iterations", "tolerance", "rhs_norm", "residual_norm", "normal_residual_norm",
- * "solution_norm", "matrix_norm", "condition_estimate", "step", "seconds" or "history_length". */
+ * "solution_norm", "matrix_norm", "condition_estimate", "error_estimate", "step", "seconds",
+ * "precondition_seconds" or "history_length". */
 warpsolve_code warpsolve_summary_number(const warpsolve_summary* summary, int64_t column, const char* name,
                                         double* value);
-/* "status", "stopped_by", "method", "abandoned_method" or "warnings", which has one to a line. The text lasts
- * as long as the summary. */
+/* "status", "stopped_by", "method", "abandoned_method", "precondition", "solution" or "warnings", which has
+ * one to a line. The text lasts as long as the summary. */
 warpsolve_code warpsolve_summary_text(const warpsolve_summary* summary, int64_t column, const char* name,
                                       const char** value);
 /* Copies each iteration's "residual_norm" or "normal_residual_norm" to `history_length` host doubles. */

@@ -19,7 +19,7 @@ struct HostOperator {
   std::int64_t rows = 0;
   std::int64_t cols = 0;
   Apply forward{};  ///< out = A in
-  Apply adjoint{};  ///< out = A^H in
+  Apply adjoint{};  ///< out = A^H in. A square operator may leave it out, and then takes only square methods.
 };
 
 /// The same on a GPU. A callback queues its work on `stream`, and need not wait for it. It may be called a

@@ -1,0 +1,198 @@
+"""Times the whole way from A and b to an answer, set-up included, on the problems of problems.py."""
+
+import argparse
+import json
+import math
+import multiprocessing
+import re
+import sys
+import tempfile
+import time
+import warnings
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from problems import PROBLEMS, SQUARE, generate
+
+import warpsolve
+
+HEADING = (
+    f"{'problem':<11}{'method':<17}{'status':<16}{'iterations':>10}{'set-up ms':>11}{'solve ms':>10}"
+    f"{'total ms':>10}{'again ms':>10}{'residual':>10}{'peak MB':>9}"
+)
+
+
+@dataclass(frozen=True)
+class Measurement:
+    problem: str
+    rows: int
+    cols: int
+    nnz: int
+    device: str
+    plan: str
+    method: str
+    precondition: str
+    status: str
+    iterations: int
+    setup_seconds: float
+    solve_seconds: float
+    total_seconds: float
+    again_seconds: float | None
+    residual: float
+    peak_bytes: int
+
+    def row(self) -> str:
+        method = self.method if self.precondition == "none" else f"{self.method}+{self.precondition}"
+        times = (self.solve_seconds, self.total_seconds, self.again_seconds)
+        return (
+            f"{self.problem:<11}{method:<17}{self.status:<16}{self.iterations:>10,}"
+            f"{1e3 * self.setup_seconds:>11,.1f}"
+            + "".join(f"{'-':>10}" if seconds is None else f"{1e3 * seconds:>10,.1f}" for seconds in times)
+            + f"{self.residual:>10.1e}{self.peak_bytes / 1e6:>9,.0f}"
+        )
+
+
+def recomputed_residual(name: str, a: Any, b: Any, x: Any) -> float:
+    """By SciPy: |r| / |b| for a system, and |A^H r| / (|A| |r|) for least squares."""
+    r = b - a @ x
+    if PROBLEMS[name] in SQUARE:
+        return float(np.linalg.norm(r) / np.linalg.norm(b))
+    v = np.random.default_rng(0).standard_normal(a.shape[1])
+    for _ in range(20):  # The power method's |A| is too small if anything, which counts against us.
+        v = a.T @ (a @ (v / np.linalg.norm(v)))
+    return float(np.linalg.norm(a.T @ r) / (math.sqrt(np.linalg.norm(v)) * np.linalg.norm(r)))
+
+
+def resident_bytes(field: str) -> int:
+    return 1024 * int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0])
+
+
+def watch_memory() -> Callable[[], int]:
+    """Returns a function that tells how far the process has grown, at most, since now."""
+    Path("/proc/self/clear_refs").write_text("5")
+    before = resident_bytes("VmRSS")
+    return lambda: resident_bytes("VmHWM") - before
+
+
+def stem_of(name: str, arguments: argparse.Namespace) -> str:
+    return str(arguments.folder / f"{name}-{arguments.scale:g}-{arguments.seed}")
+
+
+def store(name: str, arguments: argparse.Namespace) -> None:
+    stem = stem_of(name, arguments)
+    if not Path(f"{stem}_b.npy").exists():
+        a, b = generate(name, arguments.scale, arguments.seed)
+        sp.save_npz(f"{stem}.npz", a, compressed=False)
+        np.save(f"{stem}_b.npy", b)
+
+
+def measure(name: str, arguments: argparse.Namespace) -> Measurement:
+    warnings.simplefilter("ignore", warpsolve.SolveWarning)
+    stem, on_gpu = stem_of(name, arguments), arguments.backend != "cpu"
+    a, b = host_a, host_b = sp.load_npz(f"{stem}.npz"), np.load(f"{stem}_b.npy")
+    options = {"tol": arguments.tolerance, "time_limit": arguments.limit} | arguments.options
+    if on_gpu:
+        import cupy
+        import cupyx.scipy.sparse
+
+        a, b = cupyx.scipy.sparse.csr_matrix(host_a), cupy.asarray(host_b)
+        # Loads the kernels, as any earlier solve in the process would have.
+        warpsolve.Solver(a, backend=arguments.backend).solve(b, **options | {"time_limit": 0.2})
+        cupy.cuda.runtime.deviceSynchronize()
+
+    def once() -> tuple[Measurement, Any]:
+        growth = None if on_gpu else watch_memory()
+        start = time.perf_counter()
+        solver = warpsolve.Solver(a, backend=arguments.backend)
+        prepared = time.perf_counter()
+        result = solver.solve(b, **options)
+        solved = time.perf_counter()
+        peak = growth() if growth else solver.peak_device_bytes()
+        again = solver.solve(b, **options).seconds if result.has_answer else None
+        setup = prepared - start + result.precondition_seconds
+        return Measurement(
+            problem=name,
+            rows=a.shape[0],
+            cols=a.shape[1],
+            nnz=a.nnz,
+            device=solver.setup.device,
+            plan=solver.setup.plan,
+            method=result.method,
+            precondition=result.precondition,
+            status=result.status,
+            iterations=result.iterations,
+            setup_seconds=setup,
+            solve_seconds=solved - start - setup,
+            total_seconds=solved - start,
+            again_seconds=again,
+            residual=math.nan,
+            peak_bytes=peak,
+        ), result.x
+
+    runs = [once()]
+    if runs[0][0].again_seconds is not None:
+        runs += [once() for _ in range(arguments.repeats - 1)]
+    best, x = min(runs, key=lambda run: run[0].total_seconds)
+    residual = recomputed_residual(name, host_a, host_b, x.get() if on_gpu else x)
+    # Later runs reuse what the first one freed.
+    return replace(best, residual=residual, peak_bytes=runs[0][0].peak_bytes)
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "names", nargs="*", metavar="PROBLEM", help=f"of {', '.join(PROBLEMS)}; by default all"
+    )
+    parser.add_argument(
+        "--backend", choices=("cuda", "cusparse", "cpu"), default="cuda", help="GPUs need CuPy"
+    )
+    parser.add_argument("--scale", type=float, default=1.0, help="multiplies the number of entries")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--tolerance", type=float, default=1e-8)
+    parser.add_argument("--limit", type=float, default=6.0, help="seconds for one solve (6)")
+    parser.add_argument("--repeats", type=int, default=3, help="the fastest of these runs counts (3)")
+    parser.add_argument(
+        "--options", type=json.loads, default={}, help='of solve, such as {"method": "gmres"}'
+    )
+    parser.add_argument("--folder", type=Path, help="keeps the generated problems for the next run")
+    parser.add_argument("--json", action="store_true", help="print JSON, and the table on stderr")
+    arguments = parser.parse_args()
+    if unknown := [name for name in arguments.names if name not in PROBLEMS]:
+        parser.error(f"there is no problem {unknown[0]}; choose from {', '.join(PROBLEMS)}")
+    if not (arguments.scale > 0 and arguments.repeats > 0 and isinstance(arguments.options, dict)):
+        parser.error("--scale and --repeats must be positive, and --options a JSON object")
+    return arguments
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    names = list(dict.fromkeys(arguments.names or PROBLEMS))
+    table = sys.stderr if arguments.json else sys.stdout
+    spawn = multiprocessing.get_context("spawn")
+    measurements: list[Measurement] = []
+    with tempfile.TemporaryDirectory() as scratch:
+        arguments.folder = arguments.folder or Path(scratch)
+        arguments.folder.mkdir(parents=True, exist_ok=True)
+        with ProcessPoolExecutor(mp_context=spawn) as pool:
+            list(pool.map(store, names, [arguments] * len(names)))
+        print(HEADING, file=table)
+        # A process for each, so that none inherits another's memory.
+        with ProcessPoolExecutor(1, spawn, max_tasks_per_child=1) as pool:
+            for measurement in pool.map(measure, names, [arguments] * len(names)):
+                measurements.append(measurement)
+                print(measurement.row(), file=table, flush=True)
+    print(f"on {measurements[0].device}", file=table)
+    if arguments.json:
+        settings = {
+            key: vars(arguments)[key] for key in ("backend", "scale", "seed", "tolerance", "limit", "options")
+        }
+        print(json.dumps(settings | {"problems": [asdict(each) for each in measurements]}, indent=2))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,28 @@
+# Finds what this machine can run, for WARPSOLVE_NATIVE: the widest vector instructions that our kernels have
+# (native_simd, as kernels/cpu/simd.hpp names them), and its GPUs' architectures (native_gpus, perhaps none).
+execute_process(COMMAND ${CMAKE_CXX_COMPILER} -march=native -dM -E -x c++ /dev/null OUTPUT_VARIABLE macros ERROR_QUIET)
+function(warpsolve_find_simd name)
+  foreach(feature IN LISTS ARGN)
+    if(NOT macros MATCHES "__${feature}__")
+      return()
+    endif()
+  endforeach()
+  set(native_simd ${name} PARENT_SCOPE)
+endfunction()
+set(native_simd portable)
+warpsolve_find_simd(avx2 AVX2 FMA)
+warpsolve_find_simd(avx512 AVX2 FMA AVX512F AVX512VL AVX512DQ AVX512BW)
+
+execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader OUTPUT_VARIABLE cards
+                RESULT_VARIABLE failed ERROR_QUIET)
+set(native_gpus "")
+if(NOT failed)
+  string(REGEX MATCHALL "[0-9]+\\.[0-9]" cards "${cards}")
+  foreach(card IN LISTS cards)
+    if(card VERSION_GREATER_EQUAL 7.5)
+      string(REPLACE "." "" card ${card})
+      list(APPEND native_gpus ${card})
+    endif()
+  endforeach()
+  list(REMOVE_DUPLICATES native_gpus)
+endif()

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include "kernels/cuda/device.hpp"
+
+namespace warpsolve::detail::cuda {
+
+/// Whether a block on each multiprocessor can run at once. A process that has been given a share of a card
+/// may still be told of them all.
+bool holds_cooperative_grid(const Gpu& gpu, cudaStream_t stream);
+
+}  // namespace warpsolve::detail::cuda

@@ -1,0 +1,135 @@
+#include <bit>
+
+#include "kernels/cuda/entries.cuh"
+
+namespace warpsolve::detail::cuda {
+namespace {
+
+/// A warp to a row. Chunks of 1,024 entries are summed beforehand, so that a huge row holds nobody up.
+constexpr RowShape summing_shape{.log_lanes = 5, .log_chunk = 10};
+
+template <class Term>
+__device__ double warp_total(int begin, int end, Term term) {
+  double sum = 0;
+  for (std::int64_t k = std::int64_t{begin} + lane_index(); k < end; k += warp_size) sum += term(k);
+  return lanes_sum(sum);
+}
+
+template <class Term>
+__global__ void chunks_kernel(int chunks, int log_chunk, Term term, double* sums) {
+  for (auto chunk = static_cast<int>(grid_thread() / warp_size); chunk < chunks;
+       chunk += static_cast<int>(grid_threads() / warp_size)) {
+    const double sum = warp_total(chunk << log_chunk, (chunk + 1) << log_chunk, term);
+    if (lane_index() == 0) sums[chunk] = sum;
+  }
+}
+
+template <class Term>
+__global__ void rows_kernel(const int* offsets, int rows, RowShape shape, Term term, const double* chunk_sums,
+                            double* sums) {
+  for (std::int64_t row = grid_thread() / warp_size; row < rows; row += grid_threads() / warp_size) {
+    int begin = offsets[row];
+    const int end = offsets[row + 1];
+    double sum = 0;
+    if (const auto [first, last] = shape.chunks_of(begin, end); last > first) {
+      sum = warp_total(begin, first << shape.log_chunk, term) +
+            warp_total(first, last, [=](std::int64_t chunk) { return chunk_sums[chunk]; });
+      begin = last << shape.log_chunk;
+    }
+    sum += warp_total(begin, end, term);
+    if (lane_index() == 0) sums[row] += sum;
+  }
+}
+
+template <class T, class Term>
+void add_rows(const CsrPointers<T>& csr, Term term, double* sums, Allocator& memory) {
+  const int chunks = csr.nnz >> summing_shape.log_chunk;
+  const auto chunk_sums = memory.uninitialised<double>(chunks);
+  launch(chunks_kernel<Term>, striding(chunks_kernel<Term>, std::int64_t{chunks} * warp_size),
+         memory.stream(), chunks, summing_shape.log_chunk, term, chunk_sums.data());
+  launch(rows_kernel<Term>, striding(rows_kernel<Term>, std::int64_t{csr.rows} * warp_size), memory.stream(),
+         csr.offsets, csr.rows, summing_shape, term, chunk_sums.data(), sums);
+}
+
+template <class T>
+void walk_block(const Entries<T>& block, EntrySink<T> sink, cudaStream_t stream) {
+  sink.first_row = block.first_row;
+  if (!block.csr) return block.walk(sink, stream);
+  const CsrPointers<T> csr = block.csr->pointers();
+  const auto visit = [csr] __device__(std::int64_t k, const EntrySink<T>& to) {
+    to.add(search(0, csr.rows, [&](int row) { return csr.offsets[row + 1] > k; }), csr.columns[k],
+           csr.values[k]);
+  };
+  walk_entries<T>(csr.rows, csr.cols, csr.nnz, visit).walk(sink, stream);
+}
+
+/// `length` bounds the terms of a line.
+FixedPointSums fixed_point_sums(double* largest, const Buffer<FixedPointSums::Word>& sums,
+                                std::int64_t length, Allocator& memory) {
+  memory.clear(largest, sums.size() * sizeof(double));
+  return {largest, sums.data(), 63 - static_cast<int>(std::bit_width(static_cast<std::uint64_t>(length)))};
+}
+
+void write_totals(FixedPointSums lines, std::int64_t count, cudaStream_t stream) {
+  for_each(count, stream, [lines] __device__(std::int64_t line) { lines.largest[line] = lines.total(line); });
+}
+
+}  // namespace
+
+template <class T>
+void add_row_magnitudes(const CsrPointers<T>& csr, double scale, double* sums, Allocator& memory) {
+  const auto term = [values = csr.values, scale] __device__(std::int64_t k) {
+    return hypot(scale * real_part(values[k]), scale * imaginary_part(values[k]));
+  };
+  add_rows(csr, term, sums, memory);
+}
+
+template <class T>
+SharedCsr<T> as_csr(const Entries<T>& entries, Allocator& memory) {
+  using Task = EntrySink<T>::Task;
+  if (entries.csr) return entries.csr;
+  const auto count = memory.zeroed<int>(2);
+  entries.walk({Task::count, count.data()}, memory.stream());
+  const int nnz = memory.read(count.data());
+  Triplets<T> triplets{memory.uninitialised<int>(nnz), memory.uninitialised<int>(nnz),
+                       memory.uninitialised<T>(nnz)};
+  entries.walk(
+      {Task::list, count.data() + 1, triplets.rows.data(), triplets.columns.data(), triplets.values.data()},
+      memory.stream());
+  return sort_triplets(entries.rows, entries.cols, std::move(triplets), memory);
+}
+
+template <class T>
+void sum_line_squares(std::span<const Entries<T>> blocks, const OperatorFacts& facts,
+                      const LineSquares& wanted, Allocator& memory) {
+  using Task = EntrySink<T>::Task;
+  const auto row_sums = memory.zeroed<FixedPointSums::Word>(facts.rows);
+  const auto column_sums = memory.zeroed<FixedPointSums::Word>(facts.cols);
+  EntrySink<T> sink{.task = Task::largest_squares,
+                    .squares = wanted,
+                    .of_rows = fixed_point_sums(wanted.of_rows, row_sums, facts.cols, memory),
+                    .of_columns = fixed_point_sums(wanted.of_columns, column_sums, facts.rows, memory)};
+  for (const Entries<T>& block : blocks) walk_block(block, sink, memory.stream());
+  sink.task = Task::sum_squares;
+  for (const Entries<T>& block : blocks) walk_block(block, sink, memory.stream());
+  write_totals(sink.of_rows, facts.rows, memory.stream());
+  write_totals(sink.of_columns, facts.cols, memory.stream());
+}
+
+template <class T>
+void copy_diagonal(std::span<const Entries<T>> blocks, const OperatorFacts& facts, T* diagonal,
+                   Allocator& memory) {
+  memory.clear(diagonal, facts.rows * sizeof(T));
+  for (const Entries<T>& block : blocks)
+    walk_block(block, {.task = EntrySink<T>::Task::diagonal, .values = diagonal}, memory.stream());
+}
+
+#define WARPSOLVE_INSTANTIATE(T)                                                                        \
+  template SharedCsr<T> as_csr(const Entries<T>&, Allocator&);                                          \
+  template void sum_line_squares(std::span<const Entries<T>>, const OperatorFacts&, const LineSquares&, \
+                                 Allocator&);                                                           \
+  template void copy_diagonal(std::span<const Entries<T>>, const OperatorFacts&, T*, Allocator&);       \
+  template void add_row_magnitudes(const CsrPointers<T>&, double, double*, Allocator&);
+WARPSOLVE_FOR_EACH_NATIVE(WARPSOLVE_INSTANTIATE)
+
+}  // namespace warpsolve::detail::cuda

@@ -1,0 +1,122 @@
+// consume(product, use): the whole grid calls use(i, element i) once for each element of a LazyProduct.
+#pragma once
+
+#include "kernels/cuda/lazy_product.hpp"
+#include "kernels/cuda/warp.cuh"
+
+namespace warpsolve::detail::cuda {
+
+/// Calls visit(item, lane) with 2^log_lanes lanes to an item. Whole warps call together, so that they may
+/// shuffle: the last one passes items beyond `count`.
+template <class Visit>
+__device__ void for_each_with_lanes(int count, int log_lanes, Visit visit) {
+  const std::int64_t end = round_up(std::int64_t{count} << log_lanes, warp_size);
+  for (std::int64_t thread = grid_thread(); thread < end; thread += grid_threads()) {
+    visit(static_cast<int>(thread >> log_lanes), thread_index() & ((1 << log_lanes) - 1));
+  }
+}
+
+/// Adds every `stride`-th entry of [begin, end), times x, to `sum`.
+template <class T>
+__device__ T strided_dot(const CsrPointers<T>& csr, const T* x, int begin, int end, int stride, T sum) {
+  for (int k = begin; k < end; k += row_unroll * stride) {
+    int columns[row_unroll];
+    T values[row_unroll];
+#pragma unroll
+    for (int u = 0; u < row_unroll; ++u) {
+      const bool inside = k + u * stride < end;
+      columns[u] = inside ? load_constant(csr.columns + k + u * stride) : -1;
+      values[u] = inside ? load_constant(csr.values + k + u * stride) : T{};
+    }
+#pragma unroll
+    for (int u = 0; u < row_unroll; ++u) {
+      sum = multiply_add(values[u], columns[u] >= 0 ? load_constant(x + columns[u]) : T{}, sum);
+    }
+  }
+  return sum;
+}
+
+template <class T, class Use>
+__device__ void consume(const RowDots<T>& product, Use use) {
+  const CsrPointers<T>& csr = product.csr;
+  const int lanes = 1 << product.shape.log_lanes;
+  for_each_with_lanes(csr.rows, product.shape.log_lanes, [&](int row, int lane) {
+    int begin = row < csr.rows ? load_constant(csr.offsets + row) : 0;
+    const int end = row < csr.rows ? load_constant(csr.offsets + row + 1) : 0;
+    T sum{};
+    if (const auto [first, last] = product.shape.chunks_of(begin, end); last > first) {
+      sum = strided_dot(csr, product.x, begin + lane, first << product.shape.log_chunk, lanes, sum);
+#pragma unroll 8
+      for (int chunk = first + lane; chunk < last; chunk += lanes) sum += product.chunk_sums[chunk];
+      begin = last << product.shape.log_chunk;
+    }
+    sum = lanes_sum(strided_dot(csr, product.x, begin + lane, end, lanes, sum), lanes);
+    if (lane == 0 && row < csr.rows) use(row, sum);
+  });
+}
+
+template <class T, class Use>
+__device__ void consume(const Partials<T>& product, Use use) {
+  const int lanes = 1 << product.log_lanes;
+  for_each_with_lanes(product.length, product.log_lanes, [&](int i, int lane) {
+    T sum{};
+    if (i < product.length) {
+#pragma unroll 4
+      for (int k = lane; k < product.count; k += lanes)
+        sum += product.data[std::int64_t{k} * product.length + i];
+    }
+    sum = lanes_sum(sum, lanes);
+    if (lane != 0 || i >= product.length) return;
+    use(i, sum);
+    if (product.clear) product.data[i] = T{};
+  });
+}
+
+/// The sum of sums[begin, end), which is seldom long. The whole warp calls it, and helps where it is.
+template <class T>
+__device__ T sum_of_range(const T* sums, int begin, int end) {
+  constexpr int most_for_one_lane = 16;
+  const bool needs_warp = end - begin > most_for_one_lane;
+  T sum{};
+#pragma unroll 1
+  for (int k = begin; k < end && !needs_warp; ++k) sum += load_constant(sums + k);
+  for (unsigned waiting = lanes_where(needs_warp); waiting != 0; waiting &= waiting - 1) {
+    const int owner = __ffs(static_cast<int>(waiting)) - 1;
+    const int last = shuffle(end, owner);
+    T part{};
+    for (int k = shuffle(begin, owner) + lane_index(); k < last; k += warp_size) part += sums[k];
+    part = lanes_sum(part);
+    if (lane_index() == owner) sum = part;
+  }
+  return sum;
+}
+
+template <class T, class Use>
+__device__ void consume(const SegmentSums<T>& product, Use use) {
+  constexpr int in_flight = sizeof(T) == 4 ? 4 : 2;
+  for_each_with_lanes(product.length, 0, [&](int i, int /*lane*/) {
+    T sum{};
+#pragma unroll 1
+    for (int strip = 0; strip < product.strips; strip += in_flight) {
+      int begins[in_flight];
+      int ends[in_flight];
+      T firsts[in_flight];
+#pragma unroll
+      for (int u = 0; u < in_flight; ++u) {
+        const int cell = min(strip + u, product.strips - 1) * product.length + min(i, product.length - 1);
+        begins[u] = load_constant(product.offsets + cell);
+        ends[u] = load_constant(product.offsets + cell + (strip + u < product.strips ? 1 : 0));
+      }
+#pragma unroll
+      for (int u = 0; u < in_flight; ++u) firsts[u] = load_constant(product.sums + begins[u]);
+#pragma unroll
+      for (int u = 0; u < in_flight; ++u) {
+        if (ends[u] > begins[u]) sum += firsts[u];
+        if (any_lane(ends[u] > begins[u] + 1)) sum += sum_of_range(product.sums, begins[u] + 1, ends[u]);
+      }
+    }
+    if (i < product.length) use(i, sum);
+  });
+}
+
+}  // namespace warpsolve::detail::cuda

@@ -1,0 +1,30 @@
+#include "solver/driver/memory_needs.hpp"
+
+#include <algorithm>
+
+#include "solver/driver/problem.hpp"
+
+namespace warpsolve::detail {
+
+double most_system_bytes(ScalarType scalar, std::int64_t rows, std::int64_t cols,
+                         const SolveOptions& options) {
+  const auto scalar_bytes = static_cast<double>(Precision{scalar}.bytes());
+  VectorCounts vectors;
+  double scratch = 0;
+  double blocks = 0;
+  for (const Attempt& attempt : possible_attempts({.rows = rows, .cols = cols}, options)) {
+    const SystemNeeds needs{needs_of(scalar, recipe_for(rows, cols, options, attempt)),
+                            !options.cones.empty() || attempt.precondition == Preconditioner::block};
+    vectors = {std::max(vectors.rows, needs.vectors().rows), std::max(vectors.cols, needs.vectors().cols)};
+    scratch = std::max(scratch, static_cast<double>(needs.method.scratch_bytes));
+    if (attempt.precondition == Preconditioner::block) {
+      blocks += static_cast<double>(cols * options.block_size.value_or(largest_detected_block)) *
+                (scalar_bytes + sizeof(int));
+    }
+  }
+  // The weights, the scales, both bounds, and what judging x takes.
+  const std::int64_t terms = 3 * rows + 6 * cols;
+  return static_cast<double>(vectors.elements(rows, cols) + terms) * scalar_bytes + scratch + blocks;
+}
+
+}  // namespace warpsolve::detail

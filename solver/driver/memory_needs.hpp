@@ -1,0 +1,14 @@
+// What a solve on a stored matrix may hold besides that matrix, for whoever keeps a budget.
+#pragma once
+
+#include <warpsolve/options.hpp>
+#include <warpsolve/scalar.hpp>
+
+namespace warpsolve::detail {
+
+/// For each system in progress, along any route that the options allow. Refuses options that the shape rules
+/// out.
+double most_system_bytes(ScalarType scalar, std::int64_t rows, std::int64_t cols,
+                         const SolveOptions& options);
+
+}  // namespace warpsolve::detail

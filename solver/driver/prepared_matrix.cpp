@@ -1,0 +1,64 @@
+#include "solver/driver/prepared_matrix.hpp"
+
+#include "kernels/core/canonical.hpp"
+#include "kernels/core/errors.hpp"
+
+namespace warpsolve::detail {
+
+PreparedMatrix::PreparedMatrix(std::shared_ptr<Engine> engine, ScalarType scalar)
+    : engine_(std::move(engine)),
+      precision_{scalar},
+      findings_(std::in_place, *engine_, precision_),
+      weights_(std::in_place, *engine_, precision_, findings_->exponent()),
+      constraints_(*engine_, precision_),
+      preconditioning_(*engine_, precision_),
+      scales_(*engine_),
+      workspace_(engine_->context().allocator(), precision_, facts().rows, facts().cols) {}
+
+std::unique_ptr<PreparedMatrix> PreparedMatrix::sibling() const {
+  auto other = std::make_unique<PreparedMatrix>(engine_, precision_.scalar);
+  other->deterministic = deterministic;
+  return other;
+}
+
+Program& PreparedMatrix::program(const Recipe& recipe) {
+  Recipe variant = recipe;
+  variant.restart = 0;
+  for (const auto& [known, program] : programs_) {
+    if (known == variant) return *program;
+  }
+  return *programs_.emplace_back(variant, engine_->make_program(recipe)).second;
+}
+
+NullSpace& PreparedMatrix::null_space(const LoadedWeights& weights) {
+  NullSpace& known = null_spaces_[weights.array != nullptr ? 1 : 0];
+  if (known.weights_revision != weights.revision) known = {weights.revision};
+  return known;
+}
+
+void PreparedMatrix::replace_values(const CsrArrays& arrays) {
+  if (facts().matrix_free) refuse("an operator has no values to replace: make a new Solver when it changes");
+  if (ranks().split) refuse("a solver over MPI takes no new values: make a new one");
+  check_shape(arrays);
+  if (arrays.rows != facts().rows || arrays.cols != facts().cols) {
+    refuse("the new matrix is {} x {}, but this solver's is {} x {}: make a new Solver", arrays.rows,
+           arrays.cols, facts().rows, facts().cols);
+  }
+  if (arrays.memory == Memory::device)
+    engine_->context().check_location(arrays.offsets.data, arrays.memory, "the new matrix");
+  engine_->matrix().replace_values(arrays);
+  programs_.clear();
+  findings_.emplace(*engine_, precision_);
+  forget_findings();
+  engine_->context().allocator().trim();
+}
+
+void PreparedMatrix::forget_findings() {
+  findings_->forget();
+  weights_.emplace(*engine_, precision_, findings_->exponent());
+  preconditioning_.forget();
+  scales_.forget();
+  null_spaces_ = {};
+}
+
+}  // namespace warpsolve::detail

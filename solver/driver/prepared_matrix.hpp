@@ -1,0 +1,71 @@
+// An engine, with all that one solver keeps from one solve to the next.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "solver/driver/constraints.hpp"
+#include "solver/driver/findings.hpp"
+#include "solver/driver/kept_scales.hpp"
+#include "solver/driver/null_space.hpp"
+#include "solver/driver/preconditioning.hpp"
+#include "solver/driver/workspace.hpp"
+
+namespace warpsolve::detail {
+
+class PreparedMatrix {
+ public:
+  PreparedMatrix(std::shared_ptr<Engine> engine, ScalarType scalar);
+  ~PreparedMatrix() { engine_->context().close(); }
+  PreparedMatrix(const PreparedMatrix&) = delete;
+  PreparedMatrix& operator=(const PreparedMatrix&) = delete;
+
+  /// Another on the same copy of the matrix, whose values must then stay, and whose stream must be its own.
+  /// Only one may work at a time, but it may while the others wait in on_progress: that is how solves take
+  /// turns.
+  [[nodiscard]] std::unique_ptr<PreparedMatrix> sibling() const;
+
+  [[nodiscard]] Engine& engine() const { return *engine_; }
+  [[nodiscard]] const OperatorFacts& facts() const { return engine_->matrix().facts(); }
+  [[nodiscard]] Ranks& ranks() const { return engine_->context().ranks(); }
+  [[nodiscard]] std::int64_t all_rows() const {
+    return static_cast<std::int64_t>(ranks().sum_of(static_cast<double>(facts().rows)));
+  }
+  [[nodiscard]] Precision precision() const { return precision_; }
+
+  Findings& findings() { return *findings_; }
+  RowWeights& weights() { return *weights_; }
+  Constraints& constraints() { return constraints_; }
+  Preconditioning& preconditioning() { return preconditioning_; }
+  ScalesKeeper& scales() { return scales_; }
+  NullSpace& null_space(const LoadedWeights& weights);
+  Workspace& workspace() { return workspace_; }
+  /// It keeps its graphs, so it is made once for each variant.
+  Program& program(const Recipe& recipe);
+
+  void replace_values(const CsrArrays& arrays);
+  void forget_findings();
+
+  /// Results must not depend on the clock.
+  bool deterministic = false;
+  /// Set during a solve, whose vectors a call from one of its callbacks would overwrite.
+  bool busy = false;
+  /// Those that the engine refers to, over MPI.
+  std::shared_ptr<Ranks> owned_ranks;
+
+ private:
+  std::shared_ptr<Engine> engine_;
+  Precision precision_;
+  std::optional<Findings> findings_;
+  std::optional<RowWeights> weights_;
+  Constraints constraints_;
+  Preconditioning preconditioning_;
+  ScalesKeeper scales_;
+  std::array<NullSpace, 2> null_spaces_;  ///< Without weights, and with the latest.
+  Workspace workspace_;
+  std::vector<std::pair<Recipe, std::unique_ptr<Program>>> programs_;
+};
+
+}  // namespace warpsolve::detail

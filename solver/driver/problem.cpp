@@ -1,0 +1,165 @@
+#include "solver/driver/problem.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "kernels/core/errors.hpp"
+#include "solver/options/terms.hpp"
+
+namespace warpsolve::detail {
+
+Recipe recipe_for(std::int64_t rows, std::int64_t cols, const SolveOptions& options, const Attempt& attempt) {
+  const Method method = attempt.method;
+  const bool diagonal = attempt.precondition == Preconditioner::diagonal || attempt.scaled != Sides::none;
+  return {.method = method,
+          .rows = rows,
+          .cols = cols,
+          .general = options.weights || options.damp > 0 || is_proximal(options) || diagonal,
+          .cones = !options.cones.empty(),
+          .jacobi = diagonal && traits_of(method).is_square(),
+          .applies_operator = is_operator(attempt.precondition),
+          .restart =
+              static_cast<int>(std::clamp<std::int64_t>(cols, 1, options.restart.value_or(default_restart)))};
+}
+
+Problem::Problem(PreparedMatrix& prepared, Workspace& memory, const SolveOptions& given,
+                 const Attempt& chosen)
+    : matrix(prepared),
+      workspace(memory),
+      options(given),
+      attempt(chosen),
+      method(traits_of(chosen.method)),
+      constraints(matrix.constraints().load(options)),
+      weights(matrix.weights().load(options.weights)),
+      exponents{.matrix = matrix.findings().exponent(), .weights = weights.exponent},
+      damp(std::ldexp(options.damp, -exponents.matrix_norm())),
+      sides(sides_to_scale(matrix.all_rows(), matrix.facts().cols, options)) {
+  const Precision precision = matrix.precision();
+  if (damp > std::ldexp(1.0, precision.headroom())) {
+    refuse(
+        "the damping {:.3g} is over 2^{} times the matrix's entries, too much for {}: x is then just A^H b / "
+        "damp^2",
+        options.damp, precision.headroom(), to_string(precision.scalar));
+  }
+  // Sizing an operator takes products, of which a named method promises few.
+  if (runs_to_tolerance() && (!matrix.facts().matrix_free || options.method == Method::automatic))
+    equilibrate();
+  preconditioner = matrix.preconditioning().prepare(request(), precondition_seconds);
+  const PreparedPreconditioner& made = preconditioner->prepared;
+  const OperatorFacts& facts = matrix.facts();
+  const Attempt as_run{attempt.method, attempt.precondition, false, applied ? attempt.scaled : Sides::none};
+  operands = {.recipe = recipe_for(facts.rows, facts.cols, options, as_run),
+              .matrix = &matrix.engine().matrix(),
+              .preconditioner = made.inverse.get(),
+              .revisions = {facts.revision, made.inverse ? made.inverse->facts().revision : 0},
+              .arrays = constraints.arrays};
+  operands.arrays.weights = made.weights.data() != nullptr ? made.weights.data() : weights.array;
+  operands.arrays.scaling = made.scaling.data();
+  operands.arrays.inverse_diagonal = made.inverse_diagonal.data();
+  if (applied && method.is_square()) operands.arrays.row_factors = applied->rows.values.data();
+  if (applied && !method.is_square()) operands.arrays.scaling = applied->columns.values.data();
+}
+
+void Problem::equilibrate() {
+  scales = scales_of(sides);
+  if (attempt.scaled == Sides::none) return;
+  applied = scales_of(attempt.scaled);
+  if (applied->is_even() || (applied->scatters_damping && method.krylov)) {
+    applied.reset();
+    return;
+  }
+  exponents.matrix += centre();
+  damp = std::ldexp(damp, -centre());
+}
+
+std::shared_ptr<KeptScales> Problem::scales_of(Sides wanted) const {
+  const int exponent = matrix.findings().exponent();
+  return matrix.scales().prepare({wanted,
+                                  std::ldexp(1.0, -exponent),
+                                  std::ldexp(options.damp, -exponent - weights.exponent),
+                                  {.weights = weights.array,
+                                   .pieces = constraints.arrays.pieces,
+                                   .piece_count = constraints.arrays.piece_count},
+                                  {weights.revision, constraints.cones_revision}});
+}
+
+SolutionKind Problem::solution() const {
+  const bool named = attempt.precondition != Preconditioner::none || options.restart ||
+                     traits_of(options.method).is_square();
+  const bool out_of_reach = method.shape == Shape::square && !matrix.facts().has_adjoint;
+  return options.solution.value_or(named || out_of_reach ? SolutionKind::any : SolutionKind::least_norm);
+}
+
+PreconditionerRequest Problem::request() const {
+  PreconditionerRequest wanted{
+      .kind = attempt.precondition, .shape = method.shape, .scale = std::ldexp(1.0, -exponents.matrix)};
+  if (applied) {
+    return {.kind = Preconditioner::diagonal,
+            .shape = method.shape,
+            .arrays = {.weights = weights.array,
+                       .scaling = applied->columns.values.data(),
+                       .row_factors = applied->rows.values.data()},
+            .revisions = {weights.revision, applied->revision},
+            .equilibrates = true};
+  }
+  if (wanted.kind == Preconditioner::none || wanted.kind == Preconditioner::user) return wanted;
+  wanted.damp = damp;
+  wanted.block_size = options.block_size.value_or(0);
+  wanted.arrays = {.weights = weights.array,
+                   .pieces = constraints.arrays.pieces,
+                   .piece_count = constraints.arrays.piece_count};
+  wanted.revisions = {weights.revision, constraints.cones_revision};
+  return wanted;
+}
+
+void Problem::find_norms() {
+  // With a NaN for a norm, no test that depends on it may hold, and the others still must.
+  const auto or_zero = [](double squared) { return std::isfinite(squared) ? squared : 0; };
+  if (needs_norm(options)) {
+    matrix_squared = or_zero(squared_norm());
+    scaled_squared = or_zero(squared_norm_with_scaling());
+  }
+  const OperatorFacts& facts = matrix.facts();
+  if (facts.matrix_free && !method.is_square()) adjoint_error = matrix.findings().adjoint_error();
+}
+
+double Problem::squared_norm() const {
+  Findings& findings = matrix.findings();
+  const double squared =
+      has_rough_norm() ? findings.rough_squared_norm(weights) : findings.squared_norm(weights);
+  return std::ldexp(squared, -2 * centre()) + damp * damp;
+}
+
+double Problem::squared_norm_with_scaling() const {
+  // A Krylov method needs only a start, and equilibrated lines have norms near 1.
+  if (applied) return method.krylov ? 1 : squared_norm_under(*applied);
+  if (!scales_columns()) return squared_norm();
+  return matrix.findings().squared_norm({.weights = weights.array, .scaling = operands.arrays.scaling},
+                                        preconditioner->squared_norm) +
+         squared_magnitude(damp * preconditioner->prepared.largest_factor);
+}
+
+double Problem::squared_norm_under(KeptScales& kept) const {
+  return matrix.findings().squared_norm({.weights = weights.array, .scaling = kept.columns.values.data()},
+                                        kept.squared_norm, kept.centre) +
+         squared_magnitude(std::ldexp(kept.request.damp, -kept.centre) * kept.columns.largest);
+}
+
+void Problem::raise_squared_norm(double squared) const {
+  const double shortfall = std::fmax(0.0, squared - squared_norm_with_scaling());
+  if (!scales_columns()) {
+    matrix.findings().raise_squared_norm(weights, shortfall);
+  } else if (std::optional<double>& known = applied ? applied->squared_norm : preconditioner->squared_norm) {
+    *known += shortfall;
+  }
+}
+
+SystemNeeds Problem::needs() const {
+  return {.method = needs_of(matrix.precision().scalar, operands.recipe),
+          .spare = operands.recipe.cones || !matrix.facts().has_adjoint ||
+                   (operands.recipe.applies_operator && !method.is_square()),
+          .piece_squares = operands.arrays.long_piece_count,
+          .trace = options.record_history};
+}
+
+}  // namespace warpsolve::detail

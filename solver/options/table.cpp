@@ -1,0 +1,215 @@
+#include "solver/options/table.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <limits>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "kernels/core/errors.hpp"
+#include "solver/methods/table.hpp"
+
+namespace warpsolve::detail {
+namespace {
+
+using Text = std::string_view;
+
+std::optional<double> as_number_or_infinity(Text text) {
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+  double value = 0;
+  const auto [end, error] =
+      std::from_chars(std::to_address(text.begin()), std::to_address(text.end()), value);
+  if (error != std::errc{} || end != std::to_address(text.end()) || std::isnan(value)) return std::nullopt;
+  return value;
+}
+
+std::optional<double> as_number(Text text) {
+  const std::optional<double> value = as_number_or_infinity(text);
+  return value && std::isfinite(*value) ? value : std::nullopt;
+}
+
+Bound parse_bound(Text text) {
+  const std::optional<double> value = as_number_or_infinity(text);
+  if (!value) refuse("'{}' is not a number", text);
+  return *value;
+}
+
+/// Also takes 1e6. Below 2^53 a double holds every whole number.
+template <class Integer>
+Integer parse_count(Text text) {
+  const double value = parse_number(text);
+  if (value != std::floor(value)) refuse("'{}' is not a whole number", text);
+  if (std::abs(value) > std::min(static_cast<double>(std::numeric_limits<Integer>::max()), 0x1p53 - 1)) {
+    refuse("'{}' is out of range", text);
+  }
+  return static_cast<Integer>(value);
+}
+
+std::optional<double> parse_number_or(Text word, Text text) {
+  if (text == word) return std::nullopt;
+  const std::optional<double> value = as_number(text);
+  if (!value) refuse("'{}' is neither '{}' nor a finite number", text, word);
+  return value;
+}
+
+/// Returns whether the text is `yes`.
+bool parse_either(Text yes, Text no, Text text) {
+  if (text != yes && text != no) refuse("'{}' is neither '{}' nor '{}'", text, yes, no);
+  return text == yes;
+}
+
+template <class Choice>
+Choice parse_choice(const std::vector<Choice>& choices, Text text) {
+  std::string names;
+  for (const Choice choice : choices) {
+    if (text == to_string(choice)) return choice;
+    names += fmt::format("{}{}", names.empty() ? "" : ", ", to_string(choice));
+  }
+  refuse("'{}' is not one of {}", text, names);
+}
+
+std::vector<Method> all_methods() {
+  std::vector<Method> all{Method::automatic};
+  for (const MethodTraits& traits : method_table) all.push_back(traits.method);
+  return all;
+}
+
+/// Their names, with bars between them, and a null.
+constexpr auto method_hint = [] {
+  std::array<char, 256> text{};
+  auto* end = std::ranges::copy(automatic_traits.name, text.data()).out;
+  for (const MethodTraits& traits : method_table) {
+    *end = '|';
+    end = std::ranges::copy(traits.name, end + 1).out;
+  }
+  return text;
+}();
+
+constexpr std::array setup_table{
+    Option{"backend", "auto|cpu|cusparse|cuda",
+           "Where to compute. auto takes a GPU if there is one and the matrix repays starting it",
+           [](Text text, Settings& s) {
+             s.solver.backend = parse_choice<Backend>(
+                 {Backend::automatic, Backend::cpu, Backend::cusparse, Backend::cuda}, text);
+           }},
+    Option{"precision", "single|double", "The working precision (double)",
+           [](Text text, Settings& s) { s.single_precision = parse_either("single", "double", text); }},
+    Option{"threads", "N", "CPU threads (one for each core)",
+           [](Text text, Settings& s) { s.solver.threads = parse_count<int>(text); }},
+    Option{"deterministic", "", "The same bits on every run, for a given device, thread count and build",
+           [](Text text, Settings& s) { s.solver.deterministic = parse_either("true", "false", text); }},
+};
+
+constexpr std::array solve_table{
+    Option{
+        "method", method_hint.data(),
+        "auto, the default, is landweber with a step, momentum, fixed count, l1 or constraint, and otherwise "
+        "suits the matrix. The report names the choice",
+        [](Text text, Settings& s) { s.solve.method = parse_choice(all_methods(), text); }},
+    Option{"tol", "T", "Stop when |r| <= T |b| or |A^H r| <= T |A| |r| (1e-10 in double, 1e-5 in single)",
+           [](Text text, Settings& s) { s.solve.tolerance = parse_number(text); }},
+    Option{"max-iterations", "N", "Give up after N iterations (100000)",
+           [](Text text, Settings& s) { s.solve.max_iterations = parse_count<std::int64_t>(text); }},
+    Option{"iterations", "N",
+           "Run N iterations, whatever the tolerance and the iteration limit. All methods but landweber "
+           "still stop at rounding level",
+           [](Text text, Settings& s) { s.solve.iterations = parse_count<std::int64_t>(text); }},
+    Option{"time-limit", "SECONDS", "Give up after this much solving time",
+           [](Text text, Settings& s) { s.solve.time_limit = parse_number(text); }},
+    Option{"step", "auto|W", "Landweber's step. auto, the default, is safely below 1 / |A|^2",
+           [](Text text, Settings& s) { s.solve.step = parse_number_or("auto", text); }},
+    Option{"momentum", "nesterov|BETA",
+           "Nesterov's with restarts, the default, or a constant in [0, 1); 0 is plain Landweber",
+           [](Text text, Settings& s) { s.solve.momentum = parse_number_or("nesterov", text); }},
+    Option{"damp", "D", "Add D^2 |x|^2 / 2 to the objective",
+           [](Text text, Settings& s) { s.solve.damp = parse_number(text); }},
+    Option{"weights", "sirt",
+           "A weight for each row's squared residual. sirt is 1 / (the sum of the row's magnitudes)",
+           [](Text text, Settings& s) {
+             if (text != "sirt") refuse("'{}' is not 'sirt'", text);
+             s.solve.weights = sirt;
+           },
+           true},
+    Option{"l1", "L", "Add L times the sum of the magnitudes of x, which makes x sparse",
+           [](Text text, Settings& s) { s.solve.l1 = parse_number(text); }},
+    Option{"lower", "V", "Keep a real x at or above this; -inf is no bound",
+           [](Text text, Settings& s) { s.solve.lower = parse_bound(text); }, true},
+    Option{"upper", "V", "Keep a real x at or below this; inf is no bound",
+           [](Text text, Settings& s) { s.solve.upper = parse_bound(text); }, true},
+    Option{"noise", "NORM", "Stop once |r| is down to this norm of the noise in b, weighted as r is",
+           [](Text text, Settings& s) { s.solve.noise = parse_number(text); }},
+    Option{"precondition", "auto|none|diagonal|block",
+           "auto, the default under the method auto, equilibrates. diagonal is Jacobi for the square methods "
+           "and scales the columns otherwise; block is block Jacobi. The objective stays the same",
+           [](Text text, Settings& s) {
+             s.solve.precondition =
+                 parse_choice<Preconditioner>({Preconditioner::automatic, Preconditioner::none,
+                                               Preconditioner::diagonal, Preconditioner::block},
+                                              text);
+           }},
+    Option{"solution", "least-norm|any",
+           "Which x is wanted where many fit equally well. any is quicker, and a preconditioner or a square "
+           "method that you name implies it",
+           [](Text text, Settings& s) {
+             s.solve.solution =
+                 parse_choice<SolutionKind>({SolutionKind::least_norm, SolutionKind::any}, text);
+           }},
+    Option{"block-size", "N",
+           "Unknowns to a block of the block preconditioner (found from the matrix's pattern)",
+           [](Text text, Settings& s) { s.solve.block_size = parse_count<int>(text); }},
+    Option{"restart", "M", "Iterations between the restarts of gmres (30)",
+           [](Text text, Settings& s) { s.solve.restart = parse_count<int>(text); }},
+};
+
+constexpr std::array library_table{
+    Option{"device", "N", "The CUDA device's number",
+           [](Text text, Settings& s) { s.solver.device = parse_count<int>(text); }},
+    Option{"expected-iterations", "N", "Iterations over the solver's whole life, if few",
+           [](Text text, Settings& s) { s.solver.expected_iterations = parse_count<std::int64_t>(text); }},
+    Option{"device-memory-limit", "BYTES", "The most device memory that set-up may take",
+           [](Text text, Settings& s) {
+             const auto bytes = parse_count<std::int64_t>(text);
+             if (bytes < 0) refuse("'{}' is negative", text);
+             s.solver.device_memory_limit = bytes;
+           }},
+    Option{"start-from-x", "", "Start from the contents of x rather than from zero",
+           [](Text text, Settings& s) { s.solve.start_from_x = parse_either("true", "false", text); }},
+    Option{"history", "", "Keep each iteration's norms",
+           [](Text text, Settings& s) { s.solve.record_history = parse_either("true", "false", text); }},
+};
+
+}  // namespace
+
+bool Option::recognises(std::string_view text) const {
+  try {
+    Settings scratch;
+    assign(text, scratch);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+void Option::set(std::string_view text, Settings& settings) const {
+  // Beside only some of the others, a sound combination could look senseless.
+  Settings alone;
+  assign(text, alone);
+  alone.solver.validate();
+  alone.solve.validate();
+  assign(text, settings);
+}
+
+std::span<const Option> setup_options() { return setup_table; }
+std::span<const Option> solve_options() { return solve_table; }
+std::span<const Option> library_options() { return library_table; }
+
+double parse_number(std::string_view text) {
+  const std::optional<double> value = as_number(text);
+  if (!value) refuse("'{}' is not a finite number", text);
+  return *value;
+}
+
+}  // namespace warpsolve::detail

@@ -1,0 +1,10 @@
+#include "kernels/cpu/matrix.hpp"
+#include "solver/preconditioners/set_up.hpp"
+
+namespace warpsolve::detail {
+
+#define WARPSOLVE_INSTANTIATE(T) \
+  template PreparedPreconditioner set_up_preconditioner(cpu::Matrix<T>&, const PreconditionerRequest&);
+WARPSOLVE_FOR_EACH_NATIVE(WARPSOLVE_INSTANTIATE)
+
+}  // namespace warpsolve::detail

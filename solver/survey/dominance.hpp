@@ -1,0 +1,148 @@
+// A matrix whose rows are all weakly diagonally dominant is nonsingular if each has a path, along nonzero
+// entries, to one that is strictly so: Shivakumar and Chew, "A sufficient condition for nonvanishing of
+// determinants". Each connected set of rows that has no such path adds one null vector at most.
+//
+// The sets are found by hooking and pointer jumping, in a number of rounds that grows as the logarithm of
+// their size. A row's label is the least row known to be in its set, or `anchored`.
+#pragma once
+
+#include <atomic>
+
+#include "solver/survey/lines.hpp"
+#include "solver/survey/survey.hpp"
+
+namespace warpsolve::detail {
+
+/// An int that other threads may write at the same time, where any of their values will do.
+struct RacingInt {
+  int* place;
+
+  [[nodiscard]] WARPSOLVE_HD int load() const {
+#ifdef __CUDA_ARCH__
+    return *static_cast<volatile int*>(place);
+#else
+    return std::atomic_ref(*place).load(std::memory_order_relaxed);
+#endif
+  }
+  WARPSOLVE_HD void store(int value) const {
+#ifdef __CUDA_ARCH__
+    *static_cast<volatile int*>(place) = value;
+#else
+    std::atomic_ref(*place).store(value, std::memory_order_relaxed);
+#endif
+  }
+};
+
+template <class ContextType, class T>
+struct Dominance {
+  static constexpr int anchored = -1;
+
+  ContextType& context;
+  CsrPointers<T> csr;
+  int* labels;
+  RacingInt flag;
+
+  /// Whether the flag was raised since the last call.
+  [[nodiscard]] bool was_flagged() const {
+    const bool raised = context.allocator().read(flag.place) != 0;
+    context.allocator().clear(flag.place, sizeof(int));
+    return raised;
+  }
+
+  /// Flags a row that is not dominant.
+  void label_rows() const {
+    context.for_each(csr.rows, [a = csr, labels = labels, flag = flag] WARPSOLVE_IN_CONTEXT(std::int64_t i) {
+      double own = 0;
+      double others = 0;
+      for (int k = a.offsets[i]; k < a.offsets[i + 1]; ++k) {
+        const int j = a.columns[k];
+        const double re = real_part(a.values[k]);
+        const double size =
+            is_complex<T> ? std::hypot(re, static_cast<double>(imaginary_part(a.values[k]))) : std::fabs(re);
+        (j == i ? own : others) += size;
+      }
+      // A diagonal that was meant to equal the sum has that sum's rounding.
+      const double rounding = (a.offsets[i + 1] - a.offsets[i]) * epsilon<T> * own;
+      if (others > own + rounding) flag.store(1);
+      labels[i] = others < own - 16 * rounding ? anchored : static_cast<int>(i);
+    });
+  }
+
+  /// A link that goes one way lets a row reach an anchor, but joins no sets.
+  void hook(const int* before) const {
+    context.for_each(csr.rows,
+                     [a = csr, before, labels = labels, flag = flag] WARPSOLVE_IN_CONTEXT(std::int64_t i) {
+                       int least = before[i];
+                       for (int k = a.offsets[i]; k < a.offsets[i + 1] && least != anchored; ++k) {
+                         const int other = before[a.columns[k]];
+                         if (other >= least || largest_part(a.values[k]) == 0) continue;
+                         if (other == anchored || largest_part(a.at(a.columns[k], i)) > 0) least = other;
+                       }
+                       if (least == before[i]) return;
+                       RacingInt{labels + before[i]}.store(least);
+                       flag.store(1);
+                     });
+  }
+
+  void jump() const {
+    context.for_each(csr.rows, [labels = labels, flag = flag] WARPSOLVE_IN_CONTEXT(std::int64_t i) {
+      const RacingInt own{labels + i};
+      for (int hops = 0, label = own.load(); label != anchored; ++hops) {
+        const int next = RacingInt{labels + label}.load();
+        if (next == label) return;
+        own.store(label = next);
+        if (hops < 32) continue;
+        flag.store(1);
+        return;
+      }
+    });
+  }
+
+  /// An unknown whose row and column are both empty does not count.
+  [[nodiscard]] std::int64_t count_sets(const int* is_linked) const {
+    const auto counts = context.allocator().template zeroed<std::int64_t>(csr.rows + 1);
+    context.for_each(csr.rows, [labels = labels, is_linked, to = counts.data()] WARPSOLVE_IN_CONTEXT(
+                                   std::int64_t i) { to[i] = labels[i] == i && is_linked[i] != 0 ? 1 : 0; });
+    return context.exclusive_sum(counts.data(), counts.size());
+  }
+
+  void mark_linked(const Buffer<int>& flags) const {
+    context.for_each(csr.nnz, [a = csr, is_linked = flags.data()] WARPSOLVE_IN_CONTEXT(std::int64_t k) {
+      if (largest_part(a.values[k]) > 0) RacingInt{is_linked + a.columns[k]}.store(1);
+    });
+  }
+};
+
+template <class MatrixType>
+std::optional<std::int64_t> bound_nullity(MatrixType& matrix) {
+  using T = MatrixType::Value;
+  // One-way links take a round each, and a long chain of them is not worth following.
+  constexpr int most_rounds = 64;
+  auto& context = matrix.context();
+  Allocator& memory = context.allocator();
+  if (matrix.facts().nnz > default_block_entries) return std::nullopt;
+  const std::vector<CsrBlock<T>> blocks = matrix.entries();
+  if (blocks.size() != 1) return std::nullopt;
+  const CsrPointers<T>& csr = *blocks[0].csr;
+  const auto labels = memory.uninitialised<int>(csr.rows);
+  const auto scratch = memory.uninitialised<int>(csr.rows);
+  const auto flag = memory.zeroed<int>(1);
+  const Dominance<std::remove_reference_t<decltype(context)>, T> sets{
+      context, csr, labels.data(), {flag.data()}};
+  sets.label_rows();
+  if (sets.was_flagged()) return std::nullopt;
+  for (int round = 0; round < most_rounds; ++round) {
+    memory.copy(scratch.data(), labels.data(), labels.bytes());
+    sets.hook(scratch.data());
+    if (!sets.was_flagged()) {
+      memory.clear(scratch.data(), scratch.bytes());
+      sets.mark_linked(scratch);
+      return sets.count_sets(scratch.data());
+    }
+    sets.jump();
+    while (sets.was_flagged()) sets.jump();
+  }
+  return std::nullopt;
+}
+
+}  // namespace warpsolve::detail

@@ -1,0 +1,73 @@
+// The verifier's own copy of a matrix: complex double whatever the solver's type, which compiles Eigen once,
+// with the weights and the damping as rows, and scaled by a power of two so that its largest entry is near 1.
+#pragma once
+
+#include <Eigen/SparseCore>
+#include <complex>
+#include <cstdint>
+#include <optional>
+#include <warpsolve/verify.hpp>
+
+#include "kernels/core/ranks.hpp"
+
+namespace warpsolve::detail::verification {
+
+using Number = std::complex<double>;
+using Vector = Eigen::VectorXcd;
+using RealVector = Eigen::VectorXd;
+using Matrix = Eigen::SparseMatrix<Number, Eigen::RowMajor, std::int64_t>;
+
+struct ReferenceMatrix {
+  template <Scalar T>
+  ReferenceMatrix(const CsrView<T>& matrix, const SolveOptions& options, Ranks& among);
+
+  [[nodiscard]] Vector adjoint_times(const Vector& r) const;
+  /// These two are for what spans the rows, and so the ranks.
+  [[nodiscard]] double row_norm(const Vector& r) const;
+  [[nodiscard]] std::optional<int> row_exponent(const Number* data, std::int64_t size,
+                                                const char* name) const;
+  [[nodiscard]] RealVector column_norms() const;
+  /// Column j is multiplied by factors[j].
+  [[nodiscard]] ReferenceMatrix with_scaled_columns(const RealVector& factors) const;
+
+  /// W^1/2 A in the caller's order, repeats included, as products sum them. Under it, damp I if damp > 0.
+  /// Only the first rank has those rows.
+  Matrix a;
+  Ranks* ranks;
+  double all_rows = 0;  ///< Over all ranks, as are the entries.
+  double all_entries = 0;
+  int exponent = 0;  ///< In the caller's units the matrix is a * 2^exponent.
+  double norm = 0;   ///< An estimate from below.
+
+  RealVector root_weights;  ///< One for each of the caller's rows, over 2^root_weight_exponent.
+  int root_weight_exponent = 0;
+
+  /// Of the working precision.
+  ScalarType real_type;
+  double epsilon;
+  double least_number;
+
+ private:
+  void weigh_and_damp(const SolveOptions& options);
+  void estimate_norm();
+};
+
+/// The true |A| is within this factor of ReferenceMatrix::norm.
+inline constexpr double matrix_norm_margin = 1.5;
+
+/// A copy of weights or bounds. Refuses device memory, and any other length or precision.
+RealVector widened(const RealArray& array, const char* name, std::int64_t length, ScalarType real_type);
+
+/// The binary exponent of the largest part, unless all are zero. Refuses what is not finite.
+std::optional<int> exponent_of(const Number* data, std::int64_t size, const char* name);
+/// Multiplies by 2^exponent, which need not be a double.
+void scale(Number* data, std::int64_t size, int exponent);
+void scale(RealVector& values, int exponent);
+
+/// Safe from overflow and underflow.
+double norm(const Vector& v);
+
+/// A seeded vector that favours no direction.
+Vector random_vector(std::int64_t size);
+
+}  // namespace warpsolve::detail::verification
