@@ -50,6 +50,18 @@ bool is_on_edge(int point, int side) {
   return std::min(point % side, point / side) == 0 || std::max(point % side, point / side) == side - 1;
 }
 
+/// Holds the edge of a plate at value(point) by a penalty, and returns the right-hand side.
+template <class Value>
+Vector hold_edge(Entries& entries, int side, double penalty, Value value) {
+  Vector b = Vector::Zero(side * side);
+  for (int point = 0; point < side * side; ++point) {
+    if (!is_on_edge(point, side)) continue;
+    entries.emplace_back(point, point, penalty);
+    b[point] = penalty * value(point);
+  }
+  return b;
+}
+
 void expect_right(const Solution& found, const Vector& right, double allowed) {
   EXPECT_EQ(found.summary.status, Status::converged) << to_string(found.summary.status);
   EXPECT_THAT(found.summary.warnings, IsEmpty());
@@ -90,12 +102,7 @@ TEST_P(Conformance, BoundaryValuesSetByAPenalty) {
 TEST_P(Conformance, APlateWithDriftAndAPenalty) {
   constexpr int side = 16;
   Entries entries = plate(side, 2);
-  Vector b = Vector::Zero(side * side);
-  for (int point = 0; point < side * side; ++point) {
-    if (!is_on_edge(point, side)) continue;
-    entries.emplace_back(point, point, 0x1p30);
-    b[point] = 0x1p30 * (1 + point % side);
-  }
+  const Vector b = hold_edge(entries, side, 0x1p30, [](int point) { return 1 + point % side; });
   const Sparse a = assembled(side * side, side * side, entries);
   const Eigen::VectorXd rows = a.diagonal().real().cwiseInverse();
   const Vector right = least_squares(scaled(rows, a, Eigen::VectorXd::Ones(a.cols())), rows.cwiseProduct(b));
@@ -105,12 +112,7 @@ TEST_P(Conformance, APlateWithDriftAndAPenalty) {
 TEST_P(Differential, APenaltyHidesNoDrift) {
   constexpr int side = 30;
   Entries entries = plate(side, 0.5);
-  Vector b = Vector::Zero(side * side);
-  for (int point = 0; point < side * side; ++point) {
-    if (!is_on_edge(point, side)) continue;
-    entries.emplace_back(point, point, 0x1p80);
-    b[point] = 0x1p81;
-  }
+  const Vector b = hold_edge(entries, side, 0x1p80, [](int) { return 2; });
   const Solution found = prepare(assembled(side * side, side * side, entries))->solve(b);
   expect_right(found, Vector::Constant(side * side, 2), single() ? 1e-3 : 1e-8);
   EXPECT_LE(found.summary.iterations, 4 * side);
