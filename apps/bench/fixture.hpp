@@ -33,6 +33,7 @@ class Card {
   detail::cuda::DeviceScope scope_;
   detail::cuda::OwnedStream stream_ = detail::cuda::make_stream();
   detail::cuda::Allocator memory_{gpu_.index, stream_.get()};
+  detail::cuda::Contiguous for_baselines_{memory_};
 };
 
 /// A matrix on the device, with `count` right-hand sides and solutions that lie end to end.

@@ -46,13 +46,13 @@ std::size_t bytes_of(cudaMemPool_t pool, cudaMemPoolAttr attribute) {
   return bytes;
 }
 
-/// Keeps a sixteenth of the card for the next set-up. The driver takes even that back if anything else in
-/// the process runs short.
+/// What the pool keeps for the next set-up. The driver takes even that back if anything else in the process
+/// runs short.
+std::size_t reserve_of(int device) { return find_gpu(device).memory_bytes / 16; }
+
 void trim_pool(cudaMemPool_t pool, int device) noexcept {
-  if (pool != nullptr) {
-    cudaMemPoolTrimTo(pool,
-                      bytes_of(pool, cudaMemPoolAttrUsedMemCurrent) + find_gpu(device).memory_bytes / 16);
-  }
+  if (pool != nullptr)
+    cudaMemPoolTrimTo(pool, bytes_of(pool, cudaMemPoolAttrUsedMemCurrent) + reserve_of(device));
 }
 
 /// For destructors, which can report nothing.
@@ -123,13 +123,24 @@ Allocator::~Allocator() {
   });
 }
 
+/// The pool grows more slowly than cudaMalloc allocates, which only pays for memory that it goes on to keep.
+bool Allocator::bypasses_pool(std::size_t bytes) const {
+  constexpr std::size_t large = std::size_t{1} << 20U;
+  constexpr std::size_t huge = 64 * large;
+  if (pool_ == nullptr || (contiguous_ && bytes >= large)) return true;
+  if (bytes < huge) return false;
+  const std::size_t needed = bytes_of(pool_, cudaMemPoolAttrUsedMemCurrent) + bytes;
+  return needed > std::max(reserve_of(device_), bytes_of(pool_, cudaMemPoolAttrReservedMemCurrent));
+}
+
 void* Allocator::acquire(std::size_t bytes) {
   const DeviceScope scope(device_);
   void* data = nullptr;
   const auto attempt = [&] {
     if (bytes > limit_ - held_) return cudaErrorMemoryAllocation;
-    return pool_ != nullptr ? cudaMallocFromPoolAsync(&data, bytes, pool_, stream_)
-                            : cudaMalloc(&data, bytes);
+    // cudaFreeAsync takes either.
+    return bypasses_pool(bytes) ? cudaMalloc(&data, bytes)
+                                : cudaMallocFromPoolAsync(&data, bytes, pool_, stream_);
   };
   cudaError_t status = attempt();
   if (status == cudaErrorMemoryAllocation && pool_ != nullptr && bytes <= limit_ - held_) {

@@ -36,6 +36,8 @@ class Allocator final : public detail::Allocator {
 
  private:
   friend class Reservation;
+  friend class Contiguous;
+  [[nodiscard]] bool bypasses_pool(std::size_t bytes) const;
   void* acquire(std::size_t bytes) override;
   void release(void* data, std::size_t bytes) noexcept override;
 
@@ -44,6 +46,7 @@ class Allocator final : public detail::Allocator {
   cudaMemPool_t pool_;  ///< Null on a device that has no pools.
   std::size_t limit_;
   bool left_stream_ = false;
+  bool contiguous_ = false;
 };
 
 /// Keeps some of the available memory from being allocated, for a scope.
@@ -60,6 +63,22 @@ class Reservation {
  private:
   Allocator& memory_;
   std::size_t limit_;
+};
+
+/// For a scope, large arrays come from cudaMalloc. The pool's memory gets fewer hits in L2, which shows in a
+/// matrix that only just fits there.
+class Contiguous {
+ public:
+  explicit Contiguous(Allocator& memory, bool wanted = true) : memory_(memory), before_(memory.contiguous_) {
+    memory.contiguous_ = before_ || wanted;
+  }
+  ~Contiguous() { memory_.contiguous_ = before_; }
+  Contiguous(const Contiguous&) = delete;
+  Contiguous& operator=(const Contiguous&) = delete;
+
+ private:
+  Allocator& memory_;
+  bool before_;
 };
 
 }  // namespace warpsolve::detail::cuda

@@ -145,6 +145,9 @@ TwoPassLayout<T> make_two_pass(const Blueprint<T>& blueprint, const Candidate& c
     if (!resident) return {};
   }
   const auto entrants = entrants_for<T>(candidate, blueprint.deterministic);
+  const auto csr_bytes = static_cast<std::int64_t>(a->nnz * (sizeof(T) + sizeof(int)));
+  const Contiguous in_cache(memory,
+                            entrants.size() > 1 && std::cmp_less(csr_bytes, blueprint.device.l2_bytes));
   const SharedScratch<T> scratch;
   Winner<T> backward{};
   if (!one_product) {
