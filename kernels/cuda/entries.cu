@@ -74,6 +74,38 @@ void write_totals(FixedPointSums lines, std::int64_t count, cudaStream_t stream)
   for_each(count, stream, [lines] __device__(std::int64_t line) { lines.largest[line] = lines.total(line); });
 }
 
+// Sorting a row by counting takes the square of its length, and up to here less time than a radix sort.
+constexpr int longest_counted_row = 128;
+
+bool any_exceeds(const Buffer<int>& counts, int limit, Allocator& memory) {
+  const auto found = memory.zeroed<int>(1);
+  for_each(counts.size(), memory.stream(),
+           [limit, of = counts.data(), flag = found.data()] __device__(std::int64_t k) {
+             if (of[k] > limit && *static_cast<volatile int*>(flag) == 0) atomicOr(flag, 1);
+           });
+  return memory.read(found.data()) != 0;
+}
+
+/// The entries are already grouped by row.
+template <class T>
+SharedCsr<T> sort_short_rows(int cols, Buffer<int> offsets, const Triplets<T>& listed, Allocator& memory) {
+  auto columns = memory.uninitialised<int>(listed.columns.size());
+  auto values = memory.uninitialised<T>(columns.size());
+  for_each(columns.size(), memory.stream(),
+           [starts = offsets.data(), row_of = listed.rows.data(), column_of = listed.columns.data(),
+            value_of = listed.values.data(), to_column = columns.data(),
+            to_value = values.data()] __device__(std::int64_t k) {
+             const int column = column_of[k];
+             int place = starts[row_of[k]];
+             for (int l = place, end = starts[row_of[k] + 1]; l < end; ++l)
+               place += column_of[l] < column ? 1 : 0;
+             to_column[place] = column;
+             to_value[place] = value_of[k];
+           });
+  const auto rows = static_cast<int>(offsets.size() - 1);
+  return owning_csr(rows, cols, std::move(offsets), std::move(columns), std::move(values));
+}
+
 }  // namespace
 
 template <class T>
@@ -88,15 +120,17 @@ template <class T>
 SharedCsr<T> as_csr(const Entries<T>& entries, Allocator& memory) {
   using Task = EntrySink<T>::Task;
   if (entries.csr) return entries.csr;
-  const auto count = memory.zeroed<int>(2);
-  entries.walk({Task::count, count.data()}, memory.stream());
-  const int nnz = memory.read(count.data());
-  Triplets<T> triplets{memory.uninitialised<int>(nnz), memory.uninitialised<int>(nnz),
-                       memory.uninitialised<T>(nnz)};
-  entries.walk(
-      {Task::list, count.data() + 1, triplets.rows.data(), triplets.columns.data(), triplets.values.data()},
-      memory.stream());
-  return sort_triplets(entries.rows, entries.cols, std::move(triplets), memory);
+  auto offsets = memory.zeroed<int>(entries.rows + 1);
+  entries.walk({Task::count, offsets.data()}, memory.stream());
+  const bool has_long_row = any_exceeds(offsets, longest_counted_row, memory);
+  const int nnz = exclusive_sum(offsets, memory);
+  Triplets<T> listed{memory.uninitialised<int>(nnz), memory.uninitialised<int>(nnz),
+                     memory.uninitialised<T>(nnz)};
+  const auto next = memory.copy_of(offsets.data(), offsets.size());
+  entries.walk({Task::list, next.data(), listed.columns.data(), listed.values.data()}, memory.stream());
+  find_row_of_each_entry(offsets.data(), entries.rows, nnz, listed.rows.data(), memory.stream());
+  if (has_long_row) return sort_triplets(entries.rows, entries.cols, std::move(listed), memory);
+  return sort_short_rows(entries.cols, std::move(offsets), listed, memory);
 }
 
 template <class T>

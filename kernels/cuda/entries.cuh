@@ -37,8 +37,7 @@ struct EntrySink {
   enum class Task : std::uint8_t { count, list, diagonal, largest_squares, sum_squares };
 
   Task task;
-  int* count = nullptr;
-  int* rows = nullptr;
+  int* next = nullptr;  ///< For each row: its count so far, or where its next entry goes.
   int* columns = nullptr;
   T* values = nullptr;
   std::int64_t first_row = 0;
@@ -66,9 +65,8 @@ struct EntrySink {
 
  private:
   __device__ void list(int row, int column, T value) const {
-    const int place = atomicAdd(count, 1);
+    const int place = atomicAdd(next + row, 1);
     if (task == Task::count) return;
-    rows[place] = row;
     columns[place] = column;
     values[place] = value;
   }
