@@ -1,0 +1,15 @@
+// The product of two CSR matrices on the host.
+#pragma once
+
+#include "kernels/core/csr_block.hpp"
+#include "kernels/cpu/context.hpp"
+
+namespace warpsolve::detail::cpu {
+
+/// a b, in which the zeros of `a` make no entries. Null if it has more than `most_entries`. For the two
+/// double precision scalars, and with the same bits for any number of threads.
+template <class T>
+SharedCsr<T> product_of(Context& context, const CsrPointers<T>& a, const CsrPointers<T>& b,
+                        std::int64_t most_entries = default_block_entries);
+
+}  // namespace warpsolve::detail::cpu
