@@ -89,11 +89,6 @@ std::span<double> host_doubles(const warpsolve_array& array, const char* name) {
   return {doubles.data, doubles.size};
 }
 
-detail::RealArray real_array(const warpsolve_array& array, const char* name) {
-  const ScalarType scalar = real_scalar_of(array.type, name);
-  return {operand<const void>(array, scalar, name), scalar};
-}
-
 std::vector<std::int64_t> cone_sizes(const warpsolve_array& array) {
   const std::size_t count = index_array(array, "the cones' sizes").size;
   require_host(array, "the cones' sizes");

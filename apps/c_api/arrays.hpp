@@ -25,7 +25,6 @@ detail::Operand<Data> operand(const warpsolve_array& array, ScalarType scalar, c
 }
 
 std::span<double> host_doubles(const warpsolve_array& array, const char* name);
-detail::RealArray real_array(const warpsolve_array& array, const char* name);
 std::vector<std::int64_t> cone_sizes(const warpsolve_array& array);
 detail::CsrArrays csr_arrays(const warpsolve_csr& matrix, ScalarType scalar);
 

@@ -5,6 +5,7 @@
 
 #include "apps/c_api/arrays.hpp"
 #include "apps/c_api/boundary.hpp"
+#include "kernels/core/with_scalar.hpp"
 
 namespace warpsolve::c_api {
 namespace {
@@ -45,16 +46,18 @@ void set(warpsolve_options& options, std::string_view name, std::string_view val
   }
 }
 
+template <class Term, class T>
+Term view_as(detail::Operand<const T> array) {
+  return array.memory == Memory::host ? Term(std::span(array.data, array.size))
+                                      : Term(DeviceSpan(array.data, array.size));
+}
+
 /// Weights or a Bound, from an array whose type and memory are known only now.
 template <class Term>
 Term term_of(const warpsolve_array& given, const char* name) {
-  const detail::RealArray array = real_array(given, name);
-  const auto view = [&]<class Real>(const Real* data) {
-    return array.memory == Memory::host ? Term(std::span(data, array.size))
-                                        : Term(DeviceSpan(data, array.size));
-  };
-  return array.scalar == ScalarType::float32 ? view(static_cast<const float*>(array.data))
-                                             : view(static_cast<const double*>(array.data));
+  const ScalarType scalar = real_scalar_of(given.type, name);
+  return scalar == ScalarType::float32 ? view_as<Term>(operand<const float>(given, scalar, name))
+                                       : view_as<Term>(operand<const double>(given, scalar, name));
 }
 
 void set_array(warpsolve_options& options, std::string_view name, const warpsolve_array& array) {
@@ -70,8 +73,14 @@ void set_array(warpsolve_options& options, std::string_view name, const warpsolv
     if (array.size == 0) refuse("the list of cones is empty");
     options.cones = cone_sizes(array);
     solve.cones = options.cones;
+  } else if (name == "near-null" || name == "near_null") {
+    constexpr const char* what = "the near-null vectors";
+    const ScalarType scalar = scalar_of(array.type, what);
+    solve.near_null = detail::with_scalar(scalar, [&]<class T>(T /*scalar*/) {
+      return view_as<NearNull>(operand<const T>(array, scalar, what));
+    });
   } else {
-    refuse("'{}' takes no array: only weights, lower, upper and cones do", name);
+    refuse("'{}' takes no array: only weights, lower, upper, cones and near-null do", name);
   }
 }
 

@@ -31,8 +31,11 @@ const char* name_or_empty(std::optional<Choice> choice) {
 }  // namespace
 
 warpsolve_summary::warpsolve_summary(std::vector<Summary> summaries) : columns(std::move(summaries)) {
-  for (const Summary& column : columns)
+  for (const Summary& column : columns) {
     warnings.push_back(fmt::format("{}", fmt::join(column.warnings, "\n")));
+    level_sizes.push_back(column.multigrid ? fmt::format("{}", fmt::join(column.multigrid->level_sizes, "\n"))
+                                           : "");
+  }
 }
 
 void warpsolve_summary_destroy(warpsolve_summary* summary) { delete summary; }
@@ -42,6 +45,9 @@ warpsolve_code warpsolve_summary_number(const warpsolve_summary* summary, int64_
   return guarded([&] {
     constexpr double absent = std::numeric_limits<double>::quiet_NaN();
     const Summary& one = column_of(summary, column);
+    const auto of_multigrid = [&](auto member) {
+      return one.multigrid ? static_cast<double>(*one.multigrid.*member) : absent;
+    };
     look_up(name, value,
             {{"has_answer", one.has_answer() ? 1 : 0},
              {"iterations", one.iterations},
@@ -56,7 +62,12 @@ warpsolve_code warpsolve_summary_number(const warpsolve_summary* summary, int64_
              {"step", one.step.value_or(absent)},
              {"seconds", one.seconds},
              {"precondition_seconds", one.precondition_seconds},
-             {"history_length", one.history.size()}});
+             {"history_length", one.history.size()},
+             {"operator_complexity", of_multigrid(&Multigrid::operator_complexity)},
+             {"block_size", of_multigrid(&Multigrid::block_size)},
+             {"single_precision", of_multigrid(&Multigrid::single_precision)},
+             {"lean", of_multigrid(&Multigrid::lean)},
+             {"refreshed", of_multigrid(&Multigrid::refreshed)}});
   });
 }
 
@@ -71,6 +82,7 @@ warpsolve_code warpsolve_summary_text(const warpsolve_summary* summary, int64_t 
              {"abandoned_method", name_or_empty(one.abandoned_method)},
              {"precondition", to_string(one.precondition).data()},
              {"solution", to_string(one.solution).data()},
+             {"level_sizes", summary->level_sizes[column].c_str()},
              {"warnings", summary->warnings[column].c_str()}});
   });
 }

@@ -10,5 +10,6 @@ struct warpsolve_summary {
   explicit warpsolve_summary(std::vector<warpsolve::Summary> summaries);
 
   std::vector<warpsolve::Summary> columns;
-  std::vector<std::string> warnings;  ///< Each column's, one to a line.
+  std::vector<std::string> warnings;     ///< Each column's, one to a line.
+  std::vector<std::string> level_sizes;  ///< Likewise.
 };

@@ -38,6 +38,7 @@ struct InputPaths {
   std::string lower{};
   std::string upper{};
   std::string cones{};
+  std::string near_null{};
 };
 
 template <Scalar T>
@@ -62,7 +63,7 @@ struct Request {
 };
 
 /// Refuses options that contradict each other or the files' presence. Opens nothing.
-void check_combination(const InputPaths& paths, SolveOptions options) {
+void check_combination(const InputPaths& paths, SolveOptions options, bool is_split) {
   // Stand-ins: only their presence matters here.
   static constexpr std::int64_t one_cone = 1;
   const std::span<const double> unread;
@@ -70,7 +71,9 @@ void check_combination(const InputPaths& paths, SolveOptions options) {
   if (!paths.lower.empty()) options.lower = unread;
   if (!paths.upper.empty()) options.upper = unread;
   if (!paths.cones.empty()) options.cones = {&one_cone, 1};
+  if (!paths.near_null.empty()) options.near_null = unread;
   options.validate();
+  if (is_split) detail::require_splittable(options);
 }
 
 inputs::VectorFiles open_vectors(const InputPaths& paths, const detail::FileHeader& matrix) {
@@ -82,15 +85,17 @@ inputs::VectorFiles open_vectors(const InputPaths& paths, const detail::FileHead
           open(paths.weights, matrix.rows),
           open(paths.lower, matrix.cols, Role::bounds),
           open(paths.upper, matrix.cols, Role::bounds),
-          open(paths.cones, matrix.cols)};
+          open(paths.cones, matrix.cols),
+          open(paths.near_null, matrix.cols)};
 }
 
 void check_paths(const Request& request) {
   const InputPaths& in = request.inputs;
   const NamedPath history{"--history", request.history};
   const NamedPath plot{"--plot", request.plot};
-  std::vector<NamedPath> inputs{{"A", in.matrix},      {"B", in.rhs},         {"--weights", in.weights},
-                                {"--lower", in.lower}, {"--upper", in.upper}, {"--cones", in.cones}};
+  std::vector<NamedPath> inputs{
+      {"A", in.matrix},      {"B", in.rhs},         {"--weights", in.weights},    {"--lower", in.lower},
+      {"--upper", in.upper}, {"--cones", in.cones}, {"--near-null", in.near_null}};
   check_no_clobber({{"-o", request.output}, history, plot, {"--json", request.json ? "-" : ""}}, inputs);
   // -o may replace --x0: that is how a solve is continued in place.
   inputs.push_back({"--x0", in.start});
@@ -285,8 +290,7 @@ Exit run(Request& request) {
   options.spelling = Spelling::flag;
   options.start_from_x = !paths.start.empty();
   options.record_history = !request.history.empty() || !request.plot.empty();
-  check_combination(paths, options);
-  if (request.ranks.split) detail::require_splittable(options);
+  check_combination(paths, options, request.ranks.split);
   if (!request.ranks.agree((request.verify ? 1 : 0) + (paths.rhs.empty() ? 0 : 2)))
     refuse("only some ranks were given B or --verify");
   check_paths(request);
@@ -328,6 +332,9 @@ Command solve_command(Processes& processes) {
       command.arguments.end(),
       {file_argument("--cones", "Keep a real x in second-order cones of these sizes, end to end",
                      request->inputs.cones),
+       file_argument("--near-null",
+                     "Columns that A nearly annihilates, such as rigid-body modes, for amg to keep",
+                     request->inputs.near_null),
        file_argument("--x0", "Start from this vector, or from one for each column of B, rather than zero",
                      request->inputs.start),
        switch_argument("--verify", "Check the result independently, with Eigen in double precision",

@@ -11,6 +11,7 @@
 #include "kernels/core/errors.hpp"
 #include "kernels/core/precision.hpp"
 #include "solver/options/terms.hpp"
+#include "solver/preconditioners/multigrid/multigrid.hpp"
 
 namespace warpsolve::inputs {
 namespace {
@@ -42,6 +43,7 @@ SolveInputs::SolveInputs(std::string matrix_name, FileHeader matrix, VectorFiles
     : matrix_name_(std::move(matrix_name)), matrix_(std::move(matrix)), files_(std::move(files)) {
   if (files_.rhs) check_rhs();
   if (files_.start) check_start();
+  if (files_.near_null) check_near_null();
   check_real_vector(files_.weights, Side::rows);
   check_real_vector(files_.lower, Side::columns);
   check_real_vector(files_.upper, Side::columns);
@@ -77,6 +79,17 @@ void SolveInputs::check_start() const {
   if (holds_complex(*files_.start) && !is_complex()) {
     refuse("the start vector {} is complex, but the problem is real", files_.start->name());
   }
+}
+
+void SolveInputs::check_near_null() const {
+  const FileHeader& header = files_.near_null->header();
+  if (!is_vector_of(header, matrix_.cols) &&
+      (header.rows != matrix_.cols || header.cols > detail::multigrid::most_near_null)) {
+    refuse_shape(*files_.near_null, Side::columns,
+                 fmt::format(", or up to {} such columns", detail::multigrid::most_near_null));
+  }
+  if (holds_complex(*files_.near_null) && !is_complex())
+    refuse("the near-null vectors in {} are complex, but the problem is real", files_.near_null->name());
 }
 
 void SolveInputs::check_real_vector(const std::optional<FileReader>& file, Side side) const {
@@ -123,7 +136,7 @@ std::vector<report::Conversion> SolveInputs::conversions(ScalarType scalar) cons
 
 std::vector<std::string> SolveInputs::warnings() const {
   std::vector<std::string> all;
-  for (const auto* file : {&files_.rhs, &files_.start}) {
+  for (const auto* file : {&files_.rhs, &files_.start, &files_.near_null}) {
     if (*file) all.insert(all.end(), (*file)->warnings().begin(), (*file)->warnings().end());
   }
   if (count_ > 1 && matrix_.cols == 1) {
@@ -138,7 +151,7 @@ void SolveInputs::read(Vectors<T>& vectors, SolveOptions& options, int threads) 
   using Real = detail::RealOf<T>;
   constexpr Real largest = std::numeric_limits<Real>::max();
   constexpr Real infinity = std::numeric_limits<Real>::infinity();
-  auto& [b, start, weights, lower, upper, cones] = vectors;
+  auto& [b, start, weights, lower, upper, cones, near_null] = vectors;
   options.cones = cones = std::move(cone_sizes_);
   if (files_.rhs) b = files_.rhs->read_columns<T>(threads, matrix_.rows);
   detail::check_memory(fmt::format("{} solutions of {} elements", count_, matrix_.cols),
@@ -149,6 +162,8 @@ void SolveInputs::read(Vectors<T>& vectors, SolveOptions& options, int threads) 
     start.resize(matrix_.cols * count_);
     for (std::size_t k = given; k < start.size(); ++k) start[k] = start[k - given];
   }
+  if (files_.near_null)
+    options.near_null = near_null = files_.near_null->read_columns<T>(threads, matrix_.cols);
   if (files_.weights) {
     options.weights = weights =
         read_checked(*files_.weights, threads, Real{0}, largest, "a weight must be 0 or more");

@@ -23,6 +23,7 @@ struct VectorFiles {
   std::optional<detail::FileReader> lower{};
   std::optional<detail::FileReader> upper{};
   std::optional<detail::FileReader> cones{};
+  std::optional<detail::FileReader> near_null{};
 };
 
 /// What the files hold. An array without a file is empty.
@@ -34,6 +35,7 @@ struct Vectors {
   std::vector<detail::RealOf<T>> lower{};
   std::vector<detail::RealOf<T>> upper{};
   std::vector<std::int64_t> cones{};
+  std::vector<T> near_null{};
 };
 
 class SolveInputs {
@@ -62,6 +64,7 @@ class SolveInputs {
   [[nodiscard]] std::int64_t length_of(Side side) const;
   void check_rhs();
   void check_start() const;
+  void check_near_null() const;
   void check_real_vector(const std::optional<detail::FileReader>& file, Side side) const;
   void check_suits(const SolveOptions& options) const;
   [[noreturn]] void refuse_shape(const detail::FileReader& file, Side side,

@@ -40,6 +40,15 @@ nb::dict describe(const warpsolve_summary* summary, std::int64_t column) {
     const double value = number(name);
     fields[name] = std::isnan(value) ? nb::none() : nb::cast(value);
   }
+  fields["multigrid"] = nb::none();
+  if (*text("level_sizes") != '\0') {
+    nb::dict multigrid;
+    multigrid["level_sizes"] = text("level_sizes");
+    multigrid["operator_complexity"] = number("operator_complexity");
+    multigrid["block_size"] = static_cast<int>(number("block_size"));
+    for (const char* name : {"single_precision", "lean", "refreshed"}) multigrid[name] = number(name) != 0;
+    fields["multigrid"] = multigrid;
+  }
   fields["has_answer"] = number("has_answer") != 0;
   fields["iterations"] = static_cast<std::int64_t>(number("iterations"));
 

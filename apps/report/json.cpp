@@ -59,6 +59,16 @@ Json describe(const Terms& terms) {
           {"noise", or_null(terms.noise)}};
 }
 
+Json describe(const std::optional<Multigrid>& multigrid) {
+  if (!multigrid) return {};
+  return {{"level_sizes", multigrid->level_sizes},
+          {"operator_complexity", multigrid->operator_complexity},
+          {"block_size", multigrid->block_size},
+          {"single_precision", multigrid->single_precision},
+          {"lean", multigrid->lean},
+          {"refreshed", multigrid->refreshed}};
+}
+
 Json describe(const ColumnReport& column, const Terms& terms) {
   const Summary& summary = column.summary;
   const Objective objective(column, terms);
@@ -105,6 +115,7 @@ std::string to_json(const SolveReport& report) {
                    {"rounded", operands_that_were(&Conversion::rounded)},
                    {"problem", describe(report.terms)},
                    {"precondition", to_string(all.summary.precondition)},
+                   {"multigrid", describe(all.summary.multigrid)},
                    {"solution", to_string(all.summary.solution)},
                    {"tolerance", all.summary.tolerance},
                    {"seconds",

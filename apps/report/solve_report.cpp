@@ -95,6 +95,7 @@ void add(Summary& all, const Summary& one) {
   if (one.abandoned_method) {
     all.method = one.method;
     all.precondition = one.precondition;
+    all.multigrid = one.multigrid;
     all.abandoned_method = one.abandoned_method;
   }
 }

@@ -103,6 +103,14 @@ std::string describe_method(const Summary& summary) {
   return row("method", "{}", text);
 }
 
+std::string describe(const std::optional<Multigrid>& multigrid) {
+  if (!multigrid) return {};
+  return row("multigrid", "levels of {}; operator complexity {:.2f}{}{}",
+             fmt::join(multigrid->level_sizes, ", "), multigrid->operator_complexity,
+             multigrid->block_size > 1 ? fmt::format("; {} unknowns to a node", multigrid->block_size) : "",
+             multigrid->lean ? "; lean, for want of memory" : "");
+}
+
 std::string describe_norms(const ColumnReport& result, const Terms& terms) {
   const Summary& summary = result.summary;
   std::string text =
@@ -141,7 +149,8 @@ std::string to_text(const SolveReport& report) {
     text += row(conversion.rounded ? "rounded" : "promoted", "{}, from {} to {}", conversion.operand,
                 conversion.from, to_string(summary.setup.scalar));
   }
-  text += describe(report.terms) + describe_method(summary) + describe_norms(all, report.terms);
+  text += describe(report.terms) + describe_method(summary) + describe(summary.multigrid) +
+          describe_norms(all, report.terms);
   text += row("seconds", "read {:.3g}, setup {:.3g}, solve {:.3g}", report.read_seconds,
               summary.setup.seconds, report.solve_seconds);
   if (many) text += list_columns(report);

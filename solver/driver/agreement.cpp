@@ -35,7 +35,7 @@ void require_same_problem(Engine& engine, const Systems& systems, Memory x_memor
              options.solution);
   digest.add_bytes(options.cones.data(), options.cones.size_bytes());
   for (const Bound& bound : {options.lower, options.upper}) {
-    const std::optional<RealArray>& array = bound.array();
+    const std::optional<TypedArray>& array = bound.array();
     digest.add(bound.value(), array.has_value());
     if (!array || array->memory != Memory::host) continue;
     check_vector(engine, *array, "an array of bounds", false);

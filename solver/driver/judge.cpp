@@ -16,6 +16,9 @@ std::int64_t Judge::patience() const {
   if (!is_krylov()) return options_.iterations ? -1 : 50;
   const std::int64_t size = problem_.operands.cols();
   if (!problem_.attempt.tentative || problem_.method.patience == Patience::endless) return -1;
+  // Multigrid that is unstable shows soon. A definite cycle is never much worse than none, however long a
+  // plateau.
+  if (problem_.attempt.is_optional && problem_.method.shape != Shape::hermitian) return 30;
   return problem_.method.patience == Patience::dimension
              ? 1000 + 10 * size
              : 50 + 2 * static_cast<std::int64_t>(std::sqrt(size));
@@ -46,7 +49,30 @@ void Judge::set_goals() {
     const std::int64_t review = goals.iteration + 1000 + 2 * std::min(solve_.setup.rows, solve_.setup.cols);
     goals.limit = std::min(goals.limit, review);
   }
+  if (problem_.attempt.is_paced) {
+    const bool on_gpu = problem_.matrix.engine().context().location() == Memory::device;
+    // BiCGSTAB's iterations cost two of CG's, and multigrid for it costs a third more.
+    const double share = problem_.method.shape == Shape::hermitian ? 1 : 2.0 / 3;
+    pace_.emplace(share * multigrid_cost(problem_.matrix.facts().nnz, on_gpu), solve_.setup.rows);
+    began_at_ = goals.iteration;
+    goals.limit = std::min(goals.limit, began_at_ + pace_->next_review());
+  }
   if (goals.iteration >= goals.limit) goals.outcome = Outcome::limit_reached;
+}
+
+void Judge::review_pace() {
+  Monitor& state = monitor();
+  if (!pace_ || deadline_ || state.outcome != Outcome::limit_reached || state.iteration >= most_iterations())
+    return;
+  const double goal = std::fmax(state.residual_goal, state.residual_floor * state.rhs_squared);
+  const bool is_slow = pace_->is_too_slow(std::sqrt(state.best.residual / goal));
+  if (is_slow && prepare_multigrid(solve_, problem_.attempt)) {
+    setback_ = Setback::slow;
+    status_ = Status::completed;
+    return;
+  }
+  state.limit = is_slow ? most_iterations() : std::min(most_iterations(), began_at_ + pace_->next_review());
+  state.outcome = Outcome::running;
 }
 
 void Judge::forecast() {

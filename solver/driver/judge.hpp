@@ -6,6 +6,7 @@
 #include <warpsolve/summary.hpp>
 
 #include "solver/driver/doubts.hpp"
+#include "solver/driver/pace.hpp"
 
 namespace warpsolve::detail {
 
@@ -26,6 +27,8 @@ class Judge {
   [[nodiscard]] bool is_waiting() const { return is_open() && monitor().outcome != Outcome::running; }
   [[nodiscard]] bool is_measured() const { return measured_.has_value(); }
 
+  /// Where the iteration has stopped only for that, sets it going again or hands over to multigrid.
+  void review_pace();
   /// Spares a dear operator the measurement, where the method's own norms show that it must go on.
   void forecast();
   void take_measurement();
@@ -100,6 +103,8 @@ class Judge {
   Buffer<std::byte> kept_answer_;
   std::optional<std::int64_t> deadline_;
   std::int64_t first_answer_at_ = 0;
+  std::optional<PaceWatch> pace_;
+  std::int64_t began_at_ = 0;
 };
 
 }  // namespace warpsolve::detail

@@ -27,4 +27,16 @@ double most_system_bytes(ScalarType scalar, std::int64_t rows, std::int64_t cols
   return static_cast<double>(vectors.elements(rows, cols) + terms) * scalar_bytes + scratch + blocks;
 }
 
+MultigridNeeds multigrid_needs(const Setup& setup, const SolveOptions& options) {
+  for (const Attempt& attempt : possible_attempts({.rows = setup.rows, .cols = setup.cols}, options)) {
+    if (attempt.precondition != Preconditioner::amg) continue;
+    // It is built in double precision, and each near-null vector adds an entry to every row of a prolongator.
+    const double entry_bytes = (Precision{setup.scalar}.complex() ? 16 : 8) + sizeof(int);
+    const double near_null = options.near_null ? static_cast<double>(options.near_null.array()->size) : 0;
+    return {6 * entry_bytes * (static_cast<double>(setup.nnz + setup.rows) + 4 * near_null),
+            attempt.is_optional};
+  }
+  return {};
+}
+
 }  // namespace warpsolve::detail

@@ -3,6 +3,7 @@
 
 #include <warpsolve/options.hpp>
 #include <warpsolve/scalar.hpp>
+#include <warpsolve/summary.hpp>
 
 namespace warpsolve::detail {
 
@@ -10,5 +11,11 @@ namespace warpsolve::detail {
 /// out.
 double most_system_bytes(ScalarType scalar, std::int64_t rows, std::int64_t cols,
                          const SolveOptions& options);
+
+struct MultigridNeeds {
+  double bytes = 0;  ///< At the peak of its set-up; 0 if no route has it.
+  bool is_optional = true;
+};
+MultigridNeeds multigrid_needs(const Setup& setup, const SolveOptions& options);
 
 }  // namespace warpsolve::detail

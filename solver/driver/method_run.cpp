@@ -136,6 +136,7 @@ void MethodRun::iterate() {
 
 void MethodRun::judge_waiting() {
   const auto is_waiting = [](const Judge& judge) { return judge.is_waiting(); };
+  for (Running* running : those_where(is_waiting)) running->judge.review_pace();
   for (Running* running : those_where(is_waiting)) running->judge.forecast();
   // A judge that changes x waits for it to be measured again.
   for (Some waiting = those_where(is_waiting); !waiting.empty(); waiting = those_where(is_waiting)) {

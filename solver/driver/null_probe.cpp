@@ -19,8 +19,11 @@ class Prober {
         matrix_(solve.matrix),
         options_{.time_limit = solve.options.time_limit,
                  .weights = solve.options.weights,
+                 .precondition = Preconditioner::automatic,
                  .cancel = solve.options.cancel,
-                 .solution = SolutionKind::any},
+                 .block_size = solve.options.block_size,
+                 .solution = SolutionKind::any,
+                 .near_null = solve.options.near_null},
         problem_(matrix_, matrix_.workspace(), options_, {Method::lsmr}),
         found_(problem_.null_space()),
         probes_(matrix_.engine(), matrix_.precision()),
@@ -187,6 +190,8 @@ std::optional<std::int64_t> most_nullity(const Solve& solve) {
   const OperatorFacts& facts = solve.matrix.facts();
   if (facts.rows != facts.cols || facts.matrix_free || solve.matrix.ranks().split || solve.options.weights)
     return std::nullopt;
+  // More than one may only count the empty rows.
+  if (const auto shown = solve.matrix.multigrid().most_nullity(); shown && shown <= 1) return shown;
   NullSpace& known = solve.matrix.null_space({});
   try {
     if (!known.tried_dominance) known.most_nullity = solve.matrix.engine().most_nullity();

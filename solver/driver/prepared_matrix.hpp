@@ -8,6 +8,7 @@
 
 #include "solver/driver/constraints.hpp"
 #include "solver/driver/findings.hpp"
+#include "solver/driver/kept_multigrid.hpp"
 #include "solver/driver/kept_scales.hpp"
 #include "solver/driver/null_space.hpp"
 #include "solver/driver/preconditioning.hpp"
@@ -39,6 +40,7 @@ class PreparedMatrix {
   RowWeights& weights() { return *weights_; }
   Constraints& constraints() { return constraints_; }
   Preconditioning& preconditioning() { return preconditioning_; }
+  KeptMultigrid& multigrid() { return multigrid_; }
   ScalesKeeper& scales() { return scales_; }
   NullSpace& null_space(const LoadedWeights& weights);
   Workspace& workspace() { return workspace_; }
@@ -50,6 +52,8 @@ class PreparedMatrix {
 
   /// Results must not depend on the clock.
   bool deterministic = false;
+  /// `automatic` may turn to it. Whoever keeps a budget that has no room for it says no.
+  bool allows_multigrid = true;
   /// Set during a solve, whose vectors a call from one of its callbacks would overwrite.
   bool busy = false;
   /// Those that the engine refers to, over MPI.
@@ -62,6 +66,7 @@ class PreparedMatrix {
   std::optional<RowWeights> weights_;
   Constraints constraints_;
   Preconditioning preconditioning_;
+  KeptMultigrid multigrid_;
   ScalesKeeper scales_;
   std::array<NullSpace, 2> null_spaces_;  ///< Without weights, and with the latest.
   Workspace workspace_;

@@ -16,7 +16,7 @@ Recipe recipe_for(std::int64_t rows, std::int64_t cols, const SolveOptions& opti
           .cols = cols,
           .general = options.weights || options.damp > 0 || is_proximal(options) || diagonal,
           .cones = !options.cones.empty(),
-          .jacobi = diagonal && traits_of(method).is_square(),
+          .jacobi = diagonal && traits_of(method).is_square() && !is_operator(attempt.precondition),
           .applies_operator = is_operator(attempt.precondition),
           .restart =
               static_cast<int>(std::clamp<std::int64_t>(cols, 1, options.restart.value_or(default_restart)))};
@@ -46,12 +46,20 @@ Problem::Problem(PreparedMatrix& prepared, Workspace& memory, const SolveOptions
     equilibrate();
   preconditioner = matrix.preconditioning().prepare(request(), precondition_seconds);
   const PreparedPreconditioner& made = preconditioner->prepared;
+  if (attempt.precondition == Preconditioner::amg) {
+    multigrid = matrix.multigrid().prepare({.hermitian = method.shape == Shape::hermitian,
+                                            .scale = std::ldexp(1.0, -exponents.matrix),
+                                            .node_size = options.block_size.value_or(0),
+                                            .may_decline = attempt.is_optional},
+                                           options.near_null, precondition_seconds);
+  }
+  Operator* const inverse = multigrid.cycle ? multigrid.cycle.get() : made.inverse.get();
   const OperatorFacts& facts = matrix.facts();
   const Attempt as_run{attempt.method, attempt.precondition, false, applied ? attempt.scaled : Sides::none};
   operands = {.recipe = recipe_for(facts.rows, facts.cols, options, as_run),
               .matrix = &matrix.engine().matrix(),
-              .preconditioner = made.inverse.get(),
-              .revisions = {facts.revision, made.inverse ? made.inverse->facts().revision : 0},
+              .preconditioner = inverse,
+              .revisions = {facts.revision, inverse != nullptr ? inverse->facts().revision : 0},
               .arrays = constraints.arrays};
   operands.arrays.weights = made.weights.data() != nullptr ? made.weights.data() : weights.array;
   operands.arrays.scaling = made.scaling.data();
@@ -84,8 +92,8 @@ std::shared_ptr<KeptScales> Problem::scales_of(Sides wanted) const {
 }
 
 SolutionKind Problem::solution() const {
-  const bool named = attempt.precondition != Preconditioner::none || options.restart ||
-                     traits_of(options.method).is_square();
+  const bool named = (attempt.precondition != Preconditioner::none && !attempt.is_optional) ||
+                     options.restart || traits_of(options.method).is_square();
   const bool out_of_reach = method.shape == Shape::square && !matrix.facts().has_adjoint;
   return options.solution.value_or(named || out_of_reach ? SolutionKind::any : SolutionKind::least_norm);
 }
@@ -93,6 +101,7 @@ SolutionKind Problem::solution() const {
 PreconditionerRequest Problem::request() const {
   PreconditionerRequest wanted{
       .kind = attempt.precondition, .shape = method.shape, .scale = std::ldexp(1.0, -exponents.matrix)};
+  if (attempt.precondition == Preconditioner::amg) return {};
   if (applied) {
     return {.kind = Preconditioner::diagonal,
             .shape = method.shape,

@@ -58,7 +58,8 @@ class Problem {
   std::shared_ptr<KeptScales> applied;  ///< What the attempt equilibrates by. Null if it is even.
   double precondition_seconds = 0;
   std::shared_ptr<KeptPreconditioner> preconditioner;
-  Operands<void> operands;  ///< But for each system's own memory.
+  multigrid::Made multigrid;  ///< Empty unless the attempt asks for it, and it was not declined.
+  Operands<void> operands;    ///< But for each system's own memory.
 
   /// The first two norms above, or 0 if the solve needs none.
   double matrix_squared = 0;

@@ -58,7 +58,9 @@ void report(const Solve& solve, const Problem& problem, const System& system, co
   summary.stopped_by = summary.has_answer() ? judge.stopped_by() : std::nullopt;
   summary.method = problem.attempt.method;
   if (summary.abandoned_method == summary.method) summary.abandoned_method.reset();
-  summary.precondition = problem.applied ? Preconditioner::diagonal : problem.attempt.precondition;
+  summary.precondition =
+      problem.applied && !problem.multigrid.cycle ? Preconditioner::diagonal : problem.attempt.precondition;
+  if (problem.multigrid.cycle) summary.multigrid = problem.multigrid.summary;
   summary.solution = problem.solution();
   summary.tolerance = problem.tolerance();
   summary.rhs_norm = std::ldexp(judge.assessment().rules().rhs_norm, exponents.residual());

@@ -70,11 +70,12 @@ void follow_route(const Solve& solve, const MatrixFacts& facts, const Attempt& a
       solve.summaries[column].precondition_seconds += problem.precondition_seconds;
     run_method(solve, problem, columns, setbacks);
   }
-  for (const Setback setback : {Setback::failed, Setback::singular, Setback::strayed}) {
+  for (const Setback setback : {Setback::slow, Setback::failed, Setback::singular, Setback::strayed}) {
     std::vector<std::size_t> given_up;
     std::ranges::copy_if(columns, std::back_inserter(given_up),
                          [&](std::size_t column) { return setbacks[column] == setback; });
     if (given_up.empty()) continue;
+    if (attempt.is_optional && setback == Setback::failed) solve.matrix.multigrid().give_up();
     Attempt next = next_attempt(facts, attempt, setback);
     const bool gives_up_symmetry =
         traits_of(attempt.method).shape == Shape::hermitian && !traits_of(next.method).is_square();
@@ -100,9 +101,16 @@ MatrixFacts facts_for(PreparedMatrix& matrix, const SolveOptions& options) {
                     .has_entries = !own.matrix_free,
                     .has_adjoint = own.has_adjoint,
                     .split = matrix.ranks().split,
-                    .has_users_preconditioner = matrix.preconditioning().has_users()};
+                    .has_users_preconditioner = matrix.preconditioning().has_users(),
+                    .allows_multigrid = matrix.allows_multigrid};
   if (depends_on_symmetry(facts, options)) facts.asymmetry = matrix.findings().asymmetry();
   return facts;
+}
+
+bool prepare_multigrid(const Solve& solve, const Attempt& paced) {
+  const Problem problem(solve.matrix, solve.workspace, solve.options, with_multigrid(paced));
+  for (Summary& summary : solve.summaries) summary.precondition_seconds += problem.precondition_seconds;
+  return problem.multigrid.cycle != nullptr;
 }
 
 void solve_systems(const Solve& solve) {
@@ -117,6 +125,10 @@ void solve_systems(const Solve& solve) {
   if (first.tentative && first.method == Method::cg && facts.has_entries && !solve.is_probe &&
       !solve.options.noise)
     with_room(solve.matrix, solve.workspace, [&] { try_constant_vector(solve); });
+  // An earlier solve has shown the pace. A deterministic one must take that solve's route all the same.
+  if (first.is_paced && !solve.matrix.deterministic && solve.matrix.multigrid().has_hierarchy() &&
+      prepare_multigrid(solve, first))
+    first = with_multigrid(first);
   std::vector<std::optional<Setback>> setbacks(solve.summaries.size());
   std::vector<std::size_t> columns(solve.summaries.size());
   std::iota(columns.begin(), columns.end(), 0);

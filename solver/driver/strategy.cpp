@@ -9,11 +9,33 @@
 namespace warpsolve::detail {
 namespace {
 
+/// Whether `automatic` may treat the problem as A x = b.
+bool is_square_system(const MatrixFacts& matrix, const SolveOptions& options) {
+  return matrix.rows == matrix.cols && !matrix.split && options.damp == 0 && !options.weights &&
+         !needs_gradient_steps(options);
+}
+
+/// Whether `automatic` would, were its first method slow.
+bool may_turn_to_multigrid(const MatrixFacts& matrix, const SolveOptions& options) {
+  // A Krylov method ends on a smaller matrix within milliseconds, however slow it is.
+  constexpr std::int64_t fewest_rows = 2000;
+  const bool is_open = options.precondition == Preconditioner::unspecified ||
+                       options.precondition == Preconditioner::automatic;
+  return is_open && options.method == Method::automatic && !options.iterations && !options.noise &&
+         !options.restart && is_square_system(matrix, options) && matrix.has_entries &&
+         matrix.allows_multigrid && matrix.rows >= fewest_rows &&
+         matrix.rows % options.block_size.value_or(1) == 0;
+}
+
 Preconditioner preconditioner_for(const MatrixFacts& matrix, const SolveOptions& options) {
-  const Preconditioner asked = preconditioner_asked_for(options);
+  Preconditioner asked = preconditioner_asked_for(options);
+  // A block size alone then describes the matrix.
+  if (asked == Preconditioner::block && may_turn_to_multigrid(matrix, options))
+    asked = Preconditioner::automatic;
   if (asked == Preconditioner::user && !matrix.has_users_preconditioner)
     refuse("this solver has been given no preconditioner of the user's");
-  if ((asked == Preconditioner::diagonal || asked == Preconditioner::block) && !matrix.has_entries) {
+  if ((asked == Preconditioner::diagonal || asked == Preconditioner::block || asked == Preconditioner::amg) &&
+      !matrix.has_entries) {
     refuse(
         "the {} preconditioner needs the matrix's entries, which an operator does not give: scale inside its "
         "callbacks instead, or give a preconditioner of your own",
@@ -25,12 +47,6 @@ Preconditioner preconditioner_for(const MatrixFacts& matrix, const SolveOptions&
   const bool chooses =
       asked == Preconditioner::automatic && options.method != Method::automatic && matrix.has_entries;
   return chooses ? Preconditioner::diagonal : Preconditioner::none;
-}
-
-/// Whether `automatic` may treat the problem as A x = b.
-bool is_square_system(const MatrixFacts& matrix, const SolveOptions& options) {
-  return matrix.rows == matrix.cols && !matrix.split && options.damp == 0 && !options.weights &&
-         !needs_gradient_steps(options);
 }
 
 /// A fixed count and a noise level both stop early, where the least-squares methods' iterates are smooth.
@@ -58,6 +74,10 @@ Method automatic_method(const MatrixFacts& matrix, const SolveOptions& options, 
 }
 
 void require_fit(const MatrixFacts& matrix, const MethodTraits& method, Preconditioner precondition) {
+  if (precondition == Preconditioner::amg && matrix.rows != matrix.cols) {
+    refuse("the amg preconditioner needs a square matrix, and this one is {} x {}: use block or diagonal",
+           matrix.rows, matrix.cols);
+  }
   if (method.is_square() && matrix.rows != matrix.cols) {
     refuse("{} needs a square matrix, and this one is {} x {}: use lsmr", method.name, matrix.rows,
            matrix.cols);
@@ -88,8 +108,9 @@ Attempt on_route(const MatrixFacts& matrix, Method method, Preconditioner precon
       precondition == Preconditioner::user || method != Method::minres ? Method::gmres : method;
   const bool last =
       matrix.has_adjoint ? !traits_of(method).is_square() && scaled == Sides::none : method == last_square;
-  // A user's preconditioner stands for A, and least squares would need one for A^H A.
-  if (method == Method::lsmr && precondition == Preconditioner::user) precondition = Preconditioner::none;
+  // These stand for A, and least squares would need one for A^H A.
+  if (method == Method::lsmr && (precondition == Preconditioner::user || precondition == Preconditioner::amg))
+    precondition = Preconditioner::none;
   return {method, precondition, !last, scaled};
 }
 
@@ -130,21 +151,43 @@ Attempt first_attempt(const MatrixFacts& matrix, const SolveOptions& options) {
   const MethodTraits& method =
       traits_of(chosen ? automatic_method(matrix, options, precondition) : options.method);
   require_fit(matrix, method, precondition);
-  if (!chosen || options.iterations || options.restart) return {method.method, precondition};
+  // Multigrid scales the matrix itself, but a method that can should watch the scaled residual.
+  const Sides watched =
+      precondition == Preconditioner::amg && method.method != Method::gmres ? Sides::both : Sides::none;
+  if (!chosen || options.iterations || options.restart) return {method.method, precondition, false, watched};
   Sides scaled =
-      equilibrates(options, precondition) ? sides_to_scale(matrix.rows, matrix.cols, options) : Sides::none;
+      equilibrates(options, precondition) ? sides_to_scale(matrix.rows, matrix.cols, options) : watched;
   // Bounds alone leave a wide matrix many solutions.
   if (is_proximal(options) && matrix.rows < matrix.cols && options.damp == 0 && options.l1 == 0 &&
       options.solution != SolutionKind::any)
     scaled = Sides::none;
-  if (method.is_square()) return on_route(matrix, method.method, precondition, scaled);
+  if (method.is_square()) {
+    Attempt first = on_route(matrix, method.method, precondition, scaled);
+    first.is_paced = precondition == Preconditioner::none && may_turn_to_multigrid(matrix, options);
+    return first;
+  }
   return {method.method, precondition, scaled != Sides::none || (options.damp > 0 && options.start_from_x),
           scaled};
 }
 
-Attempt next_attempt(const MatrixFacts& matrix, const Attempt& last, Setback setback) {
+Attempt with_multigrid(const Attempt& paced) {
+  return {.method = paced.method,
+          .precondition = Preconditioner::amg,
+          .tentative = true,
+          .scaled = paced.scaled,
+          .is_optional = true};
+}
+
+Attempt next_attempt(const MatrixFacts& matrix, Attempt last, Setback setback) {
   if (!traits_of(last.method).is_square()) return after_least_squares(matrix, last, setback);
-  const auto with = [&](Method method) { return on_route(matrix, method, last.precondition, last.scaled); };
+  if (setback == Setback::slow) return with_multigrid(last);
+  if (last.is_optional) last.precondition = Preconditioner::none;
+  const auto with = [&](Method method) {
+    Attempt next = on_route(matrix, method, last.precondition, last.scaled);
+    next.is_paced = last.is_paced && next.tentative;
+    return next;
+  };
+  if (last.is_optional && setback == Setback::failed) return with(last.method);
   if (setback == Setback::deflated) return with(Method::cg);
   // With nothing scaled, a Hermitian method's iterates stay in the range.
   if (setback == Setback::strayed && traits_of(last.method).shape == Shape::hermitian &&
@@ -173,6 +216,7 @@ std::vector<Attempt> possible_attempts(MatrixFacts matrix, const SolveOptions& o
     for (const Setback setback : {Setback::failed, Setback::singular, Setback::strayed}) {
       if (all[k].tentative) add(next_attempt(matrix, all[k], setback));
     }
+    if (all[k].is_paced) add(with_multigrid(all[k]));
   }
   return all;
 }

@@ -20,6 +20,7 @@ struct MatrixFacts {
   bool has_users_preconditioner = false;
   /// |A x - A^H x| / |A x| for a random x. It is read only where depends_on_symmetry() says so.
   double asymmetry = 0;
+  bool allows_multigrid = true;
 };
 
 struct Attempt {
@@ -27,7 +28,9 @@ struct Attempt {
   Preconditioner precondition = Preconditioner::none;  ///< Never `automatic` or `unspecified`.
   bool tentative = false;                              ///< Another takes over if this one falters.
   Sides scaled = Sides::none;                          ///< Where the matrix is uneven.
-  bool from_zero = false;  ///< It ignores the start, which damping too slight to act would leave in x.
+  bool from_zero = false;    ///< It ignores the start, which damping too slight to act would leave in x.
+  bool is_paced = false;     ///< Multigrid takes over if this one is slow.
+  bool is_optional = false;  ///< Its preconditioner is the strategy's own choice, and may be done without.
 
   bool operator==(const Attempt&) const = default;
 };
@@ -38,6 +41,7 @@ enum class Setback : std::uint8_t {
   singular,  ///< It showed that the system has no solution, or that the matrix is singular.
   strayed,  ///< It found one of many solutions, and there are too many null vectors to make it the right one.
   deflated,  ///< It was given up, but null vectors have since been found that will come out of b.
+  slow,      ///< Multigrid is ready, and should finish sooner.
 };
 
 /// Those whose scaling leaves the solution of a consistent system as it is, given full rank.
@@ -45,8 +49,10 @@ Sides sides_to_scale(std::int64_t rows, std::int64_t cols, const SolveOptions& o
 bool depends_on_symmetry(const MatrixFacts& matrix, const SolveOptions& options);
 /// Refuses a method or a preconditioner that the matrix rules out.
 Attempt first_attempt(const MatrixFacts& matrix, const SolveOptions& options);
+/// What takes over from a paced attempt that is slow.
+Attempt with_multigrid(const Attempt& paced);
 /// `last` was tentative.
-Attempt next_attempt(const MatrixFacts& matrix, const Attempt& last, Setback setback);
+Attempt next_attempt(const MatrixFacts& matrix, Attempt last, Setback setback);
 /// Every attempt that might be made, whatever the symmetry and the setbacks.
 std::vector<Attempt> possible_attempts(MatrixFacts matrix, const SolveOptions& options);
 

@@ -14,7 +14,7 @@ namespace warpsolve::detail {
 class UserReals {
  public:
   /// Refuses an array of another precision or length than the solver's.
-  void read(Engine& engine, Precision precision, const RealArray& array, const char* name, bool spans_rows) {
+  void read(Engine& engine, Precision precision, const TypedArray& array, const char* name, bool spans_rows) {
     if (array.scalar != precision.real()) {
       refuse("{} holds {}, but a solver of {} needs {}: nothing is converted silently", name,
              to_string(array.scalar), to_string(precision.scalar), to_string(precision.real()));

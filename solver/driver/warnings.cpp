@@ -74,6 +74,8 @@ struct Warnings {
     std::string cause(method.why_it_fails);
     if (method.is_square()) cause += fmt::format("; {} takes any matrix", option("method", "lsmr"));
     if (!method.is_square() && single) cause += fmt::format("; try {}", double_precision());
+    if (summary.precondition == Preconditioner::amg)
+      cause += fmt::format(". Or multigrid does not suit the matrix: try {}", option("precondition", "auto"));
     if (summary.precondition == Preconditioner::user) {
       cause +=
           fmt::format(". Or the preconditioner is at fault: it must be finite{}",

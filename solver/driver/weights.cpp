@@ -34,7 +34,7 @@ void RowWeights::load_sirt() {
   held_ = Held::sirt;
 }
 
-void RowWeights::load_given(const RealArray& array) {
+void RowWeights::load_given(const TypedArray& array) {
   incoming_.read(engine_, precision_, array, "the array of weights", true);
   const bool unchanged = held_ == Held::given && incoming_.bytes() == given_.bytes();
   if (engine_.context().ranks().largest(unchanged ? 0 : 1) == 0) return;

@@ -23,7 +23,7 @@ class RowWeights {
   enum class Held : std::uint8_t { none, given, sirt };
 
   void load_sirt();
-  void load_given(const RealArray& array);
+  void load_given(const TypedArray& array);
   void upload(std::vector<double> weights, int exponent);
 
   Engine& engine_;

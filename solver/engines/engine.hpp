@@ -11,6 +11,7 @@
 #include "kernels/core/context.hpp"
 #include "solver/engines/passes.hpp"
 #include "solver/engines/program.hpp"
+#include "solver/preconditioners/multigrid/multigrid.hpp"
 #include "solver/preconditioners/preconditioner.hpp"
 #include "solver/survey/survey.hpp"
 
@@ -29,6 +30,7 @@ class Engine {
 
   [[nodiscard]] virtual std::unique_ptr<Program> make_program(const Recipe& recipe) = 0;
   [[nodiscard]] virtual PreparedPreconditioner set_up(const PreconditionerRequest& request) = 0;
+  [[nodiscard]] virtual multigrid::Made set_up(multigrid::Request request, multigrid::Made earlier) = 0;
   [[nodiscard]] virtual Scales scales(const ScalesRequest& request) = 0;
   [[nodiscard]] virtual std::optional<std::int64_t> most_nullity() = 0;
   /// Another stored matrix in the same context, for forward products alone.
@@ -48,6 +50,8 @@ struct Overrides {
   /// Must outlive the engine.
   Ranks* ranks = &lone_rank();
   std::optional<cpu::Simd> simd{};
+  /// Multigrid coarsens down to this size, so that small matrices can test it.
+  int coarsest = multigrid::default_coarsest;
 };
 
 using GivenMatrix = std::variant<CsrArrays, Callbacks>;

@@ -13,8 +13,11 @@ namespace warpsolve::detail {
 template <class ContextType, class MatrixType>
 class EngineOn final : public Engine {
  public:
-  EngineOn(std::unique_ptr<ContextType> context, const auto& given, const auto& settings)
-      : context_(std::move(context)), matrix_(*context_, given, settings), passes_(make_passes(matrix_)) {}
+  EngineOn(std::unique_ptr<ContextType> context, const auto& given, const auto& settings, int coarsest)
+      : context_(std::move(context)),
+        matrix_(*context_, given, settings),
+        passes_(make_passes(matrix_)),
+        coarsest_(coarsest) {}
   ~EngineOn() override { context_->close(); }
 
   [[nodiscard]] Context& context() override { return *context_; }
@@ -28,6 +31,11 @@ class EngineOn final : public Engine {
   [[nodiscard]] PreparedPreconditioner set_up(const PreconditionerRequest& request) override {
     return set_up_preconditioner(matrix_, request);
   }
+  [[nodiscard]] multigrid::Made set_up(multigrid::Request request, multigrid::Made earlier) override {
+    request.coarsest = coarsest_;
+    return multigrid::set_up(*context_, matrix_.entries(), request, matrix_.facts().seconds_per_sweep,
+                             std::move(earlier));
+  }
   [[nodiscard]] Scales scales(const ScalesRequest& request) override { return find_scales(matrix_, request); }
   [[nodiscard]] std::optional<std::int64_t> most_nullity() override { return bound_nullity(matrix_); }
   [[nodiscard]] std::unique_ptr<Operator> store(const CsrArrays& arrays) override {
@@ -38,6 +46,7 @@ class EngineOn final : public Engine {
   std::unique_ptr<ContextType> context_;
   MatrixType matrix_;
   std::unique_ptr<Passes> passes_;
+  int coarsest_;
 };
 
 template <template <class> class MatrixOf, class ContextType>
@@ -46,8 +55,8 @@ std::unique_ptr<Engine> make_engine(std::unique_ptr<ContextType> context, const 
   return with_scalar(request.scalar, [&]<class T>(T /*scalar*/) {
     return std::visit(
         [&](const auto& given) -> std::unique_ptr<Engine> {
-          return std::make_unique<EngineOn<ContextType, MatrixOf<NativeOf<T>>>>(std::move(context), given,
-                                                                                settings);
+          return std::make_unique<EngineOn<ContextType, MatrixOf<NativeOf<T>>>>(
+              std::move(context), given, settings, request.overrides.coarsest);
         },
         request.matrix);
   });

@@ -141,15 +141,17 @@ constexpr std::array solve_table{
            [](Text text, Settings& s) { s.solve.upper = parse_bound(text); }, true},
     Option{"noise", "NORM", "Stop once |r| is down to this norm of the noise in b, weighted as r is",
            [](Text text, Settings& s) { s.solve.noise = parse_number(text); }},
-    Option{"precondition", "auto|none|diagonal|block",
-           "auto, the default under the method auto, equilibrates. diagonal is Jacobi for the square methods "
-           "and scales the columns otherwise; block is block Jacobi. The objective stays the same",
-           [](Text text, Settings& s) {
-             s.solve.precondition =
-                 parse_choice<Preconditioner>({Preconditioner::automatic, Preconditioner::none,
-                                               Preconditioner::diagonal, Preconditioner::block},
-                                              text);
-           }},
+    Option{
+        "precondition", "auto|none|diagonal|block|amg",
+        "auto, the default under the method auto, equilibrates, and turns to amg where that would repay. "
+        "diagonal is Jacobi for the square methods and scales the columns otherwise; block is block Jacobi; "
+        "amg is algebraic multigrid. The objective stays the same",
+        [](Text text, Settings& s) {
+          s.solve.precondition = parse_choice<Preconditioner>(
+              {Preconditioner::automatic, Preconditioner::none, Preconditioner::diagonal,
+               Preconditioner::block, Preconditioner::amg},
+              text);
+        }},
     Option{"solution", "least-norm|any",
            "Which x is wanted where many fit equally well. any is quicker, and a preconditioner or a square "
            "method that you name implies it",
@@ -158,7 +160,7 @@ constexpr std::array solve_table{
                  parse_choice<SolutionKind>({SolutionKind::least_norm, SolutionKind::any}, text);
            }},
     Option{"block-size", "N",
-           "Unknowns to a block of the block preconditioner (found from the matrix's pattern)",
+           "Unknowns to a node, for the block and amg preconditioners (found from the matrix's pattern)",
            [](Text text, Settings& s) { s.solve.block_size = parse_count<int>(text); }},
     Option{"restart", "M", "Iterations between the restarts of gmres (30)",
            [](Text text, Settings& s) { s.solve.restart = parse_count<int>(text); }},

@@ -27,15 +27,18 @@ inline bool needs_norm(const SolveOptions& options) {
   return !options.iterations || !options.step || is_proximal(options);
 }
 
-/// A block size alone asks for `block`, as a restart does for GMRES.
+/// Near-null vectors ask for `amg`, and a block size alone for `block`, as a restart does for GMRES.
 inline Preconditioner preconditioner_asked_for(const SolveOptions& options) {
-  return options.block_size && options.precondition == Preconditioner::unspecified ? Preconditioner::block
-                                                                                   : options.precondition;
+  const bool is_open = options.precondition == Preconditioner::unspecified;
+  if (options.near_null && (is_open || options.precondition == Preconditioner::automatic))
+    return Preconditioner::amg;
+  return options.block_size && is_open ? Preconditioner::block : options.precondition;
 }
 
 /// Whether it is applied as an operator, which only a Krylov method can do.
 inline bool is_operator(Preconditioner preconditioner) {
-  return preconditioner == Preconditioner::block || preconditioner == Preconditioner::user;
+  return preconditioner == Preconditioner::block || preconditioner == Preconditioner::user ||
+         preconditioner == Preconditioner::amg;
 }
 
 [[noreturn]] void refuse_operator_for(const MethodTraits& method, Preconditioner preconditioner);

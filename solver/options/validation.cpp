@@ -18,6 +18,23 @@ void require_size(double value, const char* name) {
   if (value < 0 || !std::isfinite(value)) refuse("{} is {}; it must be finite and not negative", name, value);
 }
 
+void check_preconditioner(const SolveOptions& options) {
+  const Preconditioner asked = detail::preconditioner_asked_for(options);
+  const bool is_amg = asked == Preconditioner::amg;
+  if (options.block_size && !is_amg && asked != Preconditioner::block && asked != Preconditioner::automatic)
+    refuse("a block size goes with the block and amg preconditioners, not with {}", to_string(asked));
+  if (options.near_null && !is_amg)
+    refuse("near-null vectors go with the amg preconditioner, not with {}", to_string(asked));
+  const bool is_least_squares =
+      options.method != Method::automatic && !detail::traits_of(options.method).is_square();
+  if (is_amg && (is_least_squares || options.damp > 0 || options.weights || options.noise ||
+                 detail::needs_gradient_steps(options))) {
+    refuse(
+        "the amg preconditioner is for A x = b under cg, minres, bicgstab or gmres, with no other terms and "
+        "no noise level: use block or diagonal");
+  }
+}
+
 void check_combination(const SolveOptions& options) {
   const detail::MethodTraits& method = detail::traits_of(
       options.restart && options.method == Method::automatic ? Method::gmres : options.method);
@@ -34,9 +51,7 @@ void check_combination(const SolveOptions& options) {
     refuse("{} takes no restart: leave it out, or use gmres", method.name);
   if (detail::is_operator(options.precondition) && (!method.krylov || detail::needs_gradient_steps(options)))
     detail::refuse_operator_for(detail::traits_of(Method::landweber), options.precondition);
-  if (options.block_size && options.precondition != Preconditioner::block &&
-      options.precondition != Preconditioner::unspecified)
-    refuse("a block size goes with the block preconditioner, not with {}", to_string(options.precondition));
+  check_preconditioner(options);
   if (!options.cones.empty() && (options.l1 > 0 || options.lower || options.upper)) {
     refuse(
         "cones go with neither l1 nor bounds, though those two go together. A cone of size 1 keeps its "
@@ -71,6 +86,8 @@ std::string_view to_string(Preconditioner preconditioner) {
       return "diagonal";
     case Preconditioner::block:
       return "block";
+    case Preconditioner::amg:
+      return "amg";
     case Preconditioner::user:
       return "user";
     case Preconditioner::automatic:

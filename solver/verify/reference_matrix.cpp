@@ -55,7 +55,7 @@ RealVector sirt_root_weights(const Matrix& a, std::int64_t rows, int exponent) {
   return roots;
 }
 
-RealVector given_root_weights(const RealArray& array, std::int64_t rows, ScalarType real_type) {
+RealVector given_root_weights(const TypedArray& array, std::int64_t rows, ScalarType real_type) {
   RealVector roots = widened(array, "weights", rows, real_type);
   for (double& root : roots) {
     if (root < 0 || !std::isfinite(root)) refuse("a weight is {}; each must be finite, and 0 or more", root);
@@ -156,7 +156,7 @@ ReferenceMatrix ReferenceMatrix::with_scaled_columns(const RealVector& factors) 
   return scaled;
 }
 
-RealVector widened(const RealArray& array, const char* name, std::int64_t length, ScalarType real_type) {
+RealVector widened(const TypedArray& array, const char* name, std::int64_t length, ScalarType real_type) {
   if (array.memory != Memory::host) {
     refuse("verification needs the {} in host memory: give it options that name a host copy", name);
   }

@@ -56,7 +56,7 @@ struct ReferenceMatrix {
 inline constexpr double matrix_norm_margin = 1.5;
 
 /// A copy of weights or bounds. Refuses device memory, and any other length or precision.
-RealVector widened(const RealArray& array, const char* name, std::int64_t length, ScalarType real_type);
+RealVector widened(const TypedArray& array, const char* name, std::int64_t length, ScalarType real_type);
 
 /// The binary exponent of the largest part, unless all are zero. Refuses what is not finite.
 std::optional<int> exponent_of(const Number* data, std::int64_t size, const char* name);

@@ -112,6 +112,32 @@ TEST_F(SolveMethods, MinimalResidualMethodsAndBlocks) {
   expect_refusal("solve M.mtx -o y.mtx --block-size 65", "64");
 }
 
+TEST_F(SolveMethods, MultigridReportsItsLevelsAndTakesNearNullVectors) {
+  constexpr int size = 400;
+  std::string line = "400 400 799\n1 1 2\n";
+  std::string ones_and_ramp;
+  for (int i = 2; i <= size; ++i) {
+    const std::string row = std::to_string(i) + " ";
+    line.append(row).append(row).append("2\n").append(row).append(std::to_string(i - 1)).append(" -1\n");
+  }
+  for (int k = 0; k < 2 * size; ++k) ones_and_ramp += std::to_string(k < size ? 1 : k - size) + " ";
+  write_market("M.mtx", "coordinate real symmetric", line);
+  write_array("v.mtx", ones_and_ramp, 2);
+  const Report plain = report("solve M.mtx -o x.mtx --precondition amg --verify");
+  EXPECT_EQ(plain["precondition"], "amg");
+  EXPECT_EQ(plain.number("multigrid/level_sizes/0"), size);
+  EXPECT_GT(plain.number("multigrid/operator_complexity"), 1);
+  expect_column("x.mtx", Column(size, 1), 1e-6);
+  const Report guided = report("solve M.mtx --near-null v.mtx");
+  EXPECT_EQ(guided.number("multigrid/level_sizes/1"), 2 * plain.number("multigrid/level_sizes/1"));
+  EXPECT_TRUE(contains(run("solve M.mtx --precondition amg").out, "levels of 400, "));
+  EXPECT_EQ(report("solve M.mtx")["multigrid"], "null");
+  expect_refusal("solve M.mtx -o y.mtx --near-null b.mtx", "must be a vector of 400");
+  expect_refusal("solve M.mtx -o y.mtx --near-null v.mtx --precondition block", "amg");
+  expect_refusal("solve A.mtx -o y.mtx --precondition amg", "square");
+  expect_refusal("solve M.mtx -o v.mtx --near-null v.mtx", "--near-null");
+}
+
 TEST_F(SolveMethods, RefuseAMatrixThatTheyCannotSolve) {
   write_market("M.mtx", "coordinate real general", "3 2 1\nnever read\n");
   expect_refusal("solve M.mtx -o x.mtx --method bicgstab", "square");

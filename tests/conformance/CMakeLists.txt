@@ -1,7 +1,8 @@
 find_package(nlohmann_json REQUIRED)
 
 add_library(warpsolve_conformance OBJECT
-  many.cpp methods.cpp minimal_residual.cpp pitfalls.cpp preconditioners.cpp published.cpp scales.cpp shapes.cpp
+  many.cpp methods.cpp minimal_residual.cpp multigrid.cpp multigrid_by_default.cpp
+  pitfalls.cpp preconditioners.cpp published.cpp scales.cpp shapes.cpp
   silent.cpp statuses.cpp terms.cpp
   ../differential/cases.cpp ../differential/differential.cpp ../differential/extended.cpp)
 warpsolve_configure_test(warpsolve_conformance EIGEN)
@@ -18,6 +19,7 @@ if(WARPSOLVE_SANITIZE)
   set(too_slow -*.LargeShapes*/dense_*:*.TheAutomaticStep*/dense_*:*.IllConditioned*:*.WideMatches*:*.LsqrKeeps*)
 endif()
 add_test(NAME Cpu.Conformance COMMAND test_conformance --gtest_brief --gtest_filter=${conformance}${too_slow})
+add_test(NAME Cpu.Amg COMMAND test_conformance --gtest_brief --gtest_filter=*/Amg.*)
 add_test(NAME Cpu.Differential COMMAND test_conformance --gtest_brief --gtest_filter=*/Differential.*)
 add_test(NAME Cpu.Published COMMAND test_conformance --gtest_brief --gtest_filter=*/Published*${too_slow})
 set_tests_properties(Cpu.Published PROPERTIES SKIP_RETURN_CODE 77)

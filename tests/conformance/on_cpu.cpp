@@ -18,6 +18,7 @@ INSTANTIATE_TEST_SUITE_P(Cpu, Published, ::testing::ValuesIn(for_each_scalar({cp
                          name_of);
 INSTANTIATE_TEST_SUITE_P(Cpu, Differential, ::testing::ValuesIn(for_each_scalar({cpu_configurations()[0]})),
                          name_of);
+INSTANTIATE_TEST_SUITE_P(Cpu, Amg, ::testing::ValuesIn(for_each_scalar({cpu_configurations()[0]})), name_of);
 INSTANTIATE_TEST_SUITE_P(Cpu, PublishedInDouble,
                          ::testing::ValuesIn(in_double(for_each_scalar({cpu_configurations()[0]}))), name_of);
 

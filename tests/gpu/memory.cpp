@@ -4,6 +4,7 @@
 #include <warpsolve/eigen.hpp>
 
 #include "apps/workloads/workloads.hpp"
+#include "tests/conformance/plates.hpp"
 #include "tests/gpu/device_array.hpp"
 #include "tests/support/subject.hpp"
 
@@ -62,6 +63,28 @@ TEST(Memory, ATighterLimitGivesALeanerPlanAndThenTheAmountNeeded) {
     ASSERT_THAT(message, HasSubstr(lead));
     expect_solved(1.01e6 * std::stod(message.substr(message.find(lead) + lead.size())));
   }
+}
+
+TEST(Memory, MultigridStaysWithinItsBoundsAndGetsLeanerUnderALimit) {
+  constexpr int side = 500;
+  Entries entries = plate(side);
+  const Vector b = hold_edge(entries, side, 1, [](int point) { return point % side; });
+  const Sparse a = assembled(side * side, side * side, entries);
+  const auto solve_within = [&](std::optional<std::size_t> limit, Preconditioner precondition) {
+    Solver solver(a, {.backend = Backend::cuda, .device_memory_limit = limit});
+    Vector x(a.cols());
+    const Summary summary = solver.solve(b, x, {.tolerance = 1e-8, .precondition = precondition});
+    EXPECT_LE((b - a * x).norm(), 1e-8 * b.norm());
+    return std::pair(summary.multigrid, solver.peak_device_bytes());
+  };
+  const std::size_t plain = solve_within({}, Preconditioner::none).second;
+  const auto [full, peak] = solve_within({}, Preconditioner::automatic);
+  ASSERT_TRUE(full.has_value());
+  EXPECT_FALSE(full->lean);
+  EXPECT_LE(peak - plain, 6 * csr_bytes(a.rows(), a.nonZeros(), sizeof(Number)));
+  const std::optional<Multigrid> lean = solve_within(peak - 1, Preconditioner::automatic).first;
+  EXPECT_TRUE(!lean || lean->lean);
+  EXPECT_FALSE(solve_within(plain + (peak - plain) / 8, Preconditioner::automatic).first.has_value());
 }
 
 /// It would disturb other processes on the card.

@@ -152,6 +152,8 @@ TEST(OverRanks, ASquareSystemTakesLsmrAndRefusesTheSquareMethods) {
   EXPECT_EQ(split.solve(b).summary.method, Method::lsmr);
   for (const Method method : {Method::cg, Method::bicgstab, Method::gmres, Method::minres})
     EXPECT_THAT(refusal_of([&] { split.solve(b, {.method = method}); }), HasSubstr("does not run over MPI"));
+  EXPECT_THAT(refusal_of([&] { split.solve(b, {.precondition = Preconditioner::amg}); }),
+              HasSubstr("the amg preconditioner does not run over MPI"));
   EXPECT_THAT(refusal_of([&] { split.solve(b, {.precondition = Preconditioner::block}); }),
               HasSubstr("does not run over MPI"));
 }

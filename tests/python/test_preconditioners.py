@@ -79,3 +79,21 @@ def test_an_operator_with_rmatvec_is_called_sparingly_too(method):
     )
     assert result.has_answer
     assert len(calls) <= (1 if method in ("cg", "minres") else 2) * result.iterations + 8
+
+
+def test_multigrid_reports_its_levels_takes_near_null_vectors_and_serves_scipy():
+    line = scipy.sparse.diags([-1.0, 2.0, -1.0], [-1, 0, 1], (60, 60))
+    scales = 1 + np.random.default_rng(1).random(3600)
+    a = (scipy.sparse.diags(scales) @ scipy.sparse.kronsum(line, line) @ scipy.sparse.diags(scales)).tocsr()
+    b = np.ones(3600)
+    solver = warpsolve.Solver(a)
+    result = solver.solve(b, near_null=1 / scales)
+    assert (result.precondition, result.multigrid.level_sizes[0]) == ("amg", 3600)
+    assert result.iterations < 30 and 1 < result.multigrid.operator_complexity < 2
+    np.testing.assert_allclose(result.x, splu(a.tocsc()).solve(b), rtol=1e-8)
+    assert solver.solve(b, precondition="diagonal").multigrid is None
+    assert cg(a, b, M=solver.preconditioner(precondition="amg"), maxiter=20)[1] == 0
+    with pytest.raises(ValueError, match="needs 3600 rows"):
+        solver.solve(b, near_null=np.ones((2, 3600)))
+    with pytest.raises(ValueError, match="NaN"):
+        solver.solve(b, near_null=np.full(3600, np.nan))

@@ -84,6 +84,20 @@ class Sizes(Case):
         )
         self.assertEqual(server.solve("A", b, "restart=20").status, 200)
 
+    def test_multigrid_counts_against_the_memory(self):
+        a = sparse.diags([-1.0, 2.0, -1.0], [-1, 0, 1], (3000, 3000))
+        b = npy(np.ones(3000))
+        roomy = self.serve()
+        roomy.upload("A", a)
+        used = int(roomy.metric("resident_bytes"))
+        self.assertEqual(roomy.solve("A", b).json["precondition"], "amg")
+        self.assertGreater(roomy.metric("resident_bytes"), used + 2 * 12 * a.nnz)
+        tight = self.serve(f"--max-memory {used + 12 * a.nnz}")
+        tight.upload("A", a)
+        report = tight.solve("A", b).json
+        self.assertEqual((report["status"], report["multigrid"]), ("converged", None))
+        self.assert_refused(tight.solve("A", b, "precondition=amg"), 507, "memory_full", "multigrid")
+
     def test_idle_vectors_give_way(self):
         a = sparse.eye(3600, 500)
         server = self.serve("--max-memory 2M")

@@ -147,5 +147,29 @@ TEST(Strategy, RefusesByName) {
               HasSubstr("landweber takes no user preconditioner"));
 }
 
+TEST(Strategy, OnlyALargeSquareSystemThatLeavesTheChoiceOpenIsPaced) {
+  constexpr MatrixFacts large{.rows = 6000, .cols = 6000, .epsilon = 1e-16};
+  EXPECT_TRUE(first_attempt(large, {}).is_paced);
+  EXPECT_TRUE(first_attempt(large, {.block_size = 3}).is_paced);
+  EXPECT_FALSE(first_attempt(hermitian, {}).is_paced);
+  EXPECT_FALSE(first_attempt(with(large, &MatrixFacts::allows_multigrid, false), {}).is_paced);
+  EXPECT_FALSE(first_attempt(with(large, &MatrixFacts::has_entries, false), {}).is_paced);
+  for (const SolveOptions& options : std::vector<SolveOptions>{{.method = Method::cg},
+                                                               {.iterations = 9},
+                                                               {.damp = 1},
+                                                               {.noise = 1},
+                                                               {.precondition = Preconditioner::none}})
+    EXPECT_FALSE(first_attempt(large, options).is_paced);
+
+  const Attempt chosen = next_attempt(large, first_attempt(large, {}), Setback::slow);
+  EXPECT_EQ(chosen.precondition, Preconditioner::amg);
+  Attempt plain = first_attempt(large, {});
+  plain.is_paced = false;
+  EXPECT_EQ(next_attempt(large, chosen, Setback::failed), plain);
+  EXPECT_EQ(route(large, {.precondition = Preconditioner::amg}), "cg+amg minres+amg lsmr");
+  EXPECT_THAT(refusal_of([] { first_attempt(tall, {.precondition = Preconditioner::amg}); }),
+              HasSubstr("square"));
+}
+
 }  // namespace
 }  // namespace warpsolve::detail

@@ -110,6 +110,8 @@ class Conformance : public ::testing::TestWithParam<Configuration> {
 class Published : public Conformance {};
 /// Seeded problems against extended precision, likewise.
 class Differential : public Conformance {};
+/// Multigrid, likewise, since it reads any layout through the same entries.
+class Amg : public Conformance {};
 /// Those of the slow tests that single precision cannot be held to.
 class PublishedInDouble : public Conformance {};
 

@@ -4,7 +4,7 @@ from warpsolve._cones import Barrier, Cones
 from warpsolve._native import DeviceError
 from warpsolve._native import version as __version__
 from warpsolve._options import ConeOptions, SolveOptions, SolverOptions
-from warpsolve._results import Progress, Result, Setup, SolveWarning, Status, Summary
+from warpsolve._results import Multigrid, Progress, Result, Setup, SolveWarning, Status, Summary
 from warpsolve._solver import Preconditioner, Solver, solve
 
 __all__ = [
@@ -12,6 +12,7 @@ __all__ = [
     "ConeOptions",
     "Cones",
     "DeviceError",
+    "Multigrid",
     "Preconditioner",
     "Progress",
     "Result",
@@ -31,6 +32,7 @@ for _public in (
     Barrier,
     Cones,
     DeviceError,
+    Multigrid,
     Preconditioner,
     Progress,
     Result,

@@ -45,9 +45,10 @@ class SolveOptions(TypedDict, total=False):
     upper: Any
     cones: Any
     noise: SupportsFloat | None
-    precondition: Literal["auto", "none", "diagonal", "block"] | Any
+    precondition: Literal["auto", "none", "diagonal", "block", "amg"] | Any
     solution: Literal["least-norm", "any"] | None
     block_size: SupportsIndex | None
+    near_null: Any
     restart: SupportsIndex | None
     history: bool | None
     x0: Any
@@ -66,14 +67,19 @@ def given_options(options: Mapping[str, Any], known: frozenset[str]) -> dict[str
     return {name: value for name, value in options.items() if value is not None}
 
 
-def native_options(options: Mapping[str, Any], dtype: str = "") -> _native.Options:
-    """Arrays among them must have the precision of `dtype`."""
+def native_options(options: Mapping[str, Any], dtype: str = "", cols: int = 0) -> _native.Options:
+    """Arrays among them must have the precision of `dtype`, and suit a matrix of `cols` columns."""
     native = _native.Options()
     native.set("spelling", "keyword")
     for name, value in options.items():
         if name == "cones":
             sizes = cone_sizes(value)
             native.set_array(name, sizes.export(), sizes)
+        elif name == "near_null":
+            vectors = dense(value, name, dtype, "the matrix", columns=True)
+            if vectors.shape[0] != cols:
+                raise ValueError(f"near_null has the shape {vectors.shape}, but needs {cols} rows, and a column for each vector")
+            native.set_array(name, vectors.export(), vectors)
         elif name in _ARRAY_OPTIONS and np.ndim(value) > 0:
             real = "float32" if dtype in ("float32", "complex64") else "float64"
             array = dense(value, name, real, "the matrix's precision")

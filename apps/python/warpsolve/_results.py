@@ -58,6 +58,18 @@ class Setup:
     seconds: float
 
 
+@dataclass(frozen=True, kw_only=True)
+class Multigrid:
+    """The hierarchy that precondition="amg" built."""
+
+    level_sizes: tuple[int, ...]
+    operator_complexity: float
+    block_size: int
+    single_precision: bool
+    lean: bool
+    refreshed: bool
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Summary:
     """How a solve ended. The norms are recomputed on the x that is returned."""
@@ -83,6 +95,7 @@ class Summary:
     step: float | None
     seconds: float
     precondition_seconds: float
+    multigrid: Multigrid | None
     history: NDArray[np.float64] = field(repr=False)
     """With history=True, a row for each iteration: its residual norm and its normal residual norm."""
 
@@ -103,6 +116,9 @@ class Result(Summary, Generic[ArrayT_co]):
 def make_result(x: Any, setup: Setup, native: list[dict[str, Any]]) -> Result[Any]:
     for column in native:
         column["warnings"] = tuple(column["warnings"].splitlines())
+        if fields := column["multigrid"]:
+            sizes = tuple(map(int, fields.pop("level_sizes").split()))
+            column["multigrid"] = Multigrid(level_sizes=sizes, **fields)
         column["history"] = (
             np.frombuffer(column["history"]).reshape(2, -1).T if column["history"] else _NO_HISTORY
         )
@@ -127,7 +143,7 @@ def _overall(columns: list[dict[str, Any]]) -> dict[str, Any]:
     stops = {column["stopped_by"] for column in columns}
     return {
         **worst,
-        **{name: fallen_back[name] for name in ("method", "abandoned_method", "precondition")},
+        **{name: fallen_back[name] for name in ("method", "abandoned_method", "precondition", "multigrid")},
         **{name: math.hypot(*(column[name] for column in columns)) for name in _NORMS},
         **{
             name: max(known(name), default=None)

@@ -169,7 +169,7 @@ class Solver:
         vector = self._vector(given, "r", spans_rows=False)
         product = vector.like(self._setup.cols)
         inverse = _take_inverse(options)
-        native = native_options(options, self._setup.scalar)
+        native = native_options(options, self._setup.scalar, self._setup.cols)
         with self._turn():
             self._use_inverse(inverse, vector)
             self._native.precondition(vector.export(), product.export(), native)
@@ -192,7 +192,7 @@ class Solver:
             options["start_from_x"] = True
         on_progress = _watcher(options.pop("on_progress")) if "on_progress" in options else None
         inverse = _take_inverse(options)
-        native = native_options(options, self._setup.scalar)
+        native = native_options(options, self._setup.scalar, self._setup.cols)
         count = b.shape[1] if len(b.shape) == 2 else -1
         with self._turn():
             self._use_inverse(inverse, b)

@@ -41,6 +41,7 @@ enum class Preconditioner : std::uint8_t {
   /// The user's if there is one. Otherwise `automatic` where the method is and the run is to a tolerance, or
   /// else `none`.
   unspecified,
+  amg,  ///< Algebraic multigrid, for the square methods.
 };
 
 /// Which x is wanted where many fit equally well.
@@ -134,11 +135,14 @@ struct SolveOptions {
   std::stop_token cancel{};
   /// GMRES's iterations between restarts, from 1 to 1,000; by default 30.
   std::optional<int> restart{};
-  /// Unknowns to a block of `block`, from 1 to 64; by default they are found from the matrix's pattern.
+  /// Unknowns to a node, for `block` and `amg`, from 1 to 64; by default they are found from the matrix's
+  /// pattern.
   std::optional<int> block_size{};
   /// By default `least_norm`, unless a preconditioner or a square method is named.
   std::optional<SolutionKind> solution{};
   Spelling spelling = Spelling::member;
+  /// Vectors that A nearly annihilates, such as rigid-body modes, for multigrid to keep. They ask for `amg`.
+  NearNull near_null{};
 
   /// Throws Error if a value is out of range or two contradict each other.
   void validate() const;

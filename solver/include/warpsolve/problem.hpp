@@ -14,13 +14,13 @@ namespace warpsolve {
 
 namespace detail {
 
-/// Real numbers in host or device memory. A solver refuses any precision but its own.
-struct RealArray : Operand<const void> {
+/// Numbers in host or device memory. A solver refuses any precision but its own.
+struct TypedArray : Operand<const void> {
   ScalarType scalar = ScalarType::float64;
 };
 
 template <class Array>
-RealArray as_real_array(Array& array) {
+TypedArray as_real_array(Array& array) {
   using Real = std::remove_const_t<ElementOf<Array>>;
   static_assert(std::same_as<Real, float> || std::same_as<Real, double>,
                 "warpsolve: weights and bounds are float or double.");
@@ -45,11 +45,11 @@ class Weights {
   explicit operator bool() const { return sirt_ || array_; }
   [[nodiscard]] bool is_sirt() const { return sirt_; }
   /// For the library's own use.
-  [[nodiscard]] const std::optional<detail::RealArray>& array() const { return array_; }
+  [[nodiscard]] const std::optional<detail::TypedArray>& array() const { return array_; }
 
  private:
   bool sirt_ = false;
-  std::optional<detail::RealArray> array_;
+  std::optional<detail::TypedArray> array_;
 };
 
 /// None, one number for all of x, or an array with one for each element. An infinity leaves its side open.
@@ -64,11 +64,31 @@ class Bound {
   explicit operator bool() const { return array_ || (value_ && !std::isinf(*value_)); }
   [[nodiscard]] std::optional<double> value() const { return value_; }
   /// For the library's own use.
-  [[nodiscard]] const std::optional<detail::RealArray>& array() const { return array_; }
+  [[nodiscard]] const std::optional<detail::TypedArray>& array() const { return array_; }
 
  private:
   std::optional<double> value_;
-  std::optional<detail::RealArray> array_;
+  std::optional<detail::TypedArray> array_;
+};
+
+/// None, or an array of the solver's scalar type that holds from 1 to 32 vectors end to end, each as long as
+/// x.
+class NearNull {
+ public:
+  NearNull() = default;
+  template <detail::Lasting Array>
+  NearNull(Array&& array) {
+    using T = std::remove_const_t<detail::ElementOf<std::remove_reference_t<Array>>>;
+    const auto operand = detail::as_operand<const T>(array);
+    array_ = {{operand.data, operand.size, operand.memory}, scalar_type_of<T>};
+  }
+
+  explicit operator bool() const { return array_.has_value(); }
+  /// For the library's own use.
+  [[nodiscard]] const std::optional<detail::TypedArray>& array() const { return array_; }
+
+ private:
+  std::optional<detail::TypedArray> array_;
 };
 
 }  // namespace warpsolve

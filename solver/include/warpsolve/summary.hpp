@@ -48,6 +48,16 @@ struct Setup {
   int ranks = 1;  ///< Over MPI, the plan and the bytes are this rank's, and the sizes are the whole matrix's.
 };
 
+/// The hierarchy that `amg` built.
+struct Multigrid {
+  std::vector<std::int64_t> level_sizes{};  ///< Unknowns, finest first.
+  double operator_complexity = 1;           ///< The entries of all levels, over the matrix's.
+  int block_size = 1;                       ///< As given or detected.
+  bool single_precision = false;
+  bool lean = false;       ///< Memory was short, so it is smaller and takes more iterations.
+  bool refreshed = false;  ///< It kept the coarsening that earlier values had.
+};
+
 /// How a solve ended. The norms are recomputed on the returned x, and those over rows are weighted.
 struct Summary {
   Status status = Status::iteration_limit;
@@ -85,6 +95,7 @@ struct Summary {
   /// solution, or where nothing bounds the error.
   std::optional<double> error_estimate{};
   SolutionKind solution = SolutionKind::least_norm;  ///< Which one was sought.
+  std::optional<Multigrid> multigrid{};
 
   /// Whether x is an answer rather than just the last iterate.
   [[nodiscard]] bool has_answer() const {

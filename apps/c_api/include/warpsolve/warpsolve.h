@@ -59,7 +59,7 @@ void warpsolve_options_destroy(warpsolve_options* options);
 /* Names and values are the command line's, such as "method" and "lsmr". A switch is "true" or "false". */
 warpsolve_code warpsolve_options_set(warpsolve_options* options, const char* name, const char* value);
 warpsolve_code warpsolve_options_set_number(warpsolve_options* options, const char* name, double value);
-/* "weights", "lower" and "upper" are views, which must outlive the solves. "cones" is copied. */
+/* "weights", "lower", "upper" and "near-null" are views, which must outlive the solves. "cones" is copied. */
 warpsolve_code warpsolve_options_set_array(warpsolve_options* options, const char* name,
                                            warpsolve_array array);
 /* A cudaStream_t, for the solvers and cones that are made with these options. */
@@ -136,11 +136,12 @@ warpsolve_code warpsolve_precondition(warpsolve_solver* solver, warpsolve_array 
 void warpsolve_summary_destroy(warpsolve_summary* summary);
 /* "has_answer", "iterations", "tolerance", "rhs_norm", "residual_norm", "normal_residual_norm",
  * "solution_norm", "matrix_norm", "condition_estimate", "error_estimate", "step", "seconds",
- * "precondition_seconds" or "history_length". */
+ * "precondition_seconds" or "history_length"; of multigrid, "operator_complexity", "block_size",
+ * "single_precision", "lean" or "refreshed". */
 warpsolve_code warpsolve_summary_number(const warpsolve_summary* summary, int64_t column, const char* name,
                                         double* value);
-/* "status", "stopped_by", "method", "abandoned_method", "precondition", "solution" or "warnings", which has
- * one to a line. The text lasts as long as the summary. */
+/* "status", "stopped_by", "method", "abandoned_method", "precondition", "solution", "level_sizes" or
+ * "warnings". The last two have one to a line. The text lasts as long as the summary. */
 warpsolve_code warpsolve_summary_text(const warpsolve_summary* summary, int64_t column, const char* name,
                                       const char** value);
 /* Copies each iteration's "residual_norm" or "normal_residual_norm" to `history_length` host doubles. */

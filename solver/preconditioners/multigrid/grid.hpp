@@ -1,0 +1,91 @@
+// One level's matrix while the hierarchy is built, which is always in double precision.
+#pragma once
+
+#include <cmath>
+#include <utility>
+
+#include "kernels/core/context.hpp"
+#include "kernels/core/csr_block.hpp"
+#include "kernels/core/row_loop.hpp"
+
+namespace warpsolve::detail::multigrid {
+
+template <class Scalar>
+WARPSOLVE_HD double magnitude(Scalar value) {
+  if constexpr (is_complex<Scalar>) {
+    return std::sqrt(squared_magnitude(value));
+  } else {
+    return std::fabs(value);
+  }
+}
+
+/// The same for any range.
+template <class Wide>
+WARPSOLVE_HD double modulus(Wide value) {
+  return imaginary_part(value) == 0 ? std::fabs(real_part(value))
+                                    : std::hypot(real_part(value), imaginary_part(value));
+}
+
+/// Of a value that is not zero.
+template <class Wide>
+WARPSOLVE_HD Wide phase_of(Wide value) {
+  return make_scalar<Wide>(real_part(value) / modulus(value), imaginary_part(value) / modulus(value));
+}
+
+/// A matrix with the loop over its rows.
+template <class ContextType, class Scalar>
+struct Rows {
+  Rows(ContextType& context, SharedCsr<Scalar> matrix)
+      : csr(std::move(matrix)), loop(context, {csr->offsets, csr->rows, csr->nnz}) {}
+  Rows(SharedCsr<Scalar> matrix, RowLoop<ContextType> same_loop)
+      : csr(std::move(matrix)), loop(std::move(same_loop)) {}
+
+  SharedCsr<Scalar> csr;
+  RowLoop<ContextType> loop;
+};
+
+template <class ContextType, class Wide>
+struct Grid {
+  Rows<ContextType, Wide> a;
+  int node_size = 1;  ///< Consecutive unknowns that stay together.
+  /// The vectors that smoothing hardly reduces, and that the next level must therefore hold; row by row.
+  Buffer<Wide> near_null{};
+  int near_null_count = 1;
+  /// A scalar grid whose unknowns each have a sign, or phase, of their own. `near_null` then has only
+  /// magnitudes.
+  bool has_phases = false;
+
+  [[nodiscard]] int size() const { return a.csr->rows; }
+  [[nodiscard]] bool is_scalar() const { return node_size == 1 && near_null_count == 1; }
+};
+
+/// A matrix with one entry, or none, in each row: 1 in the column that column_of(i) names, unless that is
+/// negative.
+template <class Scalar, class ContextType, class ColumnOf>
+SharedCsr<Scalar> indicator(ContextType& context, int rows, int cols, ColumnOf column_of) {
+  Allocator& memory = context.allocator();
+  const auto starts = memory.uninitialised<std::int64_t>(rows + 1);
+  context.for_each(rows, [=, to = starts.data()] WARPSOLVE_IN_CONTEXT(std::int64_t i) {
+    to[i] = column_of(static_cast<int>(i)) >= 0 ? 1 : 0;
+  });
+  const std::int64_t entries = context.exclusive_sum(starts.data(), starts.size());
+  auto offsets = memory.uninitialised<int>(rows + 1);
+  auto columns = memory.uninitialised<int>(entries);
+  auto values = memory.uninitialised<Scalar>(entries);
+  context.for_each(rows + 1, [=, start = starts.data(), offset = offsets.data(), column = columns.data(),
+                              value = values.data()] WARPSOLVE_IN_CONTEXT(std::int64_t i) {
+    offset[i] = static_cast<int>(start[i]);
+    if (i == rows || start[i + 1] == start[i]) return;
+    column[start[i]] = column_of(static_cast<int>(i));
+    value[start[i]] = make_scalar<Scalar>(1, 0);
+  });
+  return owning_csr(rows, cols, std::move(offsets), std::move(columns), std::move(values));
+}
+
+/// The same pattern with other values.
+template <class Scalar, class Other>
+CsrPointers<Scalar> with_values(const CsrPointers<Other>& pattern, const Scalar* values) {
+  return {pattern.rows, pattern.cols, pattern.nnz, pattern.offsets, pattern.columns, values};
+}
+
+}  // namespace warpsolve::detail::multigrid

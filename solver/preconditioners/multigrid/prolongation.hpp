@@ -1,0 +1,163 @@
+// Smoothed aggregation's prolongator: Vanek, Mandel and Brezina, "Algebraic multigrid by smoothed aggregation
+// for second and fourth order elliptic problems". The near-null vectors are cut up by aggregate and made
+// orthonormal, and one pass of Jacobi's method then lowers the energy of each piece.
+#pragma once
+
+#include "solver/preconditioners/multigrid/aggregation.hpp"
+
+namespace warpsolve::detail::multigrid {
+
+template <class Wide>
+struct Tentative {
+  SharedCsr<Wide> prolongator;
+  Buffer<Wide> coarse_near_null;
+};
+
+/// Gram-Schmidt within each aggregate, in place, which leaves the triangular factors in `coarse`. A piece
+/// that depends on the earlier ones becomes zero.
+template <class ContextType, class Wide>
+void orthonormalise(const Rows<ContextType, Wide>& members, int count, Wide* vectors, Wide* coarse) {
+  const int* const member = members.csr->columns;
+  const std::int64_t width = count;
+  for (int v = 0; v < count; ++v) {
+    for (int u = 0; u <= v; ++u) {
+      members.loop.template reduce<Wide>(
+          [=] WARPSOLVE_IN_CONTEXT(int, int k) {
+            return times(conjugate(vectors[member[k] * width + u]), vectors[member[k] * width + v]);
+          },
+          [=] WARPSOLVE_IN_CONTEXT(int aggregate, Wide dot) {
+            Wide* const column = coarse + aggregate * width * width + v;
+            if (u == v) {
+              double removed = 0;
+              for (int w = 0; w < v; ++w) removed += squared_magnitude(column[w * width]);
+              dot = make_scalar<Wide>(real_part(dot) > 1e-20 * removed ? std::sqrt(real_part(dot)) : 0, 0);
+            }
+            column[u * width] = dot;
+          });
+      members.loop.for_each_entry([=] WARPSOLVE_IN_CONTEXT(int aggregate, int k) {
+        const Wide factor = coarse[(aggregate * width + u) * width + v];
+        Wide* const row = vectors + member[k] * width;
+        row[v] = u < v ? row[v] - times(factor, row[u])
+                       : (real_part(factor) > 0 ? 1 / real_part(factor) : 0) * row[v];
+      });
+    }
+  }
+}
+
+/// The near-null vector, with each element turned to agree with its neighbours nearer the root.
+template <class ContextType, class Wide>
+Buffer<Wide> with_phases(ContextType& context, const Grid<ContextType, Wide>& grid,
+                         const Aggregates& aggregates) {
+  Allocator& memory = context.allocator();
+  auto turned = memory.uninitialised<Wide>(grid.size());
+  const auto earlier = memory.uninitialised<Wide>(grid.size());
+  const Wide* const sizes = grid.near_null.data();
+  const Wide* const known = earlier.data();
+  Wide* const to = turned.data();
+  grid.a.loop.for_each_row([=, is_root = aggregates.is_root.data()] WARPSOLVE_IN_CONTEXT(int i) {
+    to[i] = is_root[i] ? sizes[i] : Wide{};
+  });
+  for (int links_out = 0; links_out < aggregate_radius; ++links_out) {
+    memory.copy(earlier.data(), to, earlier.bytes());
+    grid.a.loop.template reduce_where<Wide>(
+        [=] WARPSOLVE_IN_CONTEXT(int i) { return largest_part(known[i]) == 0; },
+        [=, a = grid.a.csr->pointers(), of_node = aggregates.of_node.data()] WARPSOLVE_IN_CONTEXT(int i,
+                                                                                                  int k) {
+          return of_node[a.columns[k]] == of_node[i] ? times(a.values[k], known[a.columns[k]]) : Wide{};
+        },
+        [=] WARPSOLVE_IN_CONTEXT(int i, Wide pull) {
+          if (largest_part(pull) > 0) to[i] = -real_part(sizes[i]) * phase_of(pull);
+        });
+  }
+  return turned;
+}
+
+template <class ContextType, class Wide>
+Tentative<Wide> tentative_prolongator(ContextType& context, const Grid<ContextType, Wide>& grid,
+                                      const Aggregates& aggregates) {
+  Allocator& memory = context.allocator();
+  const int count = grid.near_null_count;
+  const int rows = grid.size();
+  const auto aggregate_of = [of_node = aggregates.of_node.data(),
+                             size = grid.node_size] WARPSOLVE_IN_CONTEXT(int i) { return of_node[i / size]; };
+  const Buffer<Wide> vectors = grid.has_phases ? with_phases(context, grid, aggregates)
+                                               : memory.copy_of(grid.near_null.data(), grid.near_null.size());
+  auto coarse = memory.zeroed<Wide>(std::int64_t{aggregates.count} * count * count);
+  orthonormalise(
+      Rows<ContextType, Wide>(
+          context, adjoint_of(indicator<Wide>(context, rows, aggregates.count, aggregate_of)->pointers(),
+                              context.allocator())),
+      count, vectors.data(), coarse.data());
+
+  const auto starts = memory.uninitialised<std::int64_t>(rows + 1);
+  const Wide* const pieces = vectors.data();
+  std::int64_t* const start = starts.data();
+  context.for_each(rows, [=] WARPSOLVE_IN_CONTEXT(std::int64_t i) {
+    start[i] = 0;
+    for (int v = 0; v < count && aggregate_of(static_cast<int>(i)) != no_aggregate; ++v)
+      start[i] += largest_part(pieces[i * count + v]) > 0 ? 1 : 0;
+  });
+  const std::int64_t entries = context.exclusive_sum(start, starts.size());
+  auto offsets = memory.uninitialised<int>(rows + 1);
+  auto columns = memory.uninitialised<int>(entries);
+  auto values = memory.uninitialised<Wide>(entries);
+  context.for_each(rows + 1, [=, offset = offsets.data(), column = columns.data(),
+                              value = values.data()] WARPSOLVE_IN_CONTEXT(std::int64_t i) {
+    offset[i] = static_cast<int>(start[i]);
+    if (i == rows) return;
+    for (std::int64_t k = start[i], v = 0; k < start[i + 1]; ++v) {
+      if (!(largest_part(pieces[i * count + v]) > 0)) continue;
+      column[k] = aggregate_of(static_cast<int>(i)) * count + static_cast<int>(v);
+      value[k++] = pieces[i * count + v];
+    }
+  });
+  return {
+      owning_csr(rows, aggregates.count * count, std::move(offsets), std::move(columns), std::move(values)),
+      std::move(coarse)};
+}
+
+/// The values of I - W A on A's pattern.
+template <class ContextType, class Wide>
+Buffer<Wide> plain_jacobi(ContextType& context, const Rows<ContextType, Wide>& rows, const Wide* weights) {
+  auto values = context.allocator().template uninitialised<Wide>(rows.csr->nnz);
+  rows.loop.for_each_entry(
+      [weights, a = rows.csr->pointers(), to = values.data()] WARPSOLVE_IN_CONTEXT(int i, int k) {
+        to[k] = make_scalar<Wide>(a.columns[k] == i ? 1 : 0, 0) - magnitude(weights[i]) * a.values[k];
+      });
+  return values;
+}
+
+/// The same for a scalar grid, with `reach` over each row's sum of magnitudes as its weight. The weak entries
+/// move to the diagonal in a way that keeps A b, so that smoothing spreads along the strong ones alone.
+template <class ContextType, class Wide>
+Buffer<Wide> filtered_jacobi(ContextType& context, const Rows<ContextType, Wide>& rows,
+                             const Grid<ContextType, Wide>& grid, const Link* links, double reach) {
+  const Wide* const b = grid.near_null.data();
+  Allocator& memory = context.allocator();
+  const CsrPointers<Wide> a = rows.csr->pointers();
+  auto values = memory.uninitialised<Wide>(a.nnz);
+  Wide* const to = values.data();
+  const auto filtered = memory.uninitialised<Both<Wide, double>>(a.rows);
+  using Totals = Both<Wide, double>;
+  Totals* const of_row = filtered.data();  // The diagonal and the weight.
+  rows.loop.template reduce<Totals>(
+      [=, has_phases = grid.has_phases] WARPSOLVE_IN_CONTEXT(int i, int k) {
+        Wide term = times(a.values[k], b[a.columns[k]]);
+        if (has_phases && a.columns[k] != i) term = make_scalar<Wide>(-magnitude(term), 0);
+        return links[k].is_needed ? Totals{{}, magnitude(term)} : Totals{term, 0};
+      },
+      [=] WARPSOLVE_IN_CONTEXT(int i, Totals found) {
+        const bool smooths = found.second > 0 && squared_magnitude(b[i]) > 0;
+        const Wide diagonal =
+            smooths ? (1 / squared_magnitude(b[i])) * times(found.first, conjugate(b[i])) : Wide{};
+        of_row[i] = {diagonal, smooths ? reach / (magnitude(diagonal) + found.second / magnitude(b[i])) : 0};
+      });
+  rows.loop.for_each_entry([=] WARPSOLVE_IN_CONTEXT(int i, int k) {
+    const auto [diagonal, weight] = of_row[i];
+    const Wide off = links[k].is_needed ? -weight * a.values[k] : Wide{};
+    to[k] = a.columns[k] == i ? make_scalar<Wide>(1, 0) - weight * diagonal : off;
+  });
+  return values;
+}
+
+}  // namespace warpsolve::detail::multigrid
