@@ -1,6 +1,7 @@
 add_subdirectory(cpu)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
+add_subdirectory(hypre)
 
 if(WARPSOLVE_HAS_CUDA)
   add_executable(warpsolve-bench baselines.cu gmres_baseline.cu main.cpp measure.cpp methods.cpp tables.cpp)
