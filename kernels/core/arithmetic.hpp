@@ -144,6 +144,11 @@ WARPSOLVE_HD RealOf<T> largest_part(T a) {
   return std::fmax(std::fabs(real_part(a)), std::fabs(imaginary_part(a)));
 }
 
+template <class T>
+WARPSOLVE_HD bool is_zero(T a) {
+  return real_part(a) == 0 && imaginary_part(a) == 0;
+}
+
 template <class Integer>
 WARPSOLVE_HD constexpr Integer ceil_div(Integer count, std::type_identity_t<Integer> group) {
   return count / group + (count % group != 0 ? 1 : 0);

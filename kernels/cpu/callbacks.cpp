@@ -31,7 +31,7 @@ class CallbackLayout final : public Layout<T> {
     }
   }
   void adjoint(const T* y, T* x, ThreadPool& /*pool*/) override { callbacks_.adjoint(y, x, nullptr); }
-  void for_each_entry(const EntryVisitor<T>& /*visit*/) const override {
+  void for_each_entry(const EntryVisitor<T>& /*visit*/, ThreadPool* /*pool*/) const override {
     refuse("a matrix-free operator has no entries to read");
   }
   [[nodiscard]] std::size_t bytes() const override { return bytes_of(t_); }

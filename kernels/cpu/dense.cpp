@@ -28,7 +28,7 @@ class Dense final : public RowBlocks<T> {
                               ceil_div(rows, panel_rows) * panel_size_,
                               {0, matrix.cols}});
     }
-    fill_blocks(this->blocks, pool, [&](const Block& block) { fill(matrix, block); });
+    for_each_block(this->blocks, pool, [&](const Block& block) { fill(matrix, block); });
   }
 
   void forward(const Block& block, const T* x, T* t) const override {

@@ -23,7 +23,7 @@ class Diagonals final : public RowBlocks<T> {
       }
       this->blocks.push_back(block);
     }
-    fill_blocks(this->blocks, pool, [&](const Block& block) { fill(matrix, block); });
+    for_each_block(this->blocks, pool, [&](const Block& block) { fill(matrix, block); });
   }
 
   void forward(const Block& block, const T* x, T* t) const override {

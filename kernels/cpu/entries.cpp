@@ -9,10 +9,12 @@ namespace {
 
 /// A layout cannot tell its padding from explicit zeros, so those are listed apart.
 template <class T>
-void for_each_exact_entry(const Layout<T>& layout, const auto& visit) {
-  layout.for_each_entry([&](std::int64_t row, std::int64_t column, T value) {
-    if (largest_part(value) > 0) visit(row, column, value);
-  });
+void for_each_exact_entry(const Layout<T>& layout, ThreadPool& pool, const auto& visit) {
+  layout.for_each_entry(
+      [&](std::int64_t row, std::int64_t column, T value) {
+        if (!is_zero(value)) visit(row, column, value);
+      },
+      &pool);
   for (const auto& [row, column] : layout.zeros) visit(row, column, T{});
 }
 
@@ -31,7 +33,7 @@ template <class T>
 std::vector<CsrBlock<T>> collect_entries(const Layout<T>& layout, const OperatorFacts& facts,
                                          Context& context, std::int64_t block_entries) {
   std::vector<std::int64_t> starts(facts.rows + 1);
-  for_each_exact_entry(layout, [&](std::int64_t row, std::int64_t, T) { ++starts[row]; });
+  for_each_exact_entry(layout, context.pool(), [&](std::int64_t row, std::int64_t, T) { ++starts[row]; });
   Context::exclusive_sum(starts.data(), std::ssize(starts));
   Allocator& memory = context.allocator();
   std::vector<CsrBlock<T>> blocks;
@@ -45,7 +47,7 @@ std::vector<CsrBlock<T>> collect_entries(const Layout<T>& layout, const Operator
     auto columns = memory.uninitialised<int>(offsets.data()[rows]);
     auto values = memory.uninitialised<T>(columns.size());
     std::vector<int> next(offsets.data(), offsets.data() + rows);
-    for_each_exact_entry(layout, [&](std::int64_t row, std::int64_t column, T value) {
+    for_each_exact_entry(layout, context.pool(), [&](std::int64_t row, std::int64_t column, T value) {
       if (row < first || row >= last) return;
       const int k = next[row - first]++;
       columns.data()[k] = static_cast<int>(column);

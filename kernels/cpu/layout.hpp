@@ -43,8 +43,9 @@ class Layout {
   virtual double sweep(const RowOperation<T>& operation, T* g, ThreadPool& pool) = 0;
   virtual void forward(const T* x, T* y, ThreadPool& pool) = 0;
   virtual void adjoint(const T* y, T* x, ThreadPool& pool) = 0;
-  /// In a fixed order, on the calling thread. Zeros may be added at any place in the matrix.
-  virtual void for_each_entry(const EntryVisitor<T>& visit) const = 0;
+  /// In a fixed order on the calling thread or, given a pool, with each row on one of its threads. Zeros may
+  /// be added at any place in the matrix.
+  virtual void for_each_entry(const EntryVisitor<T>& visit, ThreadPool* pool) const = 0;
   [[nodiscard]] virtual std::size_t bytes() const = 0;
 
   /// Systems get the same bits together as alone. A layout that cannot share its reads takes them in turn.

@@ -95,29 +95,33 @@ std::vector<CsrBlock<T>> Matrix<T>::adjoint_entries() const {
 template <class T>
 void Matrix<T>::row_sums(double scale, double* sums) {
   std::fill_n(sums, facts_.rows, 0);
-  layout_->for_each_entry([&](std::int64_t row, std::int64_t /*column*/, T value) {
-    sums[row] += std::abs(scaled(value, scale));
-  });
+  layout_->for_each_entry([&](std::int64_t row, std::int64_t /*column*/,
+                              T value) { sums[row] += std::abs(scaled(value, scale)); },
+                          &context_.pool());
 }
 
 template <class T>
 void Matrix<T>::line_squares(const LineSquares& wanted) {
   std::fill_n(wanted.of_rows, facts_.rows, 0);
   std::fill_n(wanted.of_columns, facts_.cols, 0);
-  layout_->for_each_entry([wanted](std::int64_t row, std::int64_t column, T value) {
-    const double term = wanted.term(row, column, value);
-    wanted.of_rows[row] += term;
-    wanted.of_columns[column] += term;
-  });
+  layout_->for_each_entry(
+      [wanted](std::int64_t row, std::int64_t column, T value) {
+        const double term = wanted.term(row, column, value);
+        wanted.of_rows[row] += term;
+        wanted.of_columns[column] += term;
+      },
+      nullptr);
 }
 
 template <class T>
 void Matrix<T>::diagonal(void* entries) {
   auto* const diagonal = static_cast<T*>(entries);
   std::fill_n(diagonal, facts_.rows, T{});
-  layout_->for_each_entry([&](std::int64_t row, std::int64_t column, T value) {
-    if (row == column) diagonal[row] += value;  // A zero may share the entry's place.
-  });
+  layout_->for_each_entry(
+      [&](std::int64_t row, std::int64_t column, T value) {
+        if (row == column) diagonal[row] += value;  // A zero may share the entry's place.
+      },
+      &context_.pool());
 }
 
 template <class T>

@@ -101,8 +101,13 @@ class OnePass final : public Layout<T> {
       add_copies(copies_[system], systems[system].out, pool);
   }
 
-  void for_each_entry(const EntryVisitor<T>& visit) const override {
-    for (const Block& block : storage_->blocks) storage_->for_each_entry(block, visit);
+  void for_each_entry(const EntryVisitor<T>& visit, ThreadPool* pool) const override {
+    const auto visit_block = [&](const Block& block) { storage_->for_each_entry(block, visit); };
+    if (pool != nullptr) {
+      for_each_block(storage_->blocks, *pool, visit_block);
+    } else {
+      std::ranges::for_each(storage_->blocks, visit_block);
+    }
   }
 
   [[nodiscard]] std::size_t bytes() const override {

@@ -45,13 +45,13 @@ template <class T>
 std::unique_ptr<Layout<T>> make_one_pass(std::unique_ptr<RowBlocks<T>> storage, std::int64_t cols, int tasks,
                                          Simd simd);
 
-/// Calls fill(block) for each, on the pool's threads.
-template <class Fill>
-void fill_blocks(std::vector<Block>& blocks, ThreadPool& pool, const Fill& fill) {
+/// On the pool's threads.
+template <class Visit>
+void for_each_block(std::vector<Block>& blocks, ThreadPool& pool, const Visit& visit) {
   const std::int64_t count = std::ssize(blocks);
   const auto tasks = static_cast<int>(std::min<std::int64_t>(count, 8 * pool.threads()));
   pool.run(tasks, [&](int task) {
-    for (std::int64_t k = count * task / tasks; k < count * (task + 1) / tasks; ++k) fill(blocks[k]);
+    for (std::int64_t k = count * task / tasks; k < count * (task + 1) / tasks; ++k) visit(blocks[k]);
   });
 }
 

@@ -57,7 +57,7 @@ class Runs final : public RowBlocks<T> {
     std::vector<Block>& all = this->blocks = cut_blocks(rows_, group * Width, block_bytes / sizeof(T));
     values_.resize(all.empty() ? 0 : all.back().first_value + all.back().values);
     indices_.resize(values_.size() / Width);
-    fill_blocks(all, pool, [&](Block& block) { fill(matrix, block); });
+    for_each_block(all, pool, [&](Block& block) { fill(matrix, block); });
   }
 
   void forward(const Block& block, const T* x, T* t) const override {

@@ -30,12 +30,13 @@ class Spaced final : public Layout<T> {
     inner_->adjoint(y, g_.data(), pool);
     collect(x, pool);
   }
-  void for_each_entry(const EntryVisitor<T>& visit) const override {
+  void for_each_entry(const EntryVisitor<T>& visit, ThreadPool* pool) const override {
     constexpr std::int64_t gap = cache_line / sizeof(T);
-    inner_->for_each_entry([&](std::int64_t row, std::int64_t spaced, T value) {
+    const auto unspaced = [&](std::int64_t row, std::int64_t spaced, T value) {
       const bool in_gap = spaced % (page + gap) >= page;  // A zero that fills up a pair.
       if (!in_gap) visit(row, spaced - spaced / (page + gap) * gap, value);
-    });
+    };
+    inner_->for_each_entry(unspaced, pool);
   }
   [[nodiscard]] std::size_t bytes() const override { return inner_->bytes() + bytes_of(x_) + bytes_of(g_); }
 

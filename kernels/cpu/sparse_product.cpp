@@ -1,76 +1,157 @@
-// Gustavson's algorithm, with a dense accumulator for each task. A task keeps its rows in pieces until all
-// their lengths are known, which spares a pass to count them.
+// Gustavson's algorithm, with a dense accumulator for each task. A task keeps its rows until all their
+// lengths are known, which spares a pass to count them.
 #include "kernels/cpu/sparse_product.hpp"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <numeric>
 #include <utility>
 #include <vector>
 
 #include "kernels/cpu/buffer.hpp"
+#include "kernels/cpu/pack.hpp"
 
 namespace warpsolve::detail::cpu {
 namespace {
 
-constexpr int rows_per_piece = 512;
+/// The rows that a task claims at a time.
+constexpr int rows_per_claim = 256;
 
+/// Entries of consecutive rows.
 template <class T>
-struct Piece {
-  std::vector<int> columns;
-  std::vector<T> values;
+struct Stretch {
+  int first_row;
+  int entries;
+  int* columns;
+  T* values;
 };
 
+/// One task's rows, in memory that never moves.
+template <class T>
+class Output {
+ public:
+  explicit Output(std::int64_t usual_entries) : usual_entries_(usual_entries) {}
+
+  Stretch<T> add_row(int row, int length) {
+    const bool fits = !columns_.empty() && used_ + length <= std::ssize(columns_.back());
+    if (!fits) {
+      columns_.emplace_back(std::max<std::int64_t>(usual_entries_, length));
+      values_.emplace_back(columns_.back().size());
+      used_ = 0;
+    }
+    const Stretch<T> own{row, length, columns_.back().data() + used_, values_.back().data() + used_};
+    used_ += length;
+    if (fits && row % rows_per_claim != 0) {
+      stretches_.back().entries += length;
+    } else {
+      stretches_.push_back(own);
+    }
+    return own;
+  }
+
+  void copy_to(const int* offsets, int* columns, T* values) const {
+    for (const Stretch<T>& stretch : stretches_) {
+      std::copy_n(stretch.columns, stretch.entries, columns + offsets[stretch.first_row]);
+      std::copy_n(stretch.values, stretch.entries, values + offsets[stretch.first_row]);
+    }
+  }
+
+ private:
+  std::int64_t usual_entries_;
+  std::vector<Array<int>> columns_;
+  std::vector<Array<T>> values_;
+  std::int64_t used_ = 0;
+  std::vector<Stretch<T>> stretches_;
+};
+
+/// It lists a row's terms before it adds them. The rows of b are short and uneven, and a loop over each would
+/// end on a mispredicted branch.
 template <class T>
 class Accumulator {
  public:
-  explicit Accumulator(int cols) : sums_(cols, T{}), last_row_(cols, -1), columns_(cols + 1) {}
+  explicit Accumulator(int cols) : slots_(cols, Slot{}), columns_(cols + cache_line, 0) {}
 
   /// Returns its length.
-  int append_row(const CsrPointers<T> a, const CsrPointers<T> b, int row, Piece<T>& piece) {
-    T* const sums = sums_.data();
-    int* const last_row = last_row_.data();
-    int* const columns = columns_.data();
+  template <int Bytes>
+  WARPSOLVE_INLINE int form_row(const CsrPointers<T> a, const CsrPointers<T> b, int row, Output<T>& output) {
     int length = 0;
-    for (int k = a.offsets[row]; k < a.offsets[row + 1]; ++k) {
+    int listed = 0;
+    for (int k = a.offsets[row], last = a.offsets[row + 1]; k < last; ++k) {
+      if (k + 2 * lead < a.nnz) {
+        __builtin_prefetch(b.offsets + a.columns[k + 2 * lead]);
+        __builtin_prefetch(b.columns + b.offsets[a.columns[k + lead]]);
+        __builtin_prefetch(b.values + b.offsets[a.columns[k + lead]]);
+      }
       const T factor = a.values[k];
-      if (real_part(factor) == 0 && imaginary_part(factor) == 0) continue;
-      for (int l = b.offsets[a.columns[k]], end = b.offsets[a.columns[k] + 1]; l < end; ++l) {
-        const int column = b.columns[l];
-        // Whether a column is new is too irregular to branch on.
-        columns[length] = column;
-        length += last_row[column] != row ? 1 : 0;
-        last_row[column] = row;
-        sums[column] = multiply_add(factor, b.values[l], sums[column]);
+      int l = b.offsets[a.columns[k]];
+      const int end = is_zero(factor) ? l : b.offsets[a.columns[k] + 1];
+      while (true) {
+        // What lies past the row's end is overwritten.
+        store(&term_columns_[listed], load_as<std::array<int, group>>(b.columns + l));
+        const auto values = load_as<std::array<T, group>>(b.values + l);
+        for (int n = 0; n < group; ++n) terms_[listed + n] = times(factor, values[n]);
+        listed += std::min(group, end - l);
+        if (listed >= most_listed) length = add_terms(std::exchange(listed, 0), row, length);
+        l += group;
+        if (l >= end) break;
       }
     }
-    const std::size_t start = piece.columns.size();
-    piece.columns.resize(start + length);
-    piece.values.resize(start + length);
-    sort_into(columns, length, piece.columns.data() + start);
-    for (std::size_t k = start; k < start + length; ++k)
-      piece.values[k] = std::exchange(sums[piece.columns[k]], T{});
+    length = add_terms(listed, row, length);
+    const Stretch<T> to = output.add_row(row, length);
+    sort_into<Bytes>(length, to.columns);
+    for (int k = 0; k < length; ++k) to.values[k] = std::exchange(slots_[to.columns[k]].sum, T{});
     return length;
   }
 
  private:
-  /// A short row is sorted by counting, which is vectorised and has no branch to mispredict.
-  static void sort_into(const int* from, int length, int* to) {
-    constexpr int longest_counted = 96;
-    if (length > longest_counted) {
+  static constexpr int group = 4;
+  static constexpr int most_listed = 512;
+  static constexpr int lead = 12;  ///< Entries of a, for prefetching.
+
+  struct Slot {
+    T sum{};
+    int row = -1;
+  };
+
+  WARPSOLVE_INLINE int add_terms(int count, int row, int length) {
+    Slot* const slots = slots_.data();
+    int* const columns = columns_.data();
+    for (int t = 0; t < count; ++t) {
+      const int column = term_columns_[t];
+      Slot& slot = slots[column];
+      // Whether a column is new is too irregular to branch on.
+      const int is_new = slot.row != row ? 1 : 0;
+      slot.sum += terms_[t];
+      slot.row = row;
+      columns[length] = column;
+      length += is_new;
+    }
+    return length;
+  }
+
+  /// A short row is sorted by counting, which has no branch to mispredict.
+  template <int Bytes>
+  WARPSOLVE_INLINE void sort_into(int length, int* to) const {
+    using Ints = Vector<int, Bytes>;
+    constexpr int lanes = Bytes / sizeof(int);
+    const int* const from = columns_.data();
+    if (length > 24 * lanes) {
       std::sort(to, std::copy_n(from, length, to));
       return;
     }
-    for (int k = 0; k < length; ++k) {
-      int rank = 0;
-      for (int l = 0; l < length; ++l) rank += from[l] < from[k] ? 1 : 0;
-      to[rank] = from[k];
+    for (int k = 0; k < length; k += lanes) {
+      const auto own = load_as<Ints>(from + k);
+      Ints ranks{};
+      for (int l = 0; l < length; ++l) ranks -= from[l] < own;
+      for (int n = 0; n < std::min(lanes, length - k); ++n) to[ranks[n]] = from[k + n];
     }
   }
 
-  Array<T> sums_;
-  Array<int> last_row_;
+  Array<Slot> slots_;
   Array<int> columns_;
+  std::array<int, most_listed + group> term_columns_{};
+  std::array<T, most_listed + group> terms_{};
 };
 
 }  // namespace
@@ -80,38 +161,36 @@ SharedCsr<T> product_of(Context& context, const CsrPointers<T>& a, const CsrPoin
                         std::int64_t most_entries) {
   Allocator& memory = context.allocator();
   auto offsets = memory.zeroed<int>(a.rows + 1);
-  std::vector<Piece<T>> pieces(ceil_div(a.rows, rows_per_piece));
-  const auto piece_count = static_cast<int>(pieces.size());
+  const int claims = ceil_div(a.rows, rows_per_claim);
   // The accumulators together take about as much memory as the factors, at most.
-  const std::int64_t room = (std::int64_t{a.nnz} + b.nnz) / (b.cols + 1);
-  const auto tasks = static_cast<int>(
-      std::clamp<std::int64_t>(std::min<std::int64_t>(room, piece_count), 1, context.pool().threads()));
+  const std::int64_t factor_entries = std::int64_t{a.nnz} + b.nnz;
+  const auto tasks = static_cast<int>(std::clamp<std::int64_t>(
+      std::min<std::int64_t>(factor_entries / (b.cols + 1), claims), 1, context.pool().threads()));
+  constexpr std::int64_t most_entries_at_once = 1000000;
+  std::vector<Output<T>> outputs(tasks, Output<T>(0));
   std::atomic<int> next{0};
   std::atomic<std::int64_t> entries{0};
-  context.pool().run(tasks, [&](int /*task*/) {
+  context.pool().run(tasks, [&](int task) {
     Accumulator<T> accumulator(b.cols);
-    Piece<T> growing;
-    for (int piece = next++; piece < piece_count && entries <= most_entries; piece = next++) {
-      growing.columns.clear();
-      growing.values.clear();
-      const int first = piece * rows_per_piece;
-      for (int row = first; row < a.rows && row - first < rows_per_piece; ++row)
-        offsets.data()[row + 1] = accumulator.append_row(a, b, row, growing);
-      entries += std::ssize(growing.columns);
-      pieces[piece] = growing;
+    Output<T> output(std::min(most_entries_at_once, factor_entries / tasks));
+    for (int claim = next++; claim < claims && entries <= most_entries; claim = next++) {
+      entries += run_with(context.simd(), [&]<int Bytes>() WARPSOLVE_INLINE {
+        std::int64_t found = 0;
+        const int first = claim * rows_per_claim;
+        for (int row = first; row < a.rows && row - first < rows_per_claim; ++row)
+          found += offsets.data()[row + 1] = accumulator.template form_row<Bytes>(a, b, row, output);
+        return found;
+      });
     }
+    outputs[task] = std::move(output);
   });
   if (entries > most_entries) return nullptr;
 
   std::partial_sum(offsets.data(), offsets.data() + offsets.size(), offsets.data());
   auto columns = memory.uninitialised<int>(entries);
   auto values = memory.uninitialised<T>(entries);
-  context.pool().run(piece_count, [&](int piece) {
-    const int start = offsets.data()[std::int64_t{piece} * rows_per_piece];
-    const Piece<T> made = std::move(pieces[piece]);
-    std::ranges::copy(made.columns, columns.data() + start);
-    std::ranges::copy(made.values, values.data() + start);
-  });
+  context.pool().run(tasks,
+                     [&](int task) { outputs[task].copy_to(offsets.data(), columns.data(), values.data()); });
   return owning_csr(a.rows, b.cols, std::move(offsets), std::move(columns), std::move(values));
 }
 

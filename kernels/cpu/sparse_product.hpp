@@ -7,7 +7,8 @@
 namespace warpsolve::detail::cpu {
 
 /// a b, in which the zeros of `a` make no entries. Null if it has more than `most_entries`. For the two
-/// double precision scalars, and with the same bits for any number of threads.
+/// double precision scalars, and with the same bits for any number of threads. b lies in Buffers, since a
+/// little is read past its end.
 template <class T>
 SharedCsr<T> product_of(Context& context, const CsrPointers<T>& a, const CsrPointers<T>& b,
                         std::int64_t most_entries = default_block_entries);

@@ -29,7 +29,9 @@ class SummedLayout final : public Layout<T> {
     local_->adjoint(y, x, pool);
     Message::sum(x, cols_, ranks_, nullptr);
   }
-  void for_each_entry(const EntryVisitor<T>& visit) const override { local_->for_each_entry(visit); }
+  void for_each_entry(const EntryVisitor<T>& visit, ThreadPool* pool) const override {
+    local_->for_each_entry(visit, pool);
+  }
   [[nodiscard]] std::size_t bytes() const override { return local_->bytes() + bytes_of(message_); }
   void reserve_systems(int count) override { local_->reserve_systems(count); }
 

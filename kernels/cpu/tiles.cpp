@@ -124,12 +124,17 @@ class Tiles final : public Layout<T> {
   void adjoint(const T* y, T* x, ThreadPool& pool) override {
     for_each(column_bands_, pool, [&](int k) { multiply<true>(column_bands_[k], y, x); });
   }
-  void for_each_entry(const EntryVisitor<T>& visit) const override {
-    for (const Band& band : row_bands_) {
+  void for_each_entry(const EntryVisitor<T>& visit, ThreadPool* pool) const override {
+    const auto visit_band = [&](const Band& band) {
       for (const Tile& tile : band.tiles) {
         for (std::int64_t k = tile.first_entry; k < tile.first_entry + tile.entries; ++k)
           visit(tile.first_row + rows_[k], tile.first_column + columns_[k], values_[k]);
       }
+    };
+    if (pool != nullptr) {
+      for_each(row_bands_, *pool, [&](int k) { visit_band(row_bands_[k]); });
+    } else {
+      std::ranges::for_each(row_bands_, visit_band);
     }
   }
   [[nodiscard]] std::size_t bytes() const override {

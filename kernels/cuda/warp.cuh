@@ -113,11 +113,6 @@ __device__ void atomic_add(T* to, T value) {
   atomic_add_parts(to, value);
 }
 
-template <class T>
-__device__ bool is_zero(T value) {
-  return real_part(value) == 0 && imaginary_part(value) == 0;
-}
-
 template <class T, class Move>
 __device__ T shuffle_parts(T value, Move move) {
   if constexpr (is_complex<T>) {

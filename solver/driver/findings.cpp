@@ -96,6 +96,12 @@ double Findings::squared_norm(const LoadedWeights& weights) {
   return squared_norm({.weights = weights.array}, known_for(weights).squared_norm);
 }
 
+double Findings::brief_squared_norm(const LoadedWeights& weights) {
+  constexpr int sweeps = 5;
+  return kept(known_for(weights).brief_squared_norm,
+              [&] { return probes_.squared_norm(exponents_, {.weights = weights.array}, sweeps); });
+}
+
 double Findings::rough_squared_norm(const LoadedWeights& weights) {
   return kept(known_for(weights).rough_squared_norm, [&] {
     return squared_magnitude(

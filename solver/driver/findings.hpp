@@ -27,9 +27,10 @@ class Findings {
   /// With the lines scaled, so that a few large ones hide nothing.
   double asymmetry(KeptScales& scales);
 
-  /// The scaled problem's |W^(1/2) A|^2 from below. The first takes twenty sweeps, and the second one product
-  /// at most, but may be far too low.
+  /// The scaled problem's |W^(1/2) A|^2 from below. The first takes twenty sweeps. The second takes five, and
+  /// may be a fifth too low. The third takes one product at most, but may be far too low.
   double squared_norm(const LoadedWeights& weights);
+  double brief_squared_norm(const LoadedWeights& weights);
   double rough_squared_norm(const LoadedWeights& weights);
   /// Takes note of a solve that found the first too small by so much.
   void raise_squared_norm(const LoadedWeights& weights, double shortfall);
@@ -40,6 +41,7 @@ class Findings {
   struct ForWeights {
     std::uint64_t revision = 0;
     std::optional<double> squared_norm{};
+    std::optional<double> brief_squared_norm{};
     std::optional<double> rough_squared_norm{};
   };
 

@@ -99,7 +99,7 @@ Comparison Probes::both_products(Exponents exponents) {
   return compare(forward, units.scale, product(Direction::adjoint, x), units.scale);
 }
 
-double Probes::squared_norm(Exponents exponents, const TermArrays<void>& arrays) {
+double Probes::squared_norm(Exponents exponents, const TermArrays<void>& arrays, int sweeps) {
   if (cols() == 0) return 0;
   const std::array vectors{vector(cols()), vector(cols())};
   const auto result = memory().uninitialised<Tridiagonal>(1);
@@ -108,7 +108,8 @@ double Probes::squared_norm(Exponents exponents, const TermArrays<void>& arrays)
       engine_.passes().tridiagonalising(std::ldexp(1.0, -exponents.matrix), unit, result.data());
   const auto state = memory().copy_of(&first, 1);
   const Lockstep lockstep(engine_.context().ranks());
-  engine_.passes().tridiagonalise({vectors[0].at.data, vectors[1].at.data}, unit, arrays, state.data());
+  engine_.passes().tridiagonalise({vectors[0].at.data, vectors[1].at.data}, unit, arrays, sweeps,
+                                  state.data());
   const Tridiagonal found = memory().read(result.data());
   return std::isfinite(found.below.at(found.size - 1)) ? largest_eigenvalue(found) : not_formed;
 }

@@ -34,7 +34,8 @@ class Probes {
   Comparison both_products(Exponents exponents);
 
   /// |W^(1/2) A D|^2 from below, or a NaN.
-  double squared_norm(Exponents exponents, const TermArrays<void>& arrays);
+  double squared_norm(Exponents exponents, const TermArrays<void>& arrays,
+                      int sweeps = Tridiagonal::capacity);
 
   /// What the probes are made of. The last two wait, and are of this rank's elements.
   Vector vector(std::int64_t length);

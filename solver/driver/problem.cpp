@@ -134,8 +134,13 @@ void Problem::find_norms() {
 
 double Problem::squared_norm() const {
   Findings& findings = matrix.findings();
-  const double squared =
-      has_rough_norm() ? findings.rough_squared_norm(weights) : findings.squared_norm(weights);
+  // Multigrid may need fewer sweeps than the norm would, of which it asks only the level of rounding.
+  constexpr std::int64_t many_entries = 1000000;
+  const bool may_use_multigrid = attempt.is_paced || attempt.precondition == Preconditioner::amg;
+  const bool is_brief = may_use_multigrid && matrix.facts().nnz >= many_entries;
+  const double squared = has_rough_norm() ? findings.rough_squared_norm(weights)
+                         : is_brief       ? findings.brief_squared_norm(weights)
+                                          : findings.squared_norm(weights);
   return std::ldexp(squared, -2 * centre()) + damp * damp;
 }
 

@@ -52,7 +52,7 @@ class Passes {
   /// Each system's state_memory is a PassState. A null b stands for zero.
   virtual void measure(std::span<const Operands<void>> systems, bool shared) = 0;
   virtual void tridiagonalise(std::array<void*, 2> vectors, double unit, const TermArrays<void>& arrays,
-                              PassState* state) = 0;
+                              int sweeps, PassState* state) = 0;
 };
 
 template <class MatrixType>

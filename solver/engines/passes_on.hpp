@@ -99,14 +99,14 @@ class PassesOn final : public Passes {
     }
   }
 
-  void tridiagonalise(std::array<void*, 2> vectors, double unit, const TermArrays<void>& arrays,
+  void tridiagonalise(std::array<void*, 2> vectors, double unit, const TermArrays<void>& arrays, int sweeps,
                       PassState* state) override {
     const std::int64_t cols = matrix_.facts().cols;
     const std::tuple sweep(Lanczos<T>{reinterpret_cast<Lanczos<T>::State*>(state),
                                       {static_cast<T*>(vectors[0]), static_cast<T*>(vectors[1])},
                                       typed<T>(arrays)});
     executor_.each(cols, LanczosStart<T>{std::get<0>(sweep), static_cast<Real>(unit / std::sqrt(cols + 1))});
-    executor_.iterate(std::span(&sweep, 1), Tridiagonal::capacity, {});
+    executor_.iterate(std::span(&sweep, 1), sweeps, {});
   }
 
  private:

@@ -54,8 +54,8 @@ struct Dominance {
                        int least = before[i];
                        for (int k = a.offsets[i]; k < a.offsets[i + 1] && least != anchored; ++k) {
                          const int other = before[a.columns[k]];
-                         if (other >= least || largest_part(a.values[k]) == 0) continue;
-                         if (other == anchored || largest_part(a.at(a.columns[k], i)) > 0) least = other;
+                         if (other >= least || is_zero(a.values[k])) continue;
+                         if (other == anchored || !is_zero(a.at(a.columns[k], i))) least = other;
                        }
                        if (least == before[i]) return;
                        RacingInt{labels + before[i]}.store(least);
@@ -87,7 +87,7 @@ struct Dominance {
 
   void mark_linked(const Buffer<int>& flags) const {
     context.for_each(csr.nnz, [a = csr, is_linked = flags.data()] WARPSOLVE_IN_CONTEXT(std::int64_t k) {
-      if (largest_part(a.values[k]) > 0) RacingInt{is_linked + a.columns[k]}.store(1);
+      if (!is_zero(a.values[k])) RacingInt{is_linked + a.columns[k]}.store(1);
     });
   }
 };

@@ -56,15 +56,17 @@ Results by_plain_loops(const Problem& p) {
 template <class T>
 Wides entries_of(const Layout<T>& layout, const TestPattern& pattern) {
   std::vector<T> entries(pattern.columns.size());
-  layout.for_each_entry([&](std::int64_t row, std::int64_t column, T value) {
-    ASSERT_TRUE(row >= 0 && row < pattern.rows() && column >= 0 && column < pattern.cols);
-    if (squared_magnitude(value) == 0) return;
-    const auto begin = pattern.columns.begin();
-    const auto [found, after] =
-        std::equal_range(begin + pattern.offsets[row], begin + pattern.offsets[row + 1], column);
-    ASSERT_TRUE(found != after);
-    entries[found - begin] += value;
-  });
+  layout.for_each_entry(
+      [&](std::int64_t row, std::int64_t column, T value) {
+        ASSERT_TRUE(row >= 0 && row < pattern.rows() && column >= 0 && column < pattern.cols);
+        if (squared_magnitude(value) == 0) return;
+        const auto begin = pattern.columns.begin();
+        const auto [found, after] =
+            std::equal_range(begin + pattern.offsets[row], begin + pattern.offsets[row + 1], column);
+        ASSERT_TRUE(found != after);
+        entries[found - begin] += value;
+      },
+      nullptr);
   return widened(entries);
 }
 

@@ -63,8 +63,9 @@ struct Descent {
   UntilDone wanted;
   Stream stream;
 
-  /// On either side of the correction. A coarse level of transport is rough, and repays a second.
-  [[nodiscard]] int passes(std::size_t level) const { return stored.hermitian || level == 0 ? 1 : 2; }
+  /// On either side of the correction. A second costs little on a small level, and transport leaves even the
+  /// first coarse one rough enough to repay it.
+  [[nodiscard]] int passes(std::size_t level) const { return level > (stored.hermitian ? 1 : 0) ? 2 : 1; }
 
   template <class Finish>
   void multiply(const Rows<ContextType, Scalar>& matrix, const Element* in, const Finish& finish) const {
@@ -220,7 +221,8 @@ class Cycle final : public Operator {
     double* const of_chunk = largest_.data();
     chunks_.on(stream).template reduce<Size>(
         [=, left = scaling_.left.data()] WARPSOLVE_IN_CONTEXT(int, int i) {
-          return Size{largest_part(times(left[i], convert<Wide>(b[i])))};
+          const Wide value = times(left[i], convert<Wide>(b[i]));
+          return Size{std::max(std::fabs(real_part(value)), std::fabs(imaginary_part(value)))};
         },
         [=] WARPSOLVE_IN_CONTEXT(int chunk, Size found) { of_chunk[chunk] = found.value; });
     all_chunks_.on(stream).template reduce<Size>(

@@ -43,7 +43,7 @@ Scaling<Wide> scaling_for(ContextType& context, const Rows<ContextType, T>& give
   Wide* const left = scaling.left.data();
   double* const right = scaling.right.data();
   given.loop.template reduce_where<Largest<double>>(
-      [=] WARPSOLVE_IN_CONTEXT(int i) { return largest_part(diagonal[i]) == 0; },
+      [=] WARPSOLVE_IN_CONTEXT(int i) { return is_zero(diagonal[i]); },
       [values = given.csr->values] WARPSOLVE_IN_CONTEXT(int, int k) {
         return Largest<double>{largest_part(values[k])};
       },
@@ -76,7 +76,7 @@ Rows<ContextType, Wide> scaled_matrix(ContextType& context, const Rows<ContextTy
                              to = values.data()] WARPSOLVE_IN_CONTEXT(int i, int k) {
     const int j = column[k] = a.columns[k];
     const bool is_negative = hermitian && real_part(diagonal[i]) < 0;
-    const bool stays = largest_part(diagonal[i]) > 0 && largest_part(diagonal[j]) > 0 &&
+    const bool stays = !is_zero(diagonal[i]) && !is_zero(diagonal[j]) &&
                        is_negative == (hermitian && real_part(diagonal[j]) < 0);
     const Wide entry = times(left[i], right[j] * (scale * convert<Wide>(a.values[k])));
     to[k] = stays ? (is_negative ? -1.0 : 1.0) * entry : Wide{};
@@ -92,6 +92,7 @@ void set_near_null(ContextType& context, Grid<ContextType, Wide>& grid, const Wi
   const auto* const given = static_cast<const T*>(request.near_null);
   const int count = grid.near_null_count = given != nullptr ? request.near_null_count : grid.node_size;
   grid.has_phases = character.has_phases && given == nullptr;
+  grid.kinds_are_apart = given == nullptr && character.smooth_share >= 0.5;
   const std::int64_t rows = grid.size();
   grid.near_null = context.allocator().template uninitialised<Wide>(rows * count);
   context.for_each(rows, [=, right = scaling.right.data(), quarters = 2 * character.right_power,

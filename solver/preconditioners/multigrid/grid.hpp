@@ -6,6 +6,7 @@
 
 #include "kernels/core/context.hpp"
 #include "kernels/core/csr_block.hpp"
+#include "kernels/core/random.hpp"
 #include "kernels/core/row_loop.hpp"
 
 namespace warpsolve::detail::multigrid {
@@ -54,6 +55,8 @@ struct Grid {
   /// A scalar grid whose unknowns each have a sign, or phase, of their own. `near_null` then has only
   /// magnitudes.
   bool has_phases = false;
+  /// Each of a node's unknowns has a near-null vector to itself, which its own kind's couplings annihilate.
+  bool kinds_are_apart = false;
 
   [[nodiscard]] int size() const { return a.csr->rows; }
   [[nodiscard]] bool is_scalar() const { return node_size == 1 && near_null_count == 1; }
@@ -80,6 +83,14 @@ SharedCsr<Scalar> indicator(ContextType& context, int rows, int cols, ColumnOf c
     value[start[i]] = make_scalar<Scalar>(1, 0);
   });
   return owning_csr(rows, cols, std::move(offsets), std::move(columns), std::move(values));
+}
+
+/// The matrix that picks so many of another's rows at random.
+template <class Scalar, class ContextType>
+SharedCsr<Scalar> sample_of_rows(ContextType& context, int count, int rows) {
+  return indicator<Scalar>(context, count, rows, [rows] WARPSOLVE_IN_CONTEXT(int k) {
+    return static_cast<int>(scramble(k + 1) % rows);
+  });
 }
 
 /// The same pattern with other values.

@@ -148,6 +148,19 @@ struct Hierarchy {
               : nullptr;
   }
 
+  /// As a few of its rows show. Only on the finest level, and a large one, does that spare much.
+  bool would_overflow(const CsrPointers<Wide>& a, const CsrPointers<Wide>& p, const CsrPointers<Wide>& r,
+                      std::int64_t most_entries) {
+    constexpr int sampled = 256;
+    if (levels.size() > 1 || r.rows < 32 * sampled) return false;
+    const std::int64_t share = most_entries * sampled / r.rows;
+    SharedCsr<Wide> rows = sample_of_rows<Wide>(context, sampled, r.rows);
+    for (const CsrPointers<Wide>* factor : {&r, &a, &p}) {
+      if (rows) rows = product_of(context, rows->pointers(), *factor, factor == &p ? share * 5 / 4 : a.nnz);
+    }
+    return !rows;
+  }
+
   SharedCsr<Wide> adjoint(const SharedCsr<Wide>& csr) {
     return csr ? adjoint_of(csr->pointers(), context.allocator()) : nullptr;
   }
@@ -156,9 +169,9 @@ struct Hierarchy {
                            const CsrPointers<Wide>& tentative, std::int64_t most_entries) {
     // The usual weight is 4/3 over the spectral radius, which these sums overestimate, on coarse levels by
     // more.
-    const Buffer<Wide> values = grid.is_scalar()
-                                    ? filtered_jacobi(context, a, grid, links, levels.size() == 1 ? 1.4 : 1.6)
-                                    : plain_jacobi(context, a, levels.back().weights.data());
+    const Buffer<Wide> values =
+        grid.is_scalar() ? filtered_jacobi(context, a, grid, links, levels.size() == 1 ? 1.4 : 1.6)
+                         : jacobi_by_kind(context, a, grid.kinds_are_apart ? grid.node_size : 1, 1.9);
     return product_of(context, with_values(*a.csr, values.data()), tentative, most_entries);
   }
 
@@ -188,8 +201,10 @@ struct Hierarchy {
     Level<ContextType, Wide>& level = levels.back();
     std::optional graph =
         graph_of(context, grid, request.hermitian, thresholds(grid, smooths), level.weights.data());
-    // Small aggregates converge sooner, and cost little except on the finest level.
-    const Aggregates aggregates = aggregate(context, *graph, levels.size() > 1);
+    // Small aggregates converge sooner, and cost little except on the finest level. A node has so many
+    // neighbours that its aggregates are large even there.
+    const bool fills_gaps = levels.size() > 1 || (grid.node_size > 1 && grid.kinds_are_apart);
+    const Aggregates aggregates = aggregate(context, *graph, fills_gaps);
     has_stalled = aggregates.count > 0;
     if (aggregates.count == 0 || 5.0 * aggregates.count * grid.near_null_count > 4.0 * grid.size())
       return false;
@@ -208,14 +223,12 @@ struct Hierarchy {
     graph.reset();
     const SharedCsr<Wide> r = adjoint(request.hermitian ? p : left);
     left.reset();
-    const SharedCsr<Wide> coarse = p && r ? galerkin(*grid.a.csr, *p, *r, most_entries) : nullptr;
+    if (!p || !r || (smooths && would_overflow(*grid.a.csr, *p, *r, most_entries))) return false;
+    const SharedCsr<Wide> coarse = galerkin(*grid.a.csr, *p, *r, most_entries);
     if (!coarse) return false;
     level.down = {{context, p}, {context, r}, std::move(sizes)};
-    grid = {{context, coarse},
-            grid.near_null_count,
-            std::move(tentative.coarse_near_null),
-            grid.near_null_count,
-            grid.has_phases};
+    grid = {{context, coarse},    grid.near_null_count, std::move(tentative.coarse_near_null),
+            grid.near_null_count, grid.has_phases,      grid.kinds_are_apart};
     has_stalled = false;
     return true;
   }

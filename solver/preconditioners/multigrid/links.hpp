@@ -78,8 +78,8 @@ void classify(ContextType& context, Graph<ContextType, Wide>& graph, const doubl
         // In a stretched element, couplings of the wrong sign cancel those that cross it diagonally.
         bounds[i] = {std::sqrt(heaviest),
                      std::sqrt(least.cancelling * std::min(found.most_negative.value, heaviest))};
-        is_left_out[i] = !(found.others > dominant * found.own) ||
-                         (node_size == 1 && largest_part(smoother_weights[i]) == 0);
+        is_left_out[i] =
+            !(found.others > dominant * found.own) || (node_size == 1 && is_zero(smoother_weights[i]));
       });
   graph.nodes.loop.for_each_entry([=, links = graph.links.data()] WARPSOLVE_IN_CONTEXT(int i, int k) {
     const int j = edges.columns[k];

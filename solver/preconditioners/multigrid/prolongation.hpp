@@ -60,13 +60,13 @@ Buffer<Wide> with_phases(ContextType& context, const Grid<ContextType, Wide>& gr
   for (int links_out = 0; links_out < aggregate_radius; ++links_out) {
     memory.copy(earlier.data(), to, earlier.bytes());
     grid.a.loop.template reduce_where<Wide>(
-        [=] WARPSOLVE_IN_CONTEXT(int i) { return largest_part(known[i]) == 0; },
+        [=] WARPSOLVE_IN_CONTEXT(int i) { return is_zero(known[i]); },
         [=, a = grid.a.csr->pointers(), of_node = aggregates.of_node.data()] WARPSOLVE_IN_CONTEXT(int i,
                                                                                                   int k) {
           return of_node[a.columns[k]] == of_node[i] ? times(a.values[k], known[a.columns[k]]) : Wide{};
         },
         [=] WARPSOLVE_IN_CONTEXT(int i, Wide pull) {
-          if (largest_part(pull) > 0) to[i] = -real_part(sizes[i]) * phase_of(pull);
+          if (!is_zero(pull)) to[i] = -real_part(sizes[i]) * phase_of(pull);
         });
   }
   return turned;
@@ -95,7 +95,7 @@ Tentative<Wide> tentative_prolongator(ContextType& context, const Grid<ContextTy
   context.for_each(rows, [=] WARPSOLVE_IN_CONTEXT(std::int64_t i) {
     start[i] = 0;
     for (int v = 0; v < count && aggregate_of(static_cast<int>(i)) != no_aggregate; ++v)
-      start[i] += largest_part(pieces[i * count + v]) > 0 ? 1 : 0;
+      start[i] += !is_zero(pieces[i * count + v]) ? 1 : 0;
   });
   const std::int64_t entries = context.exclusive_sum(start, starts.size());
   auto offsets = memory.uninitialised<int>(rows + 1);
@@ -106,7 +106,7 @@ Tentative<Wide> tentative_prolongator(ContextType& context, const Grid<ContextTy
     offset[i] = static_cast<int>(start[i]);
     if (i == rows) return;
     for (std::int64_t k = start[i], v = 0; k < start[i + 1]; ++v) {
-      if (!(largest_part(pieces[i * count + v]) > 0)) continue;
+      if (is_zero(pieces[i * count + v])) continue;
       column[k] = aggregate_of(static_cast<int>(i)) * count + static_cast<int>(v);
       value[k++] = pieces[i * count + v];
     }
@@ -116,18 +116,30 @@ Tentative<Wide> tentative_prolongator(ContextType& context, const Grid<ContextTy
       std::move(coarse)};
 }
 
-/// The values of I - W A on A's pattern.
+/// The values of I - W A on A's pattern, where W is `reach` over each row's sum of magnitudes. Only the
+/// entries that join unknowns of one kind count, and the kinds repeat after so many.
 template <class ContextType, class Wide>
-Buffer<Wide> plain_jacobi(ContextType& context, const Rows<ContextType, Wide>& rows, const Wide* weights) {
-  auto values = context.allocator().template uninitialised<Wide>(rows.csr->nnz);
+Buffer<Wide> jacobi_by_kind(ContextType& context, const Rows<ContextType, Wide>& rows, int kinds,
+                            double reach) {
+  const CsrPointers<Wide> a = rows.csr->pointers();
+  auto values = context.allocator().template uninitialised<Wide>(a.nnz);
+  const auto weights = context.allocator().template uninitialised<double>(a.rows);
+  const auto entry = [a, kinds] WARPSOLVE_IN_CONTEXT(int i, int k) {
+    return (a.columns[k] - i) % kinds == 0 ? a.values[k] : Wide{};
+  };
+  rows.loop.template reduce<double>(
+      [entry] WARPSOLVE_IN_CONTEXT(int i, int k) { return magnitude(entry(i, k)); },
+      [reach, to = weights.data()] WARPSOLVE_IN_CONTEXT(int i, double sum) {
+        to[i] = sum > 0 ? reach / sum : 0;
+      });
   rows.loop.for_each_entry(
-      [weights, a = rows.csr->pointers(), to = values.data()] WARPSOLVE_IN_CONTEXT(int i, int k) {
-        to[k] = make_scalar<Wide>(a.columns[k] == i ? 1 : 0, 0) - magnitude(weights[i]) * a.values[k];
+      [a, entry, weight = weights.data(), to = values.data()] WARPSOLVE_IN_CONTEXT(int i, int k) {
+        to[k] = make_scalar<Wide>(a.columns[k] == i ? 1 : 0, 0) - weight[i] * entry(i, k);
       });
   return values;
 }
 
-/// The same for a scalar grid, with `reach` over each row's sum of magnitudes as its weight. The weak entries
+/// The same for a scalar grid. The weak entries
 /// move to the diagonal in a way that keeps A b, so that smoothing spreads along the strong ones alone.
 template <class ContextType, class Wide>
 Buffer<Wide> filtered_jacobi(ContextType& context, const Rows<ContextType, Wide>& rows,

@@ -124,7 +124,7 @@ struct SetUp {
     const auto seen = context.allocator().template zeroed<int>(3);
     given->loop.for_each_row([offsets = given->csr->offsets, of = diagonal.data(),
                               flags = seen.data()] WARPSOLVE_IN_CONTEXT(int i) {
-      const RacingInt flag{flags + (largest_part(of[i]) == 0 ? 0 : (real_part(of[i]) < 0 ? 1 : 2))};
+      const RacingInt flag{flags + (is_zero(of[i]) ? 0 : (real_part(of[i]) < 0 ? 1 : 2))};
       if (offsets[i + 1] > offsets[i] && flag.load() == 0) flag.store(1);
     });
     const std::vector<int> flags = context.allocator().download(seen.data(), seen.size());
@@ -169,10 +169,15 @@ struct SetUp {
   }
 };
 
+/// What a back end holds for as long as a set-up takes.
+template <class ContextType>
+struct SetUpScope {};
+
 template <class ContextType, class T>
 Made set_up(ContextType& context, std::vector<CsrBlock<T>> entries, const Request& request,
             double seconds_per_sweep, Made earlier) {
   if (entries.size() > 1) return {};
+  [[maybe_unused]] const SetUpScope<ContextType> scope;
   SetUp<ContextType, T> work{context, Rows<ContextType, T>(context, std::move(entries[0].csr)), request,
                              seconds_per_sweep};
   Made made = earlier.summary.single_precision ? work.template refresh<NarrowOf<T>>(earlier)

@@ -1,0 +1,103 @@
+#include "kernels/cpu/huge_pages.hpp"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <mutex>
+#include <new>
+#include <span>
+#include <vector>
+
+namespace warpsolve::detail::cpu {
+namespace {
+
+using Run = std::span<std::byte>;
+
+void unmap(Run run) {
+  if (!run.empty()) munmap(run.data(), run.size());
+}
+
+struct Spare {
+  static constexpr std::size_t most_runs = 256;
+
+  std::mutex mutex;
+  int users = 0;
+  std::vector<Run> runs;  ///< No two touch.
+
+  /// From the shortest run that is long enough, or null.
+  std::byte* take(std::size_t bytes) {
+    std::ranges::sort(runs, {}, &Run::size);
+    const auto run = std::ranges::lower_bound(runs, bytes, {}, &Run::size);
+    if (run == runs.end()) return nullptr;
+    std::byte* const start = run->data();
+    *run = run->subspan(bytes);
+    if (run->empty()) runs.erase(run);
+    return start;
+  }
+
+  void add(Run run) {
+    std::erase_if(runs, [&](Run other) {
+      if (other.data() + other.size() != run.data() && run.data() + run.size() != other.data()) return false;
+      run = {std::min(run.data(), other.data()), run.size() + other.size()};
+      return true;
+    });
+    runs.push_back(run);
+  }
+
+  /// Unmaps at least so much, or all.
+  void shed(std::size_t bytes) {
+    auto run = runs.begin();
+    for (std::size_t gone = 0; run != runs.end() && gone < bytes; gone += run++->size()) unmap(*run);
+    runs.erase(runs.begin(), run);
+  }
+};
+
+/// Never destroyed, since a static Solver may outlive it.
+Spare& spare() {
+  static Spare& the_one = *new Spare;
+  return the_one;
+}
+
+}  // namespace
+
+std::byte* take_pages(std::size_t bytes) {
+  {
+    const std::scoped_lock lock(spare().mutex);
+    if (std::byte* const start = spare().take(bytes)) return start;
+    // So reuse never raises the peak.
+    spare().shed(bytes);
+  }
+  void* const mapped =
+      mmap(nullptr, bytes + huge_page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapped == MAP_FAILED) throw std::bad_alloc();
+  const Run all(static_cast<std::byte*>(mapped), bytes + huge_page);
+  const std::size_t before = huge_page - reinterpret_cast<std::uintptr_t>(mapped) % huge_page;
+  unmap(all.first(before));
+  unmap(all.subspan(before + bytes));
+  madvise(&all[before], bytes, MADV_HUGEPAGE);  // Only advice: a refusal costs speed alone.
+  return &all[before];
+}
+
+void return_pages(std::byte* start, std::size_t bytes) noexcept {
+  const std::scoped_lock lock(spare().mutex);
+  if (spare().users > 0 && spare().runs.size() < Spare::most_runs) {
+    spare().add({start, bytes});
+  } else {
+    unmap({start, bytes});
+  }
+}
+
+PageReuse::PageReuse() {
+  const std::scoped_lock lock(spare().mutex);
+  spare().runs.reserve(Spare::most_runs);
+  ++spare().users;
+}
+
+PageReuse::~PageReuse() {
+  const std::scoped_lock lock(spare().mutex);
+  --spare().users;
+  spare().shed(SIZE_MAX);
+}
+
+}  // namespace warpsolve::detail::cpu
