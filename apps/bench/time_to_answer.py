@@ -5,6 +5,8 @@ import json
 import math
 import multiprocessing
 import re
+import shutil
+import statistics
 import sys
 import tempfile
 import time
@@ -17,13 +19,16 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from problems import PROBLEMS, SQUARE, generate
+from hypre_peer import PROGRAM, Peer, time_hypre
+from other_families import OTHER_FAMILIES
+from problems import LEAST_SQUARES, PROBLEMS, generate
 
 import warpsolve
 
+FAMILIES = PROBLEMS | {family.__name__: family for family in OTHER_FAMILIES}
 HEADING = (
     f"{'problem':<11}{'method':<17}{'status':<16}{'iterations':>10}{'set-up ms':>11}{'solve ms':>10}"
-    f"{'total ms':>10}{'again ms':>10}{'residual':>10}{'peak MB':>9}"
+    f"{'total ms':>10}{'again ms':>10}{'renew ms':>10}{'residual':>10}{'peak MB':>9}"
 )
 
 
@@ -43,12 +48,15 @@ class Measurement:
     solve_seconds: float
     total_seconds: float
     again_seconds: float | None
+    renew_seconds: float | None
     residual: float
     peak_bytes: int
+    multigrid: warpsolve.Multigrid | None
+    hypre: Peer | None = None
 
     def row(self) -> str:
         method = self.method if self.precondition == "none" else f"{self.method}+{self.precondition}"
-        times = (self.solve_seconds, self.total_seconds, self.again_seconds)
+        times = (self.solve_seconds, self.total_seconds, self.again_seconds, self.renew_seconds)
         return (
             f"{self.problem:<11}{method:<17}{self.status:<16}{self.iterations:>10,}"
             f"{1e3 * self.setup_seconds:>11,.1f}"
@@ -57,10 +65,25 @@ class Measurement:
         )
 
 
+def hypre_row(peer: Peer) -> str:
+    return (
+        f"{'  hypre':<11}{peer.configuration:<33}{peer.iterations:>10,}{1e3 * peer.total_seconds:>31,.1f}"
+        f"{1e3 * peer.again_seconds:>10,.1f}"
+    )
+
+
+def renewal_seconds(solver: warpsolve.Solver, changed: Any, b: Any, options: dict[str, Any]) -> float:
+    """The set-up for new values on the same pattern."""
+    start = time.perf_counter()
+    solver.replace_values(changed)
+    replacing = time.perf_counter() - start
+    return replacing + solver.solve(b, **options | {"precondition": "amg", "max_iterations": 1}).precondition_seconds
+
+
 def recomputed_residual(name: str, a: Any, b: Any, x: Any) -> float:
     """By SciPy: |r| / |b| for a system, and |A^H r| / (|A| |r|) for least squares."""
     r = b - a @ x
-    if PROBLEMS[name] in SQUARE:
+    if FAMILIES[name] not in LEAST_SQUARES:
         return float(np.linalg.norm(r) / np.linalg.norm(b))
     v = np.random.default_rng(0).standard_normal(a.shape[1])
     for _ in range(20):  # The power method's |A| is too small if anything, which counts against us.
@@ -86,7 +109,7 @@ def stem_of(name: str, arguments: argparse.Namespace) -> str:
 def store(name: str, arguments: argparse.Namespace) -> None:
     stem = stem_of(name, arguments)
     if not Path(f"{stem}_b.npy").exists():
-        a, b = generate(name, arguments.scale, arguments.seed)
+        a, b = generate(FAMILIES[name], arguments.scale, arguments.seed)
         sp.save_npz(f"{stem}.npz", a, compressed=False)
         np.save(f"{stem}_b.npy", b)
 
@@ -95,12 +118,16 @@ def measure(name: str, arguments: argparse.Namespace) -> Measurement:
     warnings.simplefilter("ignore", warpsolve.SolveWarning)
     stem, on_gpu = stem_of(name, arguments), arguments.backend != "cpu"
     a, b = host_a, host_b = sp.load_npz(f"{stem}.npz"), np.load(f"{stem}_b.npy")
+    # The diagonal grows, as under a shorter time step.
+    changed = a.copy()
+    changed.data[a.indices == np.repeat(np.arange(a.shape[0]), np.diff(a.indptr))] *= 1.01
     options = {"tol": arguments.tolerance, "time_limit": arguments.limit} | arguments.options
     if on_gpu:
         import cupy
         import cupyx.scipy.sparse
 
-        a, b = cupyx.scipy.sparse.csr_matrix(host_a), cupy.asarray(host_b)
+        a, changed = (cupyx.scipy.sparse.csr_matrix(each) for each in (host_a, changed))
+        b = cupy.asarray(host_b)
         # Loads the kernels, as any earlier solve in the process would have.
         warpsolve.Solver(a, backend=arguments.backend).solve(b, **options | {"time_limit": 0.2})
         cupy.cuda.runtime.deviceSynchronize()
@@ -130,8 +157,10 @@ def measure(name: str, arguments: argparse.Namespace) -> Measurement:
             solve_seconds=solved - start - setup,
             total_seconds=solved - start,
             again_seconds=again,
+            renew_seconds=renewal_seconds(solver, changed, b, options) if result.multigrid else None,
             residual=math.nan,
             peak_bytes=peak,
+            multigrid=result.multigrid,
         ), result.x
 
     runs = [once()]
@@ -146,7 +175,7 @@ def measure(name: str, arguments: argparse.Namespace) -> Measurement:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "names", nargs="*", metavar="PROBLEM", help=f"of {', '.join(PROBLEMS)}; by default all"
+        "names", nargs="*", metavar="PROBLEM", help=f"of {', '.join(FAMILIES)}; by default the first {len(PROBLEMS)}"
     )
     parser.add_argument(
         "--backend", choices=("cuda", "cusparse", "cpu"), default="cuda", help="GPUs need CuPy"
@@ -160,12 +189,15 @@ def parse_arguments() -> argparse.Namespace:
         "--options", type=json.loads, default={}, help='of solve, such as {"method": "gmres"}'
     )
     parser.add_argument("--folder", type=Path, help="keeps the generated problems for the next run")
+    parser.add_argument("--hypre", action="store_true", help="time BoomerAMG too, on the same cores")
     parser.add_argument("--json", action="store_true", help="print JSON, and the table on stderr")
     arguments = parser.parse_args()
-    if unknown := [name for name in arguments.names if name not in PROBLEMS]:
-        parser.error(f"there is no problem {unknown[0]}; choose from {', '.join(PROBLEMS)}")
+    if unknown := [name for name in arguments.names if name not in FAMILIES]:
+        parser.error(f"there is no problem {unknown[0]}; choose from {', '.join(FAMILIES)}")
     if not (arguments.scale > 0 and arguments.repeats > 0 and isinstance(arguments.options, dict)):
         parser.error("--scale and --repeats must be positive, and --options a JSON object")
+    if arguments.hypre and (arguments.backend != "cpu" or not shutil.which(PROGRAM)):
+        parser.error(f"--hypre needs --backend cpu, and {PROGRAM} on the PATH")
     return arguments
 
 
@@ -183,10 +215,18 @@ def main() -> None:
         print(HEADING, file=table)
         # A process for each, so that none inherits another's memory.
         with ProcessPoolExecutor(1, spawn, max_tasks_per_child=1) as pool:
-            for measurement in pool.map(measure, names, [arguments] * len(names)):
-                measurements.append(measurement)
+            for name in names:
+                measurement = pool.submit(measure, name, arguments).result()
                 print(measurement.row(), file=table, flush=True)
+                stem = stem_of(name, arguments)
+                if arguments.hypre and (peer := time_hypre(name, stem, arguments.tolerance, arguments.repeats)):
+                    measurement = replace(measurement, hypre=peer)
+                    print(hypre_row(peer), file=table, flush=True)
+                measurements.append(measurement)
     print(f"on {measurements[0].device}", file=table)
+    answered = [each for each in measurements if each.again_seconds is not None]
+    if speeds := [each.hypre.total_seconds / each.total_seconds for each in answered if each.hypre]:
+        print(f"speed over hypre, as a geometric mean: {statistics.geometric_mean(speeds):.2f}", file=table)
     if arguments.json:
         settings = {
             key: vars(arguments)[key] for key in ("backend", "scale", "seed", "tolerance", "limit", "options")

@@ -28,11 +28,14 @@ constexpr std::array keys{Key{"b", &VectorFiles::rhs},
                           Key{"weights", &VectorFiles::weights},
                           Key{"lower", &VectorFiles::lower, -open_bound},
                           Key{"upper", &VectorFiles::upper, open_bound},
-                          Key{"cones", &VectorFiles::cones}};
+                          Key{"cones", &VectorFiles::cones},
+                          Key{"near_null", &VectorFiles::near_null}};
 
 /// Takes the parser's events, as a tree would cost some 80 bytes for each '[' of a body.
 class Collector final : public nlohmann::json_sax<nlohmann::json> {
  public:
+  explicit Collector(std::int64_t rows) : rows_(rows) {}
+
   VectorFiles finish() {
     if (!files_.rhs) refuse(R"(the body lacks "b")");
     return std::move(files_);
@@ -49,8 +52,8 @@ class Collector final : public nlohmann::json_sax<nlohmann::json> {
     key_ = std::ranges::find(keys, name, &Key::name);
     if (key_ == keys.end()) {
       refuse(
-          "the body has the key {}, but takes only b, x0, weights, lower, upper and cones: options go in the "
-          "URL",
+          "the body has the key {}, but takes only b, x0, weights, lower, upper, cones and near_null: "
+          "options go in the URL",
           detail::excerpt(name));
     }
     if (files_.*key_->file) refuse("the body has {} twice", name);
@@ -74,6 +77,8 @@ class Collector final : public nlohmann::json_sax<nlohmann::json> {
       return true;
     }
     header.entries = header.rows;
+    if (key_->file == &VectorFiles::near_null && header.rows > rows_ && rows_ > 0 && header.rows % rows_ == 0)
+      header.cols = std::exchange(header.rows, rows_) / rows_;
     (files_.*key_->file)
         .emplace(std::string(key_->name), std::move(table_),
                  key_->null_means ? detail::Role::bounds : detail::Role::vectors);
@@ -128,6 +133,7 @@ class Collector final : public nlohmann::json_sax<nlohmann::json> {
                : "");
   }
 
+  std::int64_t rows_;
   VectorFiles files_;
   Place place_ = Place::outside;
   const Key* key_ = nullptr;
@@ -136,11 +142,11 @@ class Collector final : public nlohmann::json_sax<nlohmann::json> {
 
 }  // namespace
 
-VectorFiles read_json_body(std::string_view text) {
+VectorFiles read_json_body(std::string_view text, std::int64_t rows) {
   // The parser would take it for the end.
   if (const std::size_t zero = text.find('\0'); zero != std::string_view::npos)
     refuse("the body is not JSON: byte {} is zero", zero + 1);
-  Collector collector;
+  Collector collector(rows);
   nlohmann::json::sax_parse(text, &collector);
   return collector.finish();
 }

@@ -39,6 +39,7 @@ constexpr std::string_view outline = R"json({
         "application/json": {"schema": {"type": "object", "required": ["b"], "additionalProperties": false, "properties": {
           "b": {"$ref": "#/components/schemas/Vector"},
           "x0": {"$ref": "#/components/schemas/Vector"},
+          "near_null": {"$ref": "#/components/schemas/Vector"},
           "weights": {"type": "array", "items": {"type": "number", "minimum": 0}},
           "lower": {"type": "array", "items": {"type": ["number", "null"]}},
           "upper": {"type": "array", "items": {"type": ["number", "null"]}},

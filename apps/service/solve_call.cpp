@@ -181,7 +181,7 @@ inputs::VectorFiles SolveCall::open(std::string& bytes, std::int64_t rows) {
   const bool declares_size =
       bytes.starts_with("\x93NUMPY") || bytes.starts_with("PK\3\4") || bytes.starts_with("%%");
   if (!declares_size) reserve_buffers(memory_, bytes_per_byte_of_text * static_cast<double>(bytes.size()));
-  if (is_json(bytes)) return read_json_body(bytes);
+  if (is_json(bytes)) return read_json_body(bytes, rows);
   return {.rhs = detail::FileReader("b", bytes, detail::Role::vectors, config_.limits.body_bytes, rows)};
 }
 
@@ -209,7 +209,7 @@ Job SolveCall::read(Body body, const Setup& matrix) {
     refuse("weights, lower and upper may each be in the URL or in the body, but not in both");
   }
   options.start_from_x = files.start.has_value();
-  job_.runs_alone = files.weights || files.lower || files.upper || files.cones;
+  job_.runs_alone = files.weights || files.lower || files.upper || files.cones || files.near_null;
 
   inputs::SolveInputs in(matrix_name_, header_of(matrix), std::move(files), options);
   job_.columns = in.count();

@@ -70,6 +70,21 @@ TEST_F(CInterface, TakesAPreconditionerAndGivesItUp) {
   EXPECT_THAT(x, ElementsAre(4, 8));
 }
 
+TEST_F(CInterface, NearNullVectorsAskForMultigridAndMustSuitTheSolver) {
+  std::vector<double> constant{1, 1};
+  ASSERT_EQ(warpsolve_options_set_array(options, "near-null", array(constant)), WARPSOLVE_OK);
+  ASSERT_EQ(solve(), WARPSOLVE_OK);
+  EXPECT_THAT(x, ElementsAre(DoubleNear(1, 1e-9), DoubleNear(2, 1e-9)));
+  const char* sizes = nullptr;
+  ASSERT_EQ(warpsolve_summary_text(summary, 0, "level_sizes", &sizes), WARPSOLVE_OK);
+  EXPECT_STREQ(sizes, "2");
+
+  std::vector<float> narrow{1, 1};
+  ASSERT_EQ(warpsolve_options_set_array(options, "near-null", array(narrow)), WARPSOLVE_OK);
+  expect_failure(warpsolve_solve(solver, array(b), array(x), options, nullptr), WARPSOLVE_INVALID_INPUT,
+                 "hold float32");
+}
+
 TEST_F(CInterface, NoAnswerIsACodeOfItsOwnAndStillHasASummary) {
   ASSERT_EQ(warpsolve_options_set(options, "method", "landweber"), WARPSOLVE_OK);
   ASSERT_EQ(warpsolve_options_set_number(options, "max-iterations", 2), WARPSOLVE_OK);

@@ -84,7 +84,7 @@ TEST(Memory, MultigridStaysWithinItsBoundsAndGetsLeanerUnderALimit) {
   EXPECT_LE(peak - plain, 6 * csr_bytes(a.rows(), a.nonZeros(), sizeof(Number)));
   const std::optional<Multigrid> lean = solve_within(peak - 1, Preconditioner::automatic).first;
   EXPECT_TRUE(!lean || lean->lean);
-  EXPECT_FALSE(solve_within(plain + (peak - plain) / 8, Preconditioner::automatic).first.has_value());
+  EXPECT_FALSE(solve_within(plain + (peak - plain) / 4, Preconditioner::automatic).first.has_value());
 }
 
 /// It would disturb other processes on the card.

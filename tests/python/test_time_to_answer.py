@@ -35,6 +35,12 @@ def test_an_unfinished_solve_shows_as_one():
     assert poisson["residual"] > 1e-3
 
 
+def test_multigrid_is_reported_with_its_renewal():
+    (fem,) = json.loads(run("fem", "--json", "--options", '{"precondition": "amg"}').stdout)["problems"]
+    assert fem["multigrid"]["level_sizes"][0] == fem["rows"]
+    assert fem["renew_seconds"] > 0
+
+
 def test_an_unknown_problem_is_refused():
     done = run("poison")
     assert done.returncode == 2

@@ -138,6 +138,19 @@ class Solves(Case):
         x = server.solve("A", json_body(b=b, x0=start), "iterations=0").x
         self.assert_close(x, start, 1e-15)
 
+    def test_near_null_vectors_come_row_after_row(self):
+        server = self.serve()
+        a = sparse.diags([1.0, -4, 6, -4, 1], range(-2, 3), (300, 300))
+        server.upload("A", a)
+        x = self.random.random(300)
+        lines = np.c_[np.ones(300), np.arange(300)]
+        plain = server.solve("A", json_body(b=a @ x), "precondition=amg").json
+        guided = server.solve("A", json_body(b=a @ x, near_null=lines.ravel()))
+        self.assert_close(guided.x, x, 1e-4)
+        self.assertLess(guided.json["iterations"], plain["iterations"] / 2)
+        short = server.solve("A", json_body(b=a @ x, near_null=lines.ravel()[1:]))
+        self.assert_refused(short, 400, "invalid_input", "near_null")
+
     def test_several_right_hand_sides(self):
         server = self.serve_a()
         b = self.array((30, 40))

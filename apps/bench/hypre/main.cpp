@@ -1,14 +1,16 @@
 // warpsolve-bench-hypre: BoomerAMG on one problem, in several configurations, as the peer of
 // time_to_answer.py. Run it under mpirun with a rank for each core. It prints a line of JSON for each
-// configuration.
+// configuration, and for each repeat of the fastest that met the tolerance.
 #include <HYPRE.h>
 #include <HYPRE_krylov.h>
 #include <HYPRE_parcsr_ls.h>
 #include <mpi.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <iostream>
+#include <limits>
 #include <nlohmann/json.hpp>
 #include <numeric>
 #include <string>
@@ -141,9 +143,12 @@ constexpr Krylov bicgstab{
     HYPRE_ParCSRBiCGSTABSetPrecond,       HYPRE_ParCSRBiCGSTABSetup,  HYPRE_ParCSRBiCGSTABSolve,
     HYPRE_ParCSRBiCGSTABGetNumIterations, HYPRE_ParCSRBiCGSTABDestroy};
 
+/// The same on every rank, once all have asked.
 double now() {
   MPI_Barrier(MPI_COMM_WORLD);
-  return MPI_Wtime();
+  double seconds = MPI_Wtime();
+  MPI_Bcast(&seconds, 1, MPI_DOUBLE, 0, MPI_COMM_WORLD);
+  return seconds;
 }
 
 nlohmann::json run(const Problem& problem, const Krylov& method, const Configuration& configuration,
@@ -182,18 +187,27 @@ void run_all(const std::vector<std::string>& arguments) {
   const int block_size = std::stoi(arguments.at(3));
   const Problem problem(warpsolve::read_matrix<double>(arguments.at(0), 1),
                         warpsolve::read_vector<double>(arguments.at(1), 1), rank, ranks, block_size);
-  for (const Configuration& configuration : configurations) {
-    const nlohmann::json result = run(problem, arguments.at(2) == "cg" ? cg : bicgstab, configuration,
-                                      block_size, std::stod(arguments.at(4)));
+  const double tolerance = std::stod(arguments.at(4));
+  const auto seconds_to_answer = [&](const Configuration& configuration) {
+    nlohmann::json result =
+        run(problem, arguments.at(2) == "cg" ? cg : bicgstab, configuration, block_size, tolerance);
+    // It stops on a recurrence, which rounding may have left a little behind.
+    const bool has_answer = result["residual"] <= 2 * tolerance;
+    result["has_answer"] = has_answer;
     if (rank == 0) std::cout << result << '\n';
-  }
+    return has_answer ? result["total_seconds"].get<double>() : std::numeric_limits<double>::infinity();
+  };
+  std::array<double, configurations.size()> seconds{};
+  std::ranges::transform(configurations, seconds.begin(), seconds_to_answer);
+  const Configuration& fastest = configurations.at(std::ranges::min_element(seconds) - seconds.begin());
+  for (int repeats = std::stoi(arguments.at(5)); repeats > 1; --repeats) seconds_to_answer(fastest);
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (argc != 6) {
-    std::cerr << "usage: warpsolve-bench-hypre A B cg|bicgstab BLOCK-SIZE TOLERANCE\n";
+  if (argc != 7) {
+    std::cerr << "usage: warpsolve-bench-hypre A B cg|bicgstab BLOCK-SIZE TOLERANCE REPEATS\n";
     return 2;
   }
   MPI_Init(&argc, &argv);
