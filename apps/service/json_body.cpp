@@ -57,7 +57,7 @@ class Collector final : public nlohmann::json_sax<nlohmann::json> {
           detail::excerpt(name));
     }
     if (files_.*key_->file) refuse("the body has {} twice", name);
-    table_ = {.header = {.cols = 1, .format = detail::Format::array}, .parts = {}};
+    table_ = {.header = {.cols = 1, .format = detail::Format::array, .by_rows = true}, .parts = {}};
     return true;
   }
 

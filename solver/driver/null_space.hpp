@@ -28,6 +28,12 @@ struct NullSpace {
   bool has_met_spectrum = false;   ///< A probe has met all of it, so that figure is near.
   std::int64_t failed_budget = 0;  ///< Iterations that were too few for a probe.
 
+  [[nodiscard]] std::array<const void*, most_vectors> addresses() const {
+    std::array<const void*, most_vectors> all{};
+    for (std::size_t k = 0; k < basis.size(); ++k) all.at(k) = basis[k].at.data;
+    return all;
+  }
+
   /// The part of a vector that lies along the basis.
   struct Part {
     std::array<Complex<double>, most_vectors> coefficients{};

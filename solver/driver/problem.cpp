@@ -53,6 +53,11 @@ Problem::Problem(PreparedMatrix& prepared, Workspace& memory, const SolveOptions
                                             .may_decline = attempt.is_optional},
                                            options.near_null, precondition_seconds);
   }
+  if (multigrid.cycle) {
+    // Those that come out of b.
+    const bool deflates = options.method == Method::automatic && method.shape == Shape::hermitian;
+    multigrid.cycle->ignore(deflates ? null_space().addresses() : multigrid::NullVectors{});
+  }
   Operator* const inverse = multigrid.cycle ? multigrid.cycle.get() : made.inverse.get();
   const OperatorFacts& facts = matrix.facts();
   const Attempt as_run{attempt.method, attempt.precondition, false, applied ? attempt.scaled : Sides::none};

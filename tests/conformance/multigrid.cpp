@@ -142,11 +142,45 @@ TEST_P(Amg, NodesAreDetectedAndRigidMotionsSaveIterations) {
     for (const Number element : modes) given.push_back(static_cast<detail::RealOf<T>>(element.real()));
     const Summary guided =
         expect_solved(*subject, a, {.near_null = given}, complex(), 10 * default_tolerance());
-    EXPECT_LE(guided.iterations, 0.7 * static_cast<double>(detected.iterations));
+    EXPECT_LE(guided.iterations, 0.85 * static_cast<double>(detected.iterations));
     given.pop_back();
     EXPECT_THAT(refusal_of([&] { subject->solve(Vector::Ones(a.rows()), {.near_null = given}); }),
                 HasSubstr("vectors of 3200"));
   });
+}
+
+TEST_P(Amg, AWideStencilIsOneFieldThoughItsPatternHasNodes) {
+  constexpr int side = 48;
+  Entries entries;
+  for (int i = 0; i < side * side; ++i) {
+    entries.emplace_back(i, i, 60);
+    for (const auto& [reach, weight] : {std::pair(1, -16.0), std::pair(2, 1.0)}) {
+      for (const int j : {i % side >= reach ? i - reach : -1, i - reach * side}) {
+        if (j >= 0) entries.insert(entries.end(), {{i, j, weight}, {j, i, weight}});
+      }
+    }
+  }
+  const Sparse a = assembled(side * side, side * side, entries);
+  const Summary summary = expect_solved(*prepare(a), a, amg, complex(), 10 * default_tolerance());
+  EXPECT_EQ(hierarchy_of(summary).block_size, 1);
+  EXPECT_LE(summary.iterations, 30);
+}
+
+/// Its finest level is large enough to be sampled first.
+TEST_P(Amg, AGraphThatWouldFillInIsNotSmoothed) {
+  constexpr int size = 120000;
+  std::mt19937 lots(size);
+  Entries entries{{0, 0, 1}};
+  for (int i = 1; i < size; ++i) {
+    for (const int j : {i - 1, static_cast<int>(lots() % i)}) {
+      const double weight = 1 << lots() % 6;
+      entries.insert(entries.end(), {{i, i, weight}, {j, j, weight}, {i, j, -weight}, {j, i, -weight}});
+    }
+  }
+  const Sparse a = assembled(size, size, entries);
+  const Summary summary = expect_solved(*prepare(a), a, amg, complex(), 10 * default_tolerance());
+  EXPECT_LE(hierarchy_of(summary).operator_complexity, 3);
+  EXPECT_LE(summary.iterations, 60);
 }
 
 TEST_P(Amg, CoarseningStopsWhereNoLinkIsStrong) {

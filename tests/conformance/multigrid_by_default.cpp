@@ -87,6 +87,21 @@ TEST_P(Amg, TheDefaultAnswerToASingularSystemIsStillTheLeastNormOne) {
   }
 }
 
+TEST_P(Amg, ASingularSystemReachesRoundingLevelWithIt) {
+  constexpr int side = 200;
+  const Sparse a = assembled(side * side, side * side, plate(side));
+  Vector b = random_vector(a.rows(), complex(), 1);
+  b.array() -= b.mean();
+  const auto subject = prepare(a);
+  for (const double mean : {0.0, 1e-3}) {
+    const auto [summary, x] =
+        subject->solve(b.array() + mean, {.tolerance = 1e-17, .precondition = Preconditioner::amg});
+    EXPECT_EQ(summary.method, Method::cg);
+    EXPECT_LE(summary.iterations, 80);
+    EXPECT_LE((b - a * x).norm(), 10 * epsilon() * x.norm());
+  }
+}
+
 TEST_P(Amg, ABodyOnAPinStillTurns) {
   if (single()) GTEST_SKIP() << "a slender truss is singular in single precision";
   const Sparse a = truss(300, 12, 1);

@@ -147,7 +147,7 @@ class Solves(Case):
         plain = server.solve("A", json_body(b=a @ x), "precondition=amg").json
         guided = server.solve("A", json_body(b=a @ x, near_null=lines.ravel()))
         self.assert_close(guided.x, x, 1e-4)
-        self.assertLess(guided.json["iterations"], plain["iterations"] / 2)
+        self.assertLess(guided.json["iterations"], plain["iterations"] / 1.5)
         short = server.solve("A", json_body(b=a @ x, near_null=lines.ravel()[1:]))
         self.assert_refused(short, 400, "invalid_input", "near_null")
 

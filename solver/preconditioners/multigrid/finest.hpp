@@ -92,7 +92,7 @@ void set_near_null(ContextType& context, Grid<ContextType, Wide>& grid, const Wi
   const auto* const given = static_cast<const T*>(request.near_null);
   const int count = grid.near_null_count = given != nullptr ? request.near_null_count : grid.node_size;
   grid.has_phases = character.has_phases && given == nullptr;
-  grid.kinds_are_apart = given == nullptr && character.smooth_share >= 0.5;
+  grid.kinds_are_apart = given == nullptr && character.is_mostly_smooth();
   const std::int64_t rows = grid.size();
   grid.near_null = context.allocator().template uninitialised<Wide>(rows * count);
   context.for_each(rows, [=, right = scaling.right.data(), quarters = 2 * character.right_power,

@@ -48,8 +48,8 @@ Extremes weigh(ContextType& context, Level<ContextType, Wide>& level, const doub
     weights[i] = hermitian || diagonal[i] == 0 ? make_scalar<Wide>(1, 0) : conjugate(phase_of(entry));
     s[i] = diagonal[i] == 0 ? 0 : (sizes != nullptr && sizes[i] > 0 ? sizes[i] : 1 / std::sqrt(diagonal[i]));
   });
-  // Without the vector, the sum is a third or more too large.
-  const double reach = sizes != nullptr ? 1.7 : 1.95;
+  // Without the vector, the sum is often a third too large.
+  const double reach = sizes != nullptr ? 1.7 : 1.85;
   level.a.loop.template reduce<double>(
       [=] WARPSOLVE_IN_CONTEXT(int, int k) { return magnitude(a.values[k]) * s[a.columns[k]]; },
       [=] WARPSOLVE_IN_CONTEXT(int i, double sum) {
@@ -179,7 +179,7 @@ struct Hierarchy {
     const bool is_finest = levels.size() == 1;
     // Unsmoothed pieces are poorer, and the norms of blocks differ less than their entries do.
     if (!smooths) return {0.25, 0.5};
-    if (!grid.is_scalar()) return {0.25, is_finest ? 0.5 : 0.4};
+    if (!grid.is_scalar()) return {0.25, grid.node_size == 1 ? 0.25 : (is_finest ? 0.5 : 0.4)};
     if (is_finest) return {0.25, 0.12, 0.8};
     // Smoothing spreads a coarse row's weight over many entries. Transport leaves couplings of both signs
     // there, which say nothing of their shape.

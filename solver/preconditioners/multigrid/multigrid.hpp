@@ -1,8 +1,10 @@
 // Algebraic multigrid, as the rest of the solver sees it. It is compiled for each back end apart.
 #pragma once
 
+#include <array>
 #include <memory>
 #include <optional>
+#include <utility>
 #include <vector>
 #include <warpsolve/summary.hpp>
 
@@ -27,8 +29,23 @@ struct Request {
   int coarsest = default_coarsest;
 };
 
+/// Orthonormal vectors in the context's memory, and then nulls.
+using NullVectors = std::array<const void*, 8>;
+
+class AnyCycle : public Operator {
+ public:
+  /// Later cycles ignore their input's part along these. They would magnify the rounding there, until a
+  /// Krylov method left a residual that had nearly converged.
+  void ignore(const NullVectors& vectors) {
+    if (std::exchange(ignored_, vectors) != vectors) facts_.revision = next_revision();
+  }
+
+ protected:
+  NullVectors ignored_{};
+};
+
 struct Made {
-  std::shared_ptr<Operator> cycle{};  ///< Null if the matrix was declined, or is several row blocks.
+  std::shared_ptr<AnyCycle> cycle{};  ///< Null if the matrix was declined, or is several row blocks.
   Multigrid summary{};
   /// A bound on the matrix's, where every null vector would have reached the coarse levels.
   std::optional<std::int64_t> most_nullity{};

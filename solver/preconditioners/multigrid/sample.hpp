@@ -20,7 +20,10 @@ struct Character {
   int left_power = 0;
   bool has_phases = false;  ///< That vector is near-null only if each element takes a sign of its own.
   double smooth_share = 0;  ///< Of the rows, those that all but annihilate it.
+  double defect = 0;        ///< How far they are from that, on average.
   bool has_hubs = false;    ///< Many entries are in rows far longer than the mean.
+
+  [[nodiscard]] bool is_mostly_smooth() const { return smooth_share >= 0.5; }
 };
 
 namespace sample {
@@ -132,15 +135,12 @@ inline Fit best_fit(const std::vector<RowFacts>& coupled, Side side, int powers)
 
 }  // namespace sample
 
-/// `diagonal` is that of `scale` A.
 template <class ContextType, class T, class Wide>
-Character character_of(ContextType& context, const CsrPointers<T>& a, const Wide* diagonal, double scale,
-                       int node_size, bool hermitian) {
+Character character_with_nodes(ContextType& context, const CsrPointers<T>& a, const Wide* diagonal,
+                               double scale, int node_size, bool hermitian) {
   // A wave has this defect at 22 points to its length, and a shifted Laplacian at a condition number of 100.
   constexpr double smooth_defect = 0.01;
-  Character found{.node_size = std::max(node_size, 1)};
-  if (a.nnz == 0) return found;
-  if (node_size == 0) found.node_size = sample::detect_node_size(context, a);
+  Character found{.node_size = node_size};
   const auto facts =
       context.allocator().template uninitialised<sample::RowFacts>(std::min(a.rows, sample::rows));
   context.for_each(facts.size(),
@@ -168,9 +168,25 @@ Character character_of(ContextType& context, const CsrPointers<T>& a, const Wide
   for (const sample::RowFacts& row : rows) {
     const double defect =
         std::fmin(row.defects.at(side).at(found.right_power), row.defects[sample::left].at(found.left_power));
+    found.defect += defect / count;
     found.smooth_share += defect <= smooth_defect ? 1 / count : 0;
   }
   return found;
+}
+
+/// `diagonal` is that of `scale` A. A node size of 0 is detected.
+template <class ContextType, class T, class Wide>
+Character character_of(ContextType& context, const CsrPointers<T>& a, const Wide* diagonal, double scale,
+                       int node_size, bool hermitian) {
+  if (a.nnz == 0) return {.node_size = std::max(node_size, 1)};
+  const auto with_nodes = [&](int size) {
+    return character_with_nodes(context, a, diagonal, scale, size, hermitian);
+  };
+  const Character nodal = with_nodes(node_size > 0 ? node_size : sample::detect_node_size(context, a));
+  if (node_size > 0 || nodal.node_size == 1 || nodal.is_mostly_smooth()) return nodal;
+  // A wide stencil on one field has the pattern of nodes too.
+  const Character scalar = with_nodes(1);
+  return 2 * scalar.defect < nodal.defect ? scalar : nodal;
 }
 
 }  // namespace warpsolve::detail::multigrid

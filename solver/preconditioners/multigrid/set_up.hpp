@@ -155,7 +155,7 @@ struct SetUp {
   }
 
   template <class Scalar>
-  std::shared_ptr<Operator> store(Hierarchy<ContextType, Wide>& hierarchy, Scaling<Wide> scaling) {
+  std::shared_ptr<AnyCycle> store(Hierarchy<ContextType, Wide>& hierarchy, Scaling<Wide> scaling) {
     StoredLevels<ContextType, Scalar> stored{{}, {}, request.hermitian};
     for (Level<ContextType, Wide>& level : hierarchy.levels) {
       stored.levels.push_back(
