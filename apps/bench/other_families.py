@@ -70,8 +70,12 @@ def flooding(scale: float, seed: int) -> Problem:
     upstream = (flux @ d > 0).astype(float)
     walls = k * ((depth == 0) | (depth == 1))
     a = sp.csr_matrix((2 * k.size, 2 * k.size))
-    for phase, (mobility, slope) in enumerate([(water**2, 2 * water), ((1 - water) ** 2 / 5, (water - 1) * 0.4)]):
-        by_pressure = d.T @ sp.diags(transmissibility * (upstream @ mobility)) @ d + sp.diags(walls * mobility)
+    for phase, (mobility, slope) in enumerate(
+        [(water**2, 2 * water), ((1 - water) ** 2 / 5, (water - 1) * 0.4)]
+    ):
+        by_pressure = d.T @ sp.diags(transmissibility * (upstream @ mobility)) @ d + sp.diags(
+            walls * mobility
+        )
         by_saturation = d.T @ flux @ upstream @ sp.diags(slope) + (0.5 - phase) * sp.identity(k.size)
         for unknown, block in enumerate((by_pressure, by_saturation)):
             a += sp.kron(block, sp.coo_matrix(([1.0], ([phase], [unknown])), (2, 2)), "csr")

@@ -77,7 +77,9 @@ def renewal_seconds(solver: warpsolve.Solver, changed: Any, b: Any, options: dic
     start = time.perf_counter()
     solver.replace_values(changed)
     replacing = time.perf_counter() - start
-    return replacing + solver.solve(b, **options | {"precondition": "amg", "max_iterations": 1}).precondition_seconds
+    brief: dict[str, Any] = options | {"precondition": "amg", "max_iterations": 1}
+    result: warpsolve.Result[Any] = solver.solve(b, **brief)
+    return replacing + result.precondition_seconds
 
 
 def recomputed_residual(name: str, a: Any, b: Any, x: Any) -> float:
@@ -175,7 +177,10 @@ def measure(name: str, arguments: argparse.Namespace) -> Measurement:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "names", nargs="*", metavar="PROBLEM", help=f"of {', '.join(FAMILIES)}; by default the first {len(PROBLEMS)}"
+        "names",
+        nargs="*",
+        metavar="PROBLEM",
+        help=f"of {', '.join(FAMILIES)}; by default the first {len(PROBLEMS)}",
     )
     parser.add_argument(
         "--backend", choices=("cuda", "cusparse", "cpu"), default="cuda", help="GPUs need CuPy"
@@ -219,7 +224,9 @@ def main() -> None:
                 measurement = pool.submit(measure, name, arguments).result()
                 print(measurement.row(), file=table, flush=True)
                 stem = stem_of(name, arguments)
-                if arguments.hypre and (peer := time_hypre(name, stem, arguments.tolerance, arguments.repeats)):
+                if arguments.hypre and (
+                    peer := time_hypre(name, stem, arguments.tolerance, arguments.repeats)
+                ):
                     measurement = replace(measurement, hypre=peer)
                     print(hypre_row(peer), file=table, flush=True)
                 measurements.append(measurement)

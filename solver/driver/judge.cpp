@@ -53,7 +53,12 @@ void Judge::set_goals() {
     const bool on_gpu = problem_.matrix.engine().context().location() == Memory::device;
     // BiCGSTAB's iterations cost two of CG's, and multigrid for it costs a third more.
     const double share = problem_.method.shape == Shape::hermitian ? 1 : 2.0 / 3;
-    pace_.emplace(share * multigrid_cost(problem_.matrix.facts().nnz, on_gpu), solve_.setup.rows);
+    pace_ = PaceWatch::before_multigrid(share * multigrid_cost(problem_.matrix.facts().nnz, on_gpu),
+                                        solve_.setup.rows);
+  } else if (problem_.attempt.is_optional && problem_.attempt.method != Method::cg) {
+    pace_ = PaceWatch::under_multigrid(solve_.setup.rows);
+  }
+  if (pace_) {
     began_at_ = goals.iteration;
     goals.limit = std::min(goals.limit, began_at_ + pace_->next_review());
   }
@@ -66,8 +71,8 @@ void Judge::review_pace() {
     return;
   const double goal = std::fmax(state.residual_goal, state.residual_floor * state.rhs_squared);
   const bool is_slow = pace_->is_too_slow(std::sqrt(state.best.residual / goal));
-  if (is_slow && prepare_multigrid(solve_, problem_.attempt)) {
-    setback_ = Setback::slow;
+  if (is_slow && (problem_.attempt.is_optional || prepare_multigrid(solve_, problem_.attempt))) {
+    setback_ = problem_.attempt.is_optional ? Setback::failed : Setback::slow;
     status_ = Status::completed;
     return;
   }

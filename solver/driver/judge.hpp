@@ -27,7 +27,7 @@ class Judge {
   [[nodiscard]] bool is_waiting() const { return is_open() && monitor().outcome != Outcome::running; }
   [[nodiscard]] bool is_measured() const { return measured_.has_value(); }
 
-  /// Where the iteration has stopped only for that, sets it going again or hands over to multigrid.
+  /// Where the iteration has stopped only for that, sets it going again or hands over to or from multigrid.
   void review_pace();
   /// Spares a dear operator the measurement, where the method's own norms show that it must go on.
   void forecast();

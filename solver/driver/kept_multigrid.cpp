@@ -38,7 +38,7 @@ multigrid::Made KeptMultigrid::set_up(multigrid::Request request) {
   for (const bool lean : {false, true}) {
     try {
       Buffer<std::byte> vectors;
-      if (!near_null_.empty()) vectors = engine_.context().allocator().upload(near_null_);
+      if (!near_null_.empty()) vectors = normalised_near_null();
       request.near_null = vectors.data();
       request.near_null_count = near_null_.empty() ? 0 : static_cast<int>(near_null_.size() / vector_bytes);
       request.lean = lean;
@@ -49,6 +49,19 @@ multigrid::Made KeptMultigrid::set_up(multigrid::Request request) {
     }
   }
   return {};
+}
+
+/// Their squares must stay in range.
+Buffer<std::byte> KeptMultigrid::normalised_near_null() {
+  Buffer<std::byte> vectors = engine_.context().allocator().upload(near_null_);
+  const std::int64_t length = engine_.matrix().facts().cols;
+  Probes probes(engine_, precision_);
+  for (std::size_t start = 0; start < vectors.bytes(); start += length * precision_.bytes()) {
+    const VectorAt vector{vectors.data() + start, length};
+    const double factor = std::ldexp(1.0, -probes.exponent_of(probes.norm(vector)));
+    engine_.passes().add_multiple(vector, 0, {factor, 0}, vector.data, nullptr);
+  }
+  return vectors;
 }
 
 bool KeptMultigrid::load(const NearNull& near_null) {

@@ -27,6 +27,7 @@ class KeptMultigrid {
  private:
   /// Whether they differ from the last.
   bool load(const NearNull& near_null);
+  Buffer<std::byte> normalised_near_null();
   multigrid::Made set_up(multigrid::Request request);
 
   Engine& engine_;

@@ -14,12 +14,18 @@ double multigrid_cost(std::int64_t nnz, bool on_gpu) {
   return (6000 + 1500 * millions) / (6 + 9 * millions);
 }
 
-PaceWatch::PaceWatch(double cost, std::int64_t rows) : cost_(cost) {
+PaceWatch PaceWatch::before_multigrid(double cost, std::int64_t rows) {
   // A Laplacian's residual stands still until the method has crossed the mesh, and then needs some three
   // crossings more. A cube is the quickest to cross, so if it would be done in time, its plateau is waited
   // out.
   const double crossing = std::cbrt(static_cast<double>(rows));
-  next_review_ = std::llround(std::max({4.0, cost / 18, 4 * crossing < cost ? crossing : 0}));
+  return {cost, std::llround(std::max({4.0, cost / 18, 4 * crossing < cost ? crossing : 0}))};
+}
+
+PaceWatch PaceWatch::under_multigrid(std::int64_t rows) {
+  // A plain method that is slow takes a few crossings of a square, and an iteration here costs a few of its.
+  constexpr std::int64_t first_review = 40;
+  return {400 + std::sqrt(static_cast<double>(rows)), first_review};
 }
 
 bool PaceWatch::is_too_slow(double excess) {

@@ -1,5 +1,5 @@
-// Whether a plain Krylov method is going so slowly that multigrid would finish sooner. It counts iterations
-// and reads no clock, so that a solve takes the same route on every run.
+// Whether a Krylov method is going so slowly that it would finish sooner with multigrid, or without. It
+// counts iterations and reads no clock, so that a solve takes the same route on every run.
 #pragma once
 
 #include <cstdint>
@@ -12,8 +12,10 @@ double multigrid_cost(std::int64_t nnz, bool on_gpu);
 
 class PaceWatch {
  public:
-  /// `cost` is in the method's own iterations.
-  PaceWatch(double cost, std::int64_t rows);
+  /// For a plain method. `cost` is multigrid's, in that method's iterations.
+  static PaceWatch before_multigrid(double cost, std::int64_t rows);
+  /// For a method that has multigrid, on a matrix that is not known to be definite.
+  static PaceWatch under_multigrid(std::int64_t rows);
 
   /// Counted from the method's start.
   [[nodiscard]] std::int64_t next_review() const { return next_review_; }
@@ -21,6 +23,8 @@ class PaceWatch {
   bool is_too_slow(double excess);
 
  private:
+  PaceWatch(double cost, std::int64_t first_review) : cost_(cost), next_review_(first_review) {}
+
   double cost_;
   std::int64_t next_review_;
   std::int64_t last_review_ = 0;

@@ -181,13 +181,16 @@ Attempt with_multigrid(const Attempt& paced) {
 Attempt next_attempt(const MatrixFacts& matrix, Attempt last, Setback setback) {
   if (!traits_of(last.method).is_square()) return after_least_squares(matrix, last, setback);
   if (setback == Setback::slow) return with_multigrid(last);
-  if (last.is_optional) last.precondition = Preconditioner::none;
+  // A breakdown of CG shows a fault of the matrix, but one of BiCGSTAB may be the cycle's.
+  const bool drops_multigrid =
+      last.is_optional || (last.precondition == Preconditioner::amg && last.method == Method::bicgstab);
+  if (drops_multigrid) last.precondition = Preconditioner::none;
   const auto with = [&](Method method) {
     Attempt next = on_route(matrix, method, last.precondition, last.scaled);
     next.is_paced = last.is_paced && next.tentative;
     return next;
   };
-  if (last.is_optional && setback == Setback::failed) return with(last.method);
+  if (drops_multigrid && setback == Setback::failed) return with(last.method);
   if (setback == Setback::deflated) return with(Method::cg);
   // With nothing scaled, a Hermitian method's iterates stay in the range.
   if (setback == Setback::strayed && traits_of(last.method).shape == Shape::hermitian &&

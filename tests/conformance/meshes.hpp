@@ -40,9 +40,10 @@ inline Sparse truss(int length, int width, int held) {
   const auto add_spring = [&](int from, int to, std::array<double, 2> along) {
     for (int k = 0; k < 4; ++k) {
       const double stiffness = along.at(k / 2) * along.at(k % 2);
-      for (const auto& [i, j] : {std::pair(from, to), std::pair(to, from)})
+      for (const auto& [i, j] : {std::pair(from, to), std::pair(to, from)}) {
         entries.insert(entries.end(), {{2 * i + k / 2, 2 * i + k % 2, stiffness},
                                        {2 * i + k / 2, 2 * j + k % 2, -stiffness}});
+      }
     }
   };
   for (int node = 0; node < length * width; ++node) {

@@ -75,7 +75,13 @@ TEST_P(Amg, NoFamilyNeedsSettings) {
   const Eigen::VectorXd ones = Eigen::VectorXd::Ones(side * side);
   const Eigen::VectorXd units = random_scales(side * side, 8, 2);
   const double contrast = single() ? 64 : 0x1p20;
+  const Vector lots = random_vector(side * side, false, 6);
+  const Sparse rough = diffusion(side, [&](int i, int j) {
+    return std::ldexp(1, static_cast<int>((single() ? 4 : 7) * lots[(i + 7 * j) % lots.size()].real()));
+  });
   const std::vector<std::pair<const char*, Sparse>> families{
+      {"a random walk", scaled(rough.diagonal().cwiseAbs().cwiseInverse(), rough, ones)},
+      {"other units on each side", scaled(units, plain, random_scales(side * side, 8, 3))},
       {"anisotropic", diffusion(side, [](int i, int j) { return j == i + 1 ? 1 : 0x1p-10; })},
       {"two phases",
        diffusion(side, [&](int i, int) { return (i % side / 5 + i / side / 7) % 3 == 0 ? contrast : 1; })},
@@ -134,6 +140,7 @@ TEST_P(Amg, NodesAreDetectedAndRigidMotionsSaveIterations) {
   EXPECT_LE(detected.iterations, 90);
 
   std::vector<Number> modes;
+  modes.reserve(3 * a.rows());
   for (int k = 0; k < 2 * a.rows(); ++k) modes.emplace_back(k % 2 == k / a.rows() ? 1 : 0);
   for (const Number element : rotation(length, width)) modes.push_back(element);
   detail::with_scalar(GetParam().scalar, [&]<class T>(T /*scalar*/) {
@@ -146,6 +153,23 @@ TEST_P(Amg, NodesAreDetectedAndRigidMotionsSaveIterations) {
     given.pop_back();
     EXPECT_THAT(refusal_of([&] { subject->solve(Vector::Ones(a.rows()), {.near_null = given}); }),
                 HasSubstr("vectors of 3200"));
+  });
+}
+
+TEST_P(Amg, NearNullVectorsMayBeManyAndOfAnySize) {
+  constexpr int side = 48;
+  const Sparse a = poisson(side);
+  detail::with_scalar(GetParam().scalar, [&]<class T>(T /*scalar*/) {
+    std::vector<T> monomials(8 * side * side);
+    for (int k = 0; k < std::ssize(monomials); ++k) {
+      const int v = k / (side * side);
+      const double value = std::pow(k % side, v % 3) * std::pow(k / side % side, v / 3);
+      monomials[k] = static_cast<detail::RealOf<T>>(std::ldexp(value, single() ? -100 : -700));
+    }
+    const Summary summary =
+        expect_solved(*prepare(a), a, {.near_null = monomials}, complex(), 10 * default_tolerance());
+    EXPECT_GT(hierarchy_of(summary).level_sizes.size(), 2);
+    EXPECT_LE(summary.iterations, 35);
   });
 }
 

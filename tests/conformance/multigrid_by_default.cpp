@@ -58,6 +58,28 @@ TEST_P(Amg, AnEasyOrUnsuitableSystemDoesWithout) {
       1.05 * expect_solved(*prepare(waves), waves, plain, complex(), 2 * default_tolerance()).iterations);
 }
 
+TEST_P(Amg, AnIndefiniteSystemThatLooksSmoothDropsIt) {
+  if (single()) GTEST_SKIP() << "it is too near singular for single precision";
+  const Sparse waves = poisson(120) - diagonal_of(std::vector(14400, 0.0703125));
+  const auto iterations = [&](Preconditioner precondition) {
+    const Summary summary = expect_solved(*prepare(waves), waves, {.precondition = precondition}, complex(),
+                                          2 * default_tolerance());
+    EXPECT_FALSE(summary.multigrid);
+    return static_cast<double>(summary.iterations);
+  };
+  EXPECT_LE(iterations(Preconditioner::automatic), 1.15 * iterations(Preconditioner::none));
+}
+
+TEST_P(Amg, NewValuesThatAreEasyDoWithout) {
+  Entries entries = line(0, 4000);
+  entries.emplace_back(0, 0, 1);
+  const Sparse hard = assembled(4000, 4000, entries);
+  const auto subject = prepare(hard);
+  EXPECT_GT(subject->solve(Vector::Ones(4000)).summary.precondition_seconds, 0);
+  subject->replace_values(Sparse(hard + diagonal_of(std::vector(4000, 1.0))));
+  EXPECT_FALSE(subject->solve(Vector::Ones(4000)).summary.multigrid);
+}
+
 /// `null` has orthogonal columns, which span the null space.
 void expect_least_norm(Subject& subject, const Sparse& a, const Eigen::MatrixXcd& null, bool complex) {
   Vector right = random_vector(a.cols(), complex, 3);
@@ -85,6 +107,21 @@ TEST_P(Amg, TheDefaultAnswerToASingularSystemIsStillTheLeastNormOne) {
     const Sparse a = assembled(length + other, length + other, entries);
     expect_least_norm(*prepare(a), a, null, complex());
   }
+}
+
+TEST_P(Amg, OneWeightOfTheWrongSignCanMakeANullVector) {
+  if (single()) GTEST_SKIP() << "this line is singular in single precision well beyond its null vector";
+  constexpr int length = 3000;
+  Entries entries = line(0, length + 2);
+  constexpr int corner = length - 1;
+  constexpr int tip = length + 1;
+  entries.insert(
+      entries.end(),
+      {{0, 0, 1}, {corner, corner, -0.5}, {tip, tip, -0.5}, {corner, tip, 0.5}, {tip, corner, 0.5}});
+  const Sparse a = assembled(length + 2, length + 2, entries);
+  Vector null = Vector::Zero(length + 2);
+  null.tail(2) << 1, 2;
+  expect_least_norm(*prepare(a), a, null, complex());
 }
 
 TEST_P(Amg, ASingularSystemReachesRoundingLevelWithIt) {

@@ -167,6 +167,8 @@ TEST(Strategy, OnlyALargeSquareSystemThatLeavesTheChoiceOpenIsPaced) {
   plain.is_paced = false;
   EXPECT_EQ(next_attempt(large, chosen, Setback::failed), plain);
   EXPECT_EQ(route(large, {.precondition = Preconditioner::amg}), "cg+amg minres+amg lsmr");
+  EXPECT_EQ(route({.rows = 6000, .cols = 6000, .asymmetry = 1}, {.precondition = Preconditioner::amg}),
+            "bicgstab+amg bicgstab lsmr");
   EXPECT_THAT(refusal_of([] { first_attempt(tall, {.precondition = Preconditioner::amg}); }),
               HasSubstr("square"));
 }

@@ -78,7 +78,9 @@ def native_options(options: Mapping[str, Any], dtype: str = "", cols: int = 0) -
         elif name == "near_null":
             vectors = dense(value, name, dtype, "the matrix", columns=True)
             if vectors.shape[0] != cols:
-                raise ValueError(f"near_null has the shape {vectors.shape}, but needs {cols} rows, and a column for each vector")
+                raise ValueError(
+                    f"near_null has the shape {vectors.shape}, but needs {cols} rows, and a column for each vector"
+                )
             native.set_array(name, vectors.export(), vectors)
         elif name in _ARRAY_OPTIONS and np.ndim(value) > 0:
             real = "float32" if dtype in ("float32", "complex64") else "float64"

@@ -60,7 +60,7 @@ struct Aggregation {
   }
 
   /// `nearby` is the highest state within one link, and is final once it is `root` or `not_root`.
-  void contend(std::uint32_t* states, std::uint32_t* nearby, int* undecided) const {
+  void contend(std::uint32_t* states, std::uint32_t* nearby, RacingInt undecided) const {
     using Highest = Largest<std::uint32_t>;
     loop.template reduce_where<Highest>(
         IsOpen{nearby}, StrongNeighbour{nodes.columns, links, states},
@@ -72,8 +72,8 @@ struct Aggregation {
                                             states[i] = not_root;
                                           } else if (found.value == states[i]) {
                                             states[i] = root;
-                                          } else if (RacingInt{undecided}.load() == 0) {
-                                            RacingInt{undecided}.store(1);
+                                          } else if (undecided.load() == 0) {
+                                            undecided.store(1);
                                           }
                                         });
   }
@@ -102,7 +102,7 @@ struct Aggregation {
     for (bool goes_on = true; goes_on; goes_on = memory().read(undecided.data()) != 0) {
       for (int round = 0; round < rounds_per_look; ++round) {
         if (round + 1 == rounds_per_look) memory().clear(undecided.data(), sizeof(int));
-        contend(states.data(), nearby.data(), undecided.data());
+        contend(states.data(), nearby.data(), {undecided.data()});
       }
     }
     int* const label = labels.data();

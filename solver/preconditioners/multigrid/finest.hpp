@@ -4,7 +4,7 @@
 
 #include "kernels/core/racing_int.hpp"
 #include "solver/preconditioners/multigrid/multigrid.hpp"
-#include "solver/preconditioners/multigrid/sample.hpp"
+#include "solver/preconditioners/multigrid/smooth_vectors.hpp"
 
 namespace warpsolve::detail::multigrid {
 
@@ -25,18 +25,27 @@ Buffer<WideOf<T>> diagonal_of(ContextType& context, const CsrPointers<T>& a, dou
   return diagonal;
 }
 
-/// size^-(quarters / 4)
-WARPSOLVE_HD double inverse_root(double size, int quarters) {
-  const double root = 1 / std::sqrt(std::sqrt(size));
-  double result = 1;
-  for (int k = 0; k < quarters; ++k) result *= root;
-  return result;
+struct Signs {
+  bool has_zeros;  ///< In rows that are not empty.
+  bool are_mixed;
+};
+
+template <class ContextType, class T, class Wide>
+Signs signs_of_diagonal(ContextType& context, const Rows<ContextType, T>& given, const Wide* diagonal) {
+  const auto seen = context.allocator().template zeroed<int>(3);
+  given.loop.for_each_row(
+      [diagonal, offsets = given.csr->offsets, flags = seen.data()] WARPSOLVE_IN_CONTEXT(int i) {
+        const RacingInt flag{flags + (is_zero(diagonal[i]) ? 0 : (real_part(diagonal[i]) < 0 ? 1 : 2))};
+        if (offsets[i + 1] > offsets[i] && flag.load() == 0) flag.store(1);
+      });
+  const std::vector<int> flags = context.allocator().download(seen.data(), seen.size());
+  return {flags[0] != 0, flags[1] != 0 && flags[2] != 0};
 }
 
 /// A row with a zero on the diagonal is sized by its largest entry.
 template <class ContextType, class T, class Wide>
 Scaling<Wide> scaling_for(ContextType& context, const Rows<ContextType, T>& given, const Wide* diagonal,
-                          const Request& request, const Character& character) {
+                          const Request& request, const SmoothVectors& smooth) {
   Allocator& memory = context.allocator();
   const int rows = given.csr->rows;
   Scaling<Wide> scaling{memory.uninitialised<Wide>(rows), memory.zeroed<double>(rows)};
@@ -50,12 +59,13 @@ Scaling<Wide> scaling_for(ContextType& context, const Rows<ContextType, T>& give
       [=, scale = request.scale] WARPSOLVE_IN_CONTEXT(int i, Largest<double> found) {
         right[i] = scale * found.value;
       });
-  given.loop.for_each_row([=, tilt = character.right_power - character.left_power,
+  given.loop.for_each_row([=, v = smooth.right.data(), u = smooth.left.data(),
                            hermitian = request.hermitian] WARPSOLVE_IN_CONTEXT(int i) {
     const double own = modulus(diagonal[i]);
     const double size = own > 0 ? own : (right[i] > 0 ? right[i] : 1);
-    right[i] = inverse_root(size, 2 + tilt);
-    left[i] = inverse_root(size, 2 - tilt) *
+    const double tilt = hermitian ? 1 : std::sqrt(v[i]) / std::sqrt(u[i]);
+    right[i] = tilt / std::sqrt(size);
+    left[i] = 1 / (tilt * std::sqrt(size)) *
               (hermitian || own == 0 ? make_scalar<Wide>(1, 0) : conjugate(phase_of(diagonal[i])));
   });
   return scaling;
@@ -85,9 +95,9 @@ Rows<ContextType, Wide> scaled_matrix(ContextType& context, const Rows<ContextTy
                               std::move(values))};
 }
 
-/// The user's, or else for each of a node's unknowns a vector that is constant on it.
+/// The user's, or else for each of a node's unknowns the part of `smooth` that lies on it.
 template <class T, class ContextType, class Wide>
-void set_near_null(ContextType& context, Grid<ContextType, Wide>& grid, const Wide* diagonal,
+void set_near_null(ContextType& context, Grid<ContextType, Wide>& grid, const double* smooth,
                    const Scaling<Wide>& scaling, const Request& request, const Character& character) {
   const auto* const given = static_cast<const T*>(request.near_null);
   const int count = grid.near_null_count = given != nullptr ? request.near_null_count : grid.node_size;
@@ -95,37 +105,31 @@ void set_near_null(ContextType& context, Grid<ContextType, Wide>& grid, const Wi
   grid.kinds_are_apart = given == nullptr && character.is_mostly_smooth();
   const std::int64_t rows = grid.size();
   grid.near_null = context.allocator().template uninitialised<Wide>(rows * count);
-  context.for_each(rows, [=, right = scaling.right.data(), quarters = 2 * character.right_power,
+  context.for_each(rows, [=, right = scaling.right.data(),
                           to = grid.near_null.data()] WARPSOLVE_IN_CONTEXT(std::int64_t i) {
-    const double own = modulus(diagonal[i]);
-    const Wide constant = make_scalar<Wide>(own > 0 ? inverse_root(own, quarters) : 1, 0);
-    for (int v = 0; v < count; ++v)
-      to[i * count + v] = (1 / right[i]) * (given != nullptr ? convert<Wide>(given[v * rows + i])
-                                                             : (i % count == v ? constant : Wide{}));
+    for (int v = 0; v < count; ++v) {
+      const Wide own = make_scalar<Wide>(i % count == v ? smooth[i] : 0, 0);
+      to[i * count + v] = (1 / right[i]) * (given != nullptr ? convert<Wide>(given[v * rows + i]) : own);
+    }
   });
 }
 
-/// Whether a scalar grid is a graph's Laplacian, plus a diagonal that is not negative, in which no row has
-/// much weight of the wrong sign. Its null vectors are then constant along the edges, and so reach every
-/// level.
+/// Whether a scalar grid is a graph's Laplacian, plus a diagonal that is not negative. Its null vectors are
+/// then constant along the edges, and so reach every level. One weight of the wrong sign could add another.
 template <class ContextType, class Wide>
-bool is_nearly_laplacian(ContextType& context, const Grid<ContextType, Wide>& grid, double epsilon) {
+bool is_laplacian(ContextType& context, const Grid<ContextType, Wide>& grid, double epsilon) {
   const auto failed = context.allocator().template zeroed<int>(1);
   const CsrPointers<Wide> a = grid.a.csr->pointers();
-  using Totals =
-      Both<Wide, Both<double, double>>;  // The sum, and the couplings' positive and negative parts.
+  using Totals = Both<double, double>;  // The row's sum, and the weight that is out of place.
   grid.a.loop.template reduce<Totals>(
       [a, b = grid.near_null.data()] WARPSOLVE_IN_CONTEXT(int i, int k) {
         const Wide term = (real_part(b[a.columns[k]]) / real_part(b[i])) * a.values[k];
-        const double coupling = a.columns[k] == i ? 0 : real_part(term);
-        const double wrong = (coupling > 0 ? coupling : 0) + std::fabs(imaginary_part(term));
-        return Totals{term, {wrong, coupling < 0 ? -coupling : 0}};
+        const double positive = a.columns[k] != i && real_part(term) > 0 ? real_part(term) : 0;
+        return Totals{real_part(term), positive + std::fabs(imaginary_part(term))};
       },
       [a, epsilon, flag = RacingInt{failed.data()}] WARPSOLVE_IN_CONTEXT(int i, Totals found) {
         const double rounding = 4 * epsilon * (a.offsets[i + 1] - a.offsets[i] + 4);
-        const bool holds = real_part(found.first) >= -rounding &&
-                           found.second.first <= found.second.second / 2 + rounding &&
-                           std::fabs(imaginary_part(found.first)) <= rounding;
+        const bool holds = found.first >= -rounding && found.second <= rounding;
         if (!holds && flag.load() == 0) flag.store(1);
       });
   return context.allocator().read(failed.data()) == 0;

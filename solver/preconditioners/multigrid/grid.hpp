@@ -62,6 +62,18 @@ struct Grid {
   [[nodiscard]] bool is_scalar() const { return node_size == 1 && near_null_count == 1; }
 };
 
+template <class ContextType, class Wide>
+void keep_first_near_null(ContextType& context, Grid<ContextType, Wide>& grid, int most) {
+  if (grid.near_null_count <= most) return;
+  auto kept = context.allocator().template uninitialised<Wide>(std::int64_t{most} * grid.size());
+  context.for_each(kept.size(), [most, all = grid.near_null_count, from = grid.near_null.data(),
+                                 to = kept.data()] WARPSOLVE_IN_CONTEXT(std::int64_t k) {
+    to[k] = from[k / most * all + k % most];
+  });
+  grid.near_null = std::move(kept);
+  grid.near_null_count = most;
+}
+
 /// A matrix with one entry, or none, in each row: 1 in the column that column_of(i) names, unless that is
 /// negative.
 template <class Scalar, class ContextType, class ColumnOf>

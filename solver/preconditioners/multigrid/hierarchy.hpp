@@ -72,8 +72,10 @@ struct Hierarchy {
   double least_pivot = infinity;         ///< Of any level's diagonal too, and above the noise.
   std::int64_t lost_pivots = 0;
   bool has_stalled = false;
+  int vectors_per_unknown = 1;  ///< Near-null ones, over the finest level's node size.
 
   void build(Grid<ContextType, Wide> grid, bool smooths) {
+    vectors_per_unknown = ceil_div(grid.near_null_count, grid.node_size);
     while (true) {
       Buffer<double> sizes = sizes_of(grid);
       if (!add_level(grid.a, sizes.data())) return;
@@ -179,7 +181,7 @@ struct Hierarchy {
     const bool is_finest = levels.size() == 1;
     // Unsmoothed pieces are poorer, and the norms of blocks differ less than their entries do.
     if (!smooths) return {0.25, 0.5};
-    if (!grid.is_scalar()) return {0.25, grid.node_size == 1 ? 0.25 : (is_finest ? 0.5 : 0.4)};
+    if (!grid.is_scalar()) return {0.25, grid.node_size == 1 ? 0.2 : (is_finest ? 0.5 : 0.4)};
     if (is_finest) return {0.25, 0.12, 0.8};
     // Smoothing spreads a coarse row's weight over many entries. Transport leaves couplings of both signs
     // there, which say nothing of their shape.
@@ -187,13 +189,16 @@ struct Hierarchy {
   }
 
   /// A level may have a quarter more entries than the one before, and the coarse ones together half more than
-  /// the finest.
+  /// the finest. The user's near-null vectors raise both in proportion.
   [[nodiscard]] std::int64_t room_for_next_level() const {
     // So few cost nothing, however full they are.
     constexpr std::int64_t free_entries = 10000;
-    std::int64_t left = std::int64_t{levels[0].a.csr->nnz} * 5 / 2;
-    for (const Level<ContextType, Wide>& level : levels) left -= level.a.csr->nnz;
-    return std::clamp<std::int64_t>(left, 0, std::int64_t{levels.back().a.csr->nnz} * 5 / 4) + free_entries;
+    const auto entries_of = [&](std::size_t level) {
+      return std::int64_t{levels[level].a.csr->nnz} * (level == 0 ? vectors_per_unknown : 1);
+    };
+    std::int64_t left = entries_of(0) * 5 / 2;
+    for (std::size_t level = 0; level < levels.size(); ++level) left -= entries_of(level);
+    return std::clamp<std::int64_t>(left, 0, entries_of(levels.size() - 1) * 5 / 4) + free_entries;
   }
 
   /// Replaces the grid by the next, unless that would be empty, hardly smaller, or too full.
@@ -206,11 +211,14 @@ struct Hierarchy {
     const bool fills_gaps = levels.size() > 1 || (grid.node_size > 1 && grid.kinds_are_apart);
     const Aggregates aggregates = aggregate(context, *graph, fills_gaps);
     has_stalled = aggregates.count > 0;
-    if (aggregates.count == 0 || 5.0 * aggregates.count * grid.near_null_count > 4.0 * grid.size())
-      return false;
+    if (aggregates.count == 0) return false;
+    // The first vectors matter most, and small aggregates cannot hold many.
+    keep_first_near_null(context, grid, std::max({2, grid.node_size, grid.size() / aggregates.count / 2}));
+    if (5.0 * aggregates.count * grid.near_null_count > 4.0 * grid.size()) return false;
     Tentative<Wide> tentative = tentative_prolongator(context, grid, aggregates);
 
-    const std::int64_t most_entries = smooths ? room_for_next_level() : default_block_entries;
+    const std::int64_t most_entries =
+        smooths ? std::min(room_for_next_level(), default_block_entries / 2) : default_block_entries;
     SharedCsr<Wide> p = std::move(tentative.prolongator);
     SharedCsr<Wide> left = p;
     if (smooths && !request.hermitian) {

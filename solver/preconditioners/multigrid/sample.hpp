@@ -14,10 +14,16 @@ namespace warpsolve::detail::multigrid {
 /// given, and the constant once it is scaled on both sides, or on one.
 inline constexpr int diagonal_powers = 3;
 
+struct Fit {
+  int power = 0;  ///< The best k.
+  double defect = 0;
+  bool is_rough = false;  ///< Many rows are far from dominant in its units.
+};
+
 struct Character {
   int node_size = 1;
-  int right_power = 0;  ///< The k for A, and for its adjoint.
-  int left_power = 0;
+  Fit right{};  ///< For A, and for its adjoint.
+  Fit left{};
   bool has_phases = false;  ///< That vector is near-null only if each element takes a sign of its own.
   double smooth_share = 0;  ///< Of the rows, those that all but annihilate it.
   double defect = 0;        ///< How far they are from that, on average.
@@ -77,7 +83,7 @@ int detect_node_size(ContextType& context, const CsrPointers<T>& a) {
 enum Side : std::uint8_t { right, left, comparison, sides };
 
 struct RowFacts {
-  /// |A v| over |A| |v|, for each of the powers' vectors.
+  /// |A v| over |A| |v| for each of the powers' vectors, negative where the couplings outweigh the diagonal.
   std::array<std::array<double, diagonal_powers>, sides> defects{};
   bool is_coupled = false;
   int length_at_entry = 0;  ///< Of another row, which is drawn by its entries.
@@ -111,26 +117,27 @@ WARPSOLVE_HD RowFacts examine(const CsrPointers<T>& a, const Wide* diagonal, dou
   }
   facts.is_coupled = sizes[right][0] > 1 + 1e-6;
   for (int side = 0; side < sides; ++side) {
-    for (int power = 0; power < diagonal_powers; ++power)
-      facts.defects[side][power] = modulus(sums[side][power]) / sizes[side][power];
+    for (int power = 0; power < diagonal_powers; ++power) {
+      facts.defects[side][power] =
+          std::copysign(modulus(sums[side][power]), real_part(sums[side][power])) / sizes[side][power];
+    }
   }
   return facts;
 }
-
-struct Fit {
-  int power;
-  double defect;
-};
 
 /// The matrix's own units stand unless others are clearly better.
 inline Fit best_fit(const std::vector<RowFacts>& coupled, Side side, int powers) {
   std::array<double, diagonal_powers> totals{};
   for (const RowFacts& row : coupled) {
-    for (int power = 0; power < powers; ++power) totals.at(power) += row.defects.at(side).at(power);
+    for (int power = 0; power < powers; ++power)
+      totals.at(power) += std::fabs(row.defects.at(side).at(power));
   }
   totals[0] /= 2;
   const double* const best = std::min_element(totals.data(), totals.data() + powers);
-  return {static_cast<int>(best - totals.data()), *best};
+  const auto power = static_cast<int>(best - totals.data());
+  double shortfall = 0;
+  for (const RowFacts& row : coupled) shortfall += std::fmax(0.0, -row.defects.at(side).at(power));
+  return {power, *best, shortfall > 0.005 * static_cast<double>(coupled.size())};
 }
 
 }  // namespace sample
@@ -159,15 +166,17 @@ Character character_with_nodes(ContextType& context, const CsrPointers<T>& a, co
   std::erase_if(rows, [](const sample::RowFacts& row) { return !row.is_coupled; });
   // A Hermitian matrix is scaled alike on both sides.
   const int powers = hermitian ? 2 : diagonal_powers;
-  const sample::Fit as_given = sample::best_fit(rows, sample::right, powers);
-  const sample::Fit with_phases = sample::best_fit(rows, sample::comparison, powers);
+  const Fit as_given = sample::best_fit(rows, sample::right, powers);
+  const Fit with_phases = sample::best_fit(rows, sample::comparison, powers);
   found.has_phases = hermitian && found.node_size == 1 && 2 * with_phases.defect < as_given.defect;
-  found.right_power = found.has_phases ? with_phases.power : as_given.power;
-  found.left_power = hermitian ? found.right_power : sample::best_fit(rows, sample::left, powers).power;
+  found.right = found.has_phases ? with_phases : as_given;
+  found.left = hermitian ? found.right : sample::best_fit(rows, sample::left, powers);
+  // The comparison matrix says nothing of a node's unknowns.
+  if (node_size > 1) found.right.is_rough = found.left.is_rough = false;
   const sample::Side side = found.has_phases ? sample::comparison : sample::right;
   for (const sample::RowFacts& row : rows) {
-    const double defect =
-        std::fmin(row.defects.at(side).at(found.right_power), row.defects[sample::left].at(found.left_power));
+    const double defect = std::fmin(std::fabs(row.defects.at(side).at(found.right.power)),
+                                    std::fabs(row.defects[sample::left].at(found.left.power)));
     found.defect += defect / count;
     found.smooth_share += defect <= smooth_defect ? 1 / count : 0;
   }

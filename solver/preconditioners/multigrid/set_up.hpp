@@ -68,23 +68,28 @@ struct SetUp {
   const Request& request;
   double seconds_per_sweep;
   Buffer<Wide> diagonal = diagonal_of(context, given->csr->pointers(), request.scale);
+  Character character = character_of(context, given->csr->pointers(), diagonal.data(), request.scale,
+                                     request.node_size, request.hermitian);
+  Signs signs = signs_of_diagonal(context, *given, diagonal.data());
+
+  [[nodiscard]] bool suits() const {
+    return (character.smooth_share >= 0.25 || request.near_null != nullptr) && !signs.has_zeros;
+  }
 
   Made afresh() {
-    const Character character = character_of(context, given->csr->pointers(), diagonal.data(), request.scale,
-                                             request.node_size, request.hermitian);
-    const bool is_smooth = character.smooth_share >= 0.25 || request.near_null != nullptr;
-    const Signs signs = signs_of_diagonal();
-    if (request.may_decline && (!is_smooth || signs.has_zeros)) return {};
-    Scaling<Wide> scaling = scaling_for(context, *given, diagonal.data(), request, character);
+    SmoothVectors smooth =
+        smooth_vectors_of(context, *given, diagonal.data(), request.scale, character, request.hermitian);
+    Scaling<Wide> scaling = scaling_for(context, *given, diagonal.data(), request, smooth);
+    smooth.left = {};
     Grid<ContextType, Wide> grid{scaled_matrix(context, *given, diagonal.data(), scaling, request),
                                  character.node_size};
-    set_near_null<T>(context, grid, diagonal.data(), scaling, request, character);
+    set_near_null<T>(context, grid, smooth.right.data(), scaling, request, character);
+    smooth = {};
     release_given();
-    // A node's constants are not all of its null vectors: a body may also turn.
-    const bool holds_null_vectors =
-        request.hermitian && !signs.has_zeros && !signs.are_mixed &&
-        (request.near_null != nullptr ? request.near_null_count > character.node_size
-                                      : grid.is_scalar() && is_nearly_laplacian(context, grid, epsilon<T>));
+    // Of no other matrix are they known: a body may turn, or any part of it on a hinge.
+    const bool holds_null_vectors = request.hermitian && !signs.has_zeros && !signs.are_mixed &&
+                                    request.near_null == nullptr && grid.is_scalar() &&
+                                    is_laplacian(context, grid, epsilon<T>);
     Hierarchy<ContextType, Wide> hierarchy{context, request, noise};
     hierarchy.build(std::move(grid), !request.lean && !character.has_hubs);
     if (request.may_decline && hierarchy.has_stalled) return {};
@@ -114,21 +119,6 @@ struct SetUp {
     return finish(
         hierarchy, std::move(cycle->scaling()),
         {.block_size = earlier.summary.block_size, .lean = earlier.summary.lean, .refreshed = true});
-  }
-
-  struct Signs {
-    bool has_zeros;  ///< In rows that are not empty.
-    bool are_mixed;
-  };
-  Signs signs_of_diagonal() {
-    const auto seen = context.allocator().template zeroed<int>(3);
-    given->loop.for_each_row([offsets = given->csr->offsets, of = diagonal.data(),
-                              flags = seen.data()] WARPSOLVE_IN_CONTEXT(int i) {
-      const RacingInt flag{flags + (is_zero(of[i]) ? 0 : (real_part(of[i]) < 0 ? 1 : 2))};
-      if (offsets[i + 1] > offsets[i] && flag.load() == 0) flag.store(1);
-    });
-    const std::vector<int> flags = context.allocator().download(seen.data(), seen.size());
-    return {flags[0] != 0, flags[1] != 0 && flags[2] != 0};
   }
 
  private:
@@ -180,6 +170,7 @@ Made set_up(ContextType& context, std::vector<CsrBlock<T>> entries, const Reques
   [[maybe_unused]] const SetUpScope<ContextType> scope;
   SetUp<ContextType, T> work{context, Rows<ContextType, T>(context, std::move(entries[0].csr)), request,
                              seconds_per_sweep};
+  if (request.may_decline && !work.suits()) return {};
   Made made = earlier.summary.single_precision ? work.template refresh<NarrowOf<T>>(earlier)
                                                : work.template refresh<T>(earlier);
   earlier = {};
