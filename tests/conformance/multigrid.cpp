@@ -48,6 +48,19 @@ Sparse network(int size) {
   return assembled(size, size, entries);
 }
 
+/// Upwind transport away from the centre, up to a thousand times as fast as diffusion.
+Sparse outflow(int side) {
+  Entries entries;
+  for_each_link(side, [&](int point, int neighbour, bool /*is_upwind*/) {
+    const int place = std::abs(point - neighbour) == 1 ? point % side : point / side;
+    const int speed = (2 * place - side) * (neighbour > point ? 1 : -1);
+    const double link = 1 + 16 * std::max(speed, 0);
+    entries.insert(entries.end(), {{point, point, link}, {point, neighbour, -link}});
+  });
+  hold_edge(entries, side, 1024, [](int) { return 0; });
+  return assembled(side * side, side * side, entries);
+}
+
 Sparse with_identity_rows(const Sparse& a, int side) {
   Eigen::VectorXd on_edge(a.rows());
   for (int point = 0; point < a.rows(); ++point) on_edge[point] = is_on_edge(point, side) ? 1 : 0;
@@ -95,6 +108,7 @@ TEST_P(Amg, NoFamilyNeedsSettings) {
       {"huge", (single() ? 0x1p100 : 0x1p900) * plain},
       {"tiny", (single() ? 0x1p-100 : 0x1p-900) * plain},
       {"turned", (complex() ? Number(3, 4) : -5) * transport(side, 1)},
+      {"outflow", outflow(side)},
       {"network", network(side * side)}};
   for (const auto& [name, a] : families) {
     SCOPED_TRACE(name);

@@ -2,6 +2,7 @@
 // levels have about the finest one's least eigenvalues, and one absolute threshold tells those from rounding.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <vector>
 
@@ -170,9 +171,10 @@ struct Hierarchy {
   SharedCsr<Wide> smoothed(const Matrix& a, const Grid<ContextType, Wide>& grid, const Link* links,
                            const CsrPointers<Wide>& tentative, std::int64_t most_entries) {
     // The usual weight is 4/3 over the spectral radius, which these sums overestimate, on coarse levels by
-    // more.
+    // more. Transport has eigenvalues off the real axis, for which that weight overshoots.
+    const std::array reaches = request.hermitian ? std::array{1.4, 1.6} : std::array{1.2, 1.0};
     const Buffer<Wide> values =
-        grid.is_scalar() ? filtered_jacobi(context, a, grid, links, levels.size() == 1 ? 1.4 : 1.6)
+        grid.is_scalar() ? filtered_jacobi(context, a, grid, links, reaches[levels.size() == 1 ? 0 : 1])
                          : jacobi_by_kind(context, a, grid.kinds_are_apart ? grid.node_size : 1, 1.9);
     return product_of(context, with_values(*a.csr, values.data()), tentative, most_entries);
   }
