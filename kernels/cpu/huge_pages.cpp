@@ -22,7 +22,6 @@ struct Spare {
   static constexpr std::size_t most_runs = 256;
 
   std::mutex mutex;
-  int users = 0;
   std::vector<Run> runs;  ///< No two touch.
 
   /// From the shortest run that is long enough, or null.
@@ -53,6 +52,8 @@ struct Spare {
   }
 };
 
+thread_local int reuses = 0;
+
 /// Never destroyed, since a static Solver may outlive it.
 Spare& spare() {
   static Spare& the_one = *new Spare;
@@ -81,7 +82,7 @@ std::byte* take_pages(std::size_t bytes) {
 
 void return_pages(std::byte* start, std::size_t bytes) noexcept {
   const std::scoped_lock lock(spare().mutex);
-  if (spare().users > 0 && spare().runs.size() < Spare::most_runs) {
+  if (reuses > 0 && spare().runs.size() < Spare::most_runs) {
     spare().add({start, bytes});
   } else {
     unmap({start, bytes});
@@ -91,12 +92,12 @@ void return_pages(std::byte* start, std::size_t bytes) noexcept {
 PageReuse::PageReuse() {
   const std::scoped_lock lock(spare().mutex);
   spare().runs.reserve(Spare::most_runs);
-  ++spare().users;
+  ++reuses;
 }
 
 PageReuse::~PageReuse() {
   const std::scoped_lock lock(spare().mutex);
-  --spare().users;
+  --reuses;
   spare().shed(SIZE_MAX);
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "kernels/cpu/huge_pages.hpp"
 #include "solver/driver/method_run.hpp"
 #include "solver/driver/null_probe.hpp"
 
@@ -138,6 +139,7 @@ void solve_systems(const Solve& solve) {
 void solve(PreparedMatrix& matrix, const Setup& setup, const Systems& systems, const SolveOptions& options,
            std::span<Summary> summaries) {
   const Stopwatch clock;
+  const cpu::PageReuse reuse;
   // Null vectors that an earlier solve has found would come out of b sooner, and change the rounding.
   if (matrix.deterministic) matrix.null_space({}) = {};
   solve_systems({matrix, matrix.workspace(), setup, options, clock, systems, summaries});

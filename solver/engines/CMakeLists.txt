@@ -21,6 +21,8 @@ string(REGEX MATCHALL "MethodTraits{[ \n]*\\.method = Method::[a-z0-9_]+" rows "
 foreach(row IN LISTS rows)
   string(REGEX REPLACE ".*::" "" method "${row}")
   warpsolve_compile_method(warpsolve_${method}_cpu ${method} method_on_cpu.cpp warpsolve_cpu)
+  # In a longer loop g++ turns the test of an optional array into a masked load, which from null is very slow.
+  target_compile_options(warpsolve_${method}_cpu PRIVATE $<$<CXX_COMPILER_ID:GNU>:--param=max-unswitch-insns=80>)
   if(WARPSOLVE_HAS_CUDA)
     warpsolve_compile_method(warpsolve_${method}_real ${method} method_on_gpu.cu warpsolve_cuda WARPSOLVE_COMPLEX=0)
     warpsolve_compile_method(warpsolve_${method}_complex ${method} method_on_gpu.cu warpsolve_cuda WARPSOLVE_COMPLEX=1)

@@ -1,13 +1,9 @@
 #include "kernels/cpu/entries.hpp"
-#include "kernels/cpu/huge_pages.hpp"
 #include "kernels/cpu/row_loop.hpp"
 #include "kernels/cpu/sparse_product.hpp"
 #include "solver/preconditioners/multigrid/set_up.hpp"
 
 namespace warpsolve::detail::multigrid {
-
-template <>
-struct SetUpScope<cpu::Context> : cpu::PageReuse {};
 
 #define WARPSOLVE_INSTANTIATE(T) \
   template Made set_up(cpu::Context&, std::vector<CsrBlock<T>>, const Request&, double, Made);

@@ -159,15 +159,10 @@ struct SetUp {
   }
 };
 
-/// What a back end holds for as long as a set-up takes.
-template <class ContextType>
-struct SetUpScope {};
-
 template <class ContextType, class T>
 Made set_up(ContextType& context, std::vector<CsrBlock<T>> entries, const Request& request,
             double seconds_per_sweep, Made earlier) {
   if (entries.size() > 1) return {};
-  [[maybe_unused]] const SetUpScope<ContextType> scope;
   SetUp<ContextType, T> work{context, Rows<ContextType, T>(context, std::move(entries[0].csr)), request,
                              seconds_per_sweep};
   if (request.may_decline && !work.suits()) return {};
