@@ -11,8 +11,8 @@ inline constexpr std::size_t huge_page = std::size_t{2} << 20U;
 std::byte* take_pages(std::size_t bytes);
 void return_pages(std::byte* start, std::size_t bytes) noexcept;
 
-/// While one lives, the pages that its thread returns serve the next arrays. A set-up frees most of what it takes, and the
-/// system would clear each page again for every use.
+/// While one lives, the pages that its thread returns serve the next arrays. A set-up frees most of what it
+/// takes, and the system would clear each page again for every use.
 class PageReuse {
  public:
   PageReuse();

@@ -60,9 +60,10 @@ SmoothVectors smooth_vectors_of(ContextType& context, const Rows<ContextType, T>
   if (character.right.is_rough) relax(context, given, diagonal, scale, found.right);
   if (hermitian) return found;
   found.left = power_of_diagonal(context, diagonal, a.rows, character.left.power);
-  if (character.left.is_rough)
+  if (character.left.is_rough) {
     relax(context, Rows<ContextType, T>(context, adjoint_of(a, context.allocator())), diagonal, scale,
           found.left);
+  }
   return found;
 }
 
