@@ -49,7 +49,8 @@ void Judge::set_goals() {
     const std::int64_t review = goals.iteration + 1000 + 2 * std::min(solve_.setup.rows, solve_.setup.cols);
     goals.limit = std::min(goals.limit, review);
   }
-  if (problem_.attempt.is_paced) {
+  // MINRES follows CG on an indefinite matrix, where multigrid seldom repays.
+  if (problem_.attempt.is_paced && problem_.attempt.method != Method::minres) {
     const bool on_gpu = problem_.matrix.engine().context().location() == Memory::device;
     // BiCGSTAB's iterations cost two of CG's, and multigrid for it costs a third more.
     const double share = problem_.method.shape == Shape::hermitian ? 1 : 2.0 / 3;

@@ -14,7 +14,7 @@ class PaceWatch {
  public:
   /// For a plain method. `cost` is multigrid's, in that method's iterations.
   static PaceWatch before_multigrid(double cost, std::int64_t rows);
-  /// For a method that has multigrid, on a matrix that is not known to be definite.
+  /// For a method that has multigrid, on a matrix that is not Hermitian.
   static PaceWatch under_multigrid(std::int64_t rows);
 
   /// Counted from the method's start.

@@ -58,7 +58,7 @@ TEST_P(Amg, AnEasyOrUnsuitableSystemDoesWithout) {
       1.05 * expect_solved(*prepare(waves), waves, plain, complex(), 2 * default_tolerance()).iterations);
 }
 
-TEST_P(Amg, AnIndefiniteSystemThatLooksSmoothDropsIt) {
+TEST_P(Amg, AnIndefiniteSystemThatLooksSmoothDoesWithout) {
   if (single()) GTEST_SKIP() << "it is too near singular for single precision";
   const Sparse waves = poisson(120) - diagonal_of(std::vector(14400, 0.0703125));
   const auto iterations = [&](Preconditioner precondition) {

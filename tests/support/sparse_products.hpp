@@ -42,7 +42,8 @@ void expect_product(Context& context, Sparse a, Sparse b) {
       values.emplace_back(detail::real_part(value), detail::imaginary_part(value));
     return vector_of(values);
   };
-  EXPECT_LE((values_of(found) - expected.coeffs().matrix()).norm(), 1e-14 * expected.norm());
+  EXPECT_LE((values_of(found) - expected.coeffs().matrix()).norm(),
+            1e-14 * expected.coeffs().matrix().norm());
   EXPECT_TRUE(values_of(found) == values_of(product_of(context, left->pointers(), right->pointers())));
   EXPECT_EQ(product_of(context, left->pointers(), right->pointers(), found->nnz - 1), nullptr);
 }
