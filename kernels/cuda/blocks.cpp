@@ -223,9 +223,9 @@ std::vector<RowBlock<T>> build_blocks(const CsrArrays& arrays, const BlockSettin
   memory.trim();
   facts.matrix_bytes = memory.held() - before;
   facts.peak_bytes = memory.peak();
-  // A launch, and one read of what is held at 20 GB/s for each multiprocessor.
-  facts.seconds_per_sweep =
-      3e-6 + static_cast<double>(facts.matrix_bytes) / (2e10 * settings.device.multiprocessors);
+  // A launch, and one read of what is held and of a few vectors, at 20 GB/s for each multiprocessor.
+  const std::size_t bytes = facts.matrix_bytes + 5 * sizeof(T) * (facts.rows + facts.cols);
+  facts.seconds_per_sweep = 3e-6 + static_cast<double>(bytes) / (2e10 * settings.device.multiprocessors);
   return std::move(blocks.value());
 }
 

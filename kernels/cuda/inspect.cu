@@ -1,5 +1,6 @@
 // Checks a block of CSR on the device, and gathers what the planner needs.
 #include <algorithm>
+#include <set>
 
 #include "kernels/cuda/device_csr.hpp"
 #include "kernels/cuda/hash_set.cuh"
@@ -91,12 +92,12 @@ std::vector<int> find_diagonals(const int* offsets, const int* columns, int rows
   const Launch shape = striding(diagonals_kernel, rows);
   const auto lists = memory.uninitialised<int>(shape.blocks * (most_diagonals + 1));
   launch(diagonals_kernel, shape, memory.stream(), offsets, columns, rows, lists.data());
-  std::vector<int> diagonals = memory.download(lists.data(), lists.size());
-  std::erase(diagonals, HashSet::vacant);
-  std::sort(diagonals.begin(), diagonals.end());
-  diagonals.erase(std::unique(diagonals.begin(), diagonals.end()), diagonals.end());
-  if (diagonals.size() > most_diagonals) diagonals.clear();
-  return diagonals;
+  std::set<int> diagonals;
+  for (const int diagonal : memory.download(lists.data(), lists.size())) {
+    if (diagonal != HashSet::vacant) diagonals.insert(diagonal);
+    if (diagonals.size() > most_diagonals) return {};
+  }
+  return {diagonals.begin(), diagonals.end()};
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 namespace warpsolve::detail::cuda {
 
 Buffer<int> list_long_rows(RowSchedule& schedule, Allocator& memory) {
-  const int longest = schedule.longest_short_row();
+  const int longest = schedule.longest_short_row;
   if (schedule.pattern.nnz <= longest) return {};
   auto list = memory.uninitialised<int>(1 + schedule.pattern.nnz / longest);
   int* const count = list.data();

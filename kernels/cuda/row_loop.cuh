@@ -2,6 +2,7 @@
 // listed beforehand, and the first blocks of the same grid take one each.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <memory>
@@ -19,9 +20,8 @@ struct RowSchedule {
   int log_lanes = 0;
   const int* long_rows = nullptr;
   int long_count = 0;
-
   /// Its lanes would take more than sixteen unrolled steps over a longer one.
-  [[nodiscard]] WARPSOLVE_HD int longest_short_row() const { return 16 * row_unroll << log_lanes; }
+  int longest_short_row = 16 * row_unroll << log_lanes;
 };
 
 struct NoSum {};
@@ -65,9 +65,10 @@ __global__ void __launch_bounds__(default_threads)
       (grid_thread() - std::int64_t{schedule.long_count} * default_threads) >> schedule.log_lanes;
   const int row = is_long ? schedule.long_rows[block_index()] : static_cast<int>(place);
   bool works = is_long || place < schedule.pattern.rows;
+  const bool is_wanted = works && wanted(row);
   const int begin = works ? load_constant(schedule.pattern.offsets + row) : 0;
   int end = works ? load_constant(schedule.pattern.offsets + row + 1) : 0;
-  works = works && (is_long || end - begin <= schedule.longest_short_row()) && wanted(row);
+  works = is_wanted && (is_long || end - begin <= schedule.longest_short_row);
   if (!works) end = begin;
 
   if constexpr (std::is_same_v<Sum, NoSum>) {
@@ -128,7 +129,10 @@ class RowLoop<cuda::Context> {
 
   template <class Visit>
   void for_each_entry(const Visit& visit) const {
-    reduce<cuda::NoSum>(visit, cuda::NoSum{});
+    // A visit writes, and so cannot be unrolled: the lanes make up for that.
+    RowLoop wider = *this;
+    wider.schedule_.log_lanes = std::min(schedule_.log_lanes + 2, 5);
+    wider.reduce<cuda::NoSum>(visit, cuda::NoSum{});
   }
 
   template <class Visit>

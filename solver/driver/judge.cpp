@@ -55,7 +55,7 @@ void Judge::set_goals() {
     // BiCGSTAB's iterations cost two of CG's, and multigrid for it costs a third more.
     const double share = problem_.method.shape == Shape::hermitian ? 1 : 2.0 / 3;
     pace_ = PaceWatch::before_multigrid(share * multigrid_cost(problem_.matrix.facts().nnz, on_gpu),
-                                        solve_.setup.rows);
+                                        solve_.setup.rows, solve_.setup.nnz);
   } else if (problem_.attempt.is_optional && problem_.attempt.method != Method::cg) {
     pace_ = PaceWatch::under_multigrid(solve_.setup.rows);
   }

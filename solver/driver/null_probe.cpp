@@ -29,7 +29,7 @@ class Prober {
         probes_(matrix_.engine(), matrix_.precision()),
         scales_(problem_.scales ? *problem_.scales : even_),
         exponent_(problem_.exponents.matrix + scales_.centre),
-        norm_(scales_.is_even() ? std::sqrt(problem_.squared_norm()) : 1) {}
+        norm_(scales_.is_even() ? std::sqrt(problem_.squared_norm(true)) : 1) {}
 
   void try_constant() {
     found_.tried_constant = true;
@@ -127,7 +127,8 @@ class Prober {
   }
 
   bool subtract_solution(const Probes::Vector& image, double gain, const Probes::Vector& p) {
-    const double finest = std::max(1e-9, 8 * epsilon());
+    // Under multigrid, two more digits cost a fifth more, and may spare a second round.
+    const double finest = std::max(matrix_.multigrid().has_hierarchy() ? 1e-11 : 1e-9, 8 * epsilon());
     options_.tolerance = std::clamp(2 * epsilon() / gain, finest, 0.1);
     // A probe's norms say nothing of the caller's b.
     options_.on_progress = [this](const Progress&) {

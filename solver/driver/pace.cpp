@@ -14,11 +14,11 @@ double multigrid_cost(std::int64_t nnz, bool on_gpu) {
   return (6000 + 1500 * millions) / (6 + 9 * millions);
 }
 
-PaceWatch PaceWatch::before_multigrid(double cost, std::int64_t rows) {
+PaceWatch PaceWatch::before_multigrid(double cost, std::int64_t rows, std::int64_t nnz) {
   // A Laplacian's residual stands still until the method has crossed the mesh, and then needs some three
   // crossings more. A cube is the quickest to cross, so if it would be done in time, its plateau is waited
-  // out.
-  const double crossing = std::cbrt(static_cast<double>(rows));
+  // out. Longer rows than a cube's stencil has are those of coupled fields, which take far longer.
+  const double crossing = nnz <= 27 * rows ? std::cbrt(static_cast<double>(rows)) : 0;
   return {cost, std::llround(std::max({4.0, cost / 18, 4 * crossing < cost ? crossing : 0}))};
 }
 

@@ -13,7 +13,7 @@ double multigrid_cost(std::int64_t nnz, bool on_gpu);
 class PaceWatch {
  public:
   /// For a plain method. `cost` is multigrid's, in that method's iterations.
-  static PaceWatch before_multigrid(double cost, std::int64_t rows);
+  static PaceWatch before_multigrid(double cost, std::int64_t rows, std::int64_t nnz);
   /// For a method that has multigrid, on a matrix that is not Hermitian.
   static PaceWatch under_multigrid(std::int64_t rows);
 

@@ -138,11 +138,14 @@ void Problem::find_norms() {
 }
 
 double Problem::squared_norm() const {
-  Findings& findings = matrix.findings();
   // Multigrid may need fewer sweeps than the norm would, of which it asks only the level of rounding.
+  return squared_norm(attempt.is_paced || attempt.precondition == Preconditioner::amg);
+}
+
+double Problem::squared_norm(bool may_be_brief) const {
   constexpr std::int64_t many_entries = 1000000;
-  const bool may_use_multigrid = attempt.is_paced || attempt.precondition == Preconditioner::amg;
-  const bool is_brief = may_use_multigrid && matrix.facts().nnz >= many_entries;
+  Findings& findings = matrix.findings();
+  const bool is_brief = may_be_brief && matrix.facts().nnz >= many_entries && !matrix.ranks().split;
   const double squared = has_rough_norm() ? findings.rough_squared_norm(weights)
                          : is_brief       ? findings.brief_squared_norm(weights)
                                           : findings.squared_norm(weights);

@@ -20,6 +20,8 @@ class Problem {
   /// which damping can make up to twice too large.
   [[nodiscard]] double squared_norm() const;
   [[nodiscard]] double squared_norm_with_scaling() const;
+  /// The former, which for a large matrix may come from a few sweeps, and be a fifth too low.
+  [[nodiscard]] double squared_norm(bool may_be_brief) const;
   /// The latter, had these scales of the columns been applied.
   [[nodiscard]] double squared_norm_under(KeptScales& kept) const;
   /// Takes note of a solve that found it too small.

@@ -35,21 +35,32 @@ struct Extremes {
   }
 };
 
+/// In rounds, of which each merges short runs.
 template <class ContextType, class Real>
 Extremes extremes_of(ContextType& context, const Real* values, std::int64_t count) {
-  const auto parts =
-      context.allocator().template uninitialised<Extremes>(std::clamp<std::int64_t>(count / 256, 1, 4096));
-  context.for_each(parts.size(),
-                   [=, size = parts.size(), of_part = parts.data()] WARPSOLVE_IN_CONTEXT(std::int64_t part) {
-                     Extremes found;
-                     for (std::int64_t k = count * part / size; k < count * (part + 1) / size; ++k) {
-                       const double value = values[k];
-                       found.add(value > 0 ? Extremes{value, value, 1, 0} : Extremes{.zeros = 1});
-                     }
-                     of_part[part] = found;
-                   });
+  constexpr std::int64_t run = 32;
+  Allocator& memory = context.allocator();
+  auto parts = memory.uninitialised<Extremes>(ceil_div(count, run));
+  context.for_each(parts.size(), [=, to = parts.data()] WARPSOLVE_IN_CONTEXT(std::int64_t part) {
+    Extremes found;
+    for (std::int64_t k = part * run; k < (part + 1) * run && k < count; ++k) {
+      const double value = values[k];
+      found.add(value > 0 ? Extremes{value, value, 1, 0} : Extremes{.zeros = 1});
+    }
+    to[part] = found;
+  });
+  while (parts.size() > 8 * run) {
+    auto fewer = memory.uninitialised<Extremes>(ceil_div(parts.size(), run));
+    context.for_each(fewer.size(), [size = parts.size(), from = parts.data(),
+                                    to = fewer.data()] WARPSOLVE_IN_CONTEXT(std::int64_t part) {
+      Extremes found;
+      for (std::int64_t k = part * run; k < (part + 1) * run && k < size; ++k) found.add(from[k]);
+      to[part] = found;
+    });
+    parts = std::move(fewer);
+  }
   Extremes all;
-  for (const Extremes& part : context.allocator().download(parts.data(), parts.size())) all.add(part);
+  for (const Extremes& part : memory.download(parts.data(), parts.size())) all.add(part);
   return all;
 }
 

@@ -13,7 +13,7 @@ constexpr double cost = 200;
 
 /// The iteration at which it hands over, or 0 if the residual comes down by 1e8 first.
 std::int64_t handover(std::int64_t rows, const std::function<double(double)>& residual) {
-  for (auto watch = PaceWatch::before_multigrid(cost, rows);;) {
+  for (auto watch = PaceWatch::before_multigrid(cost, rows, 7 * rows);;) {
     const std::int64_t iteration = watch.next_review();
     const double excess = 1e8 * residual(static_cast<double>(iteration));
     if (excess <= 1) return 0;
