@@ -44,11 +44,17 @@ struct Spare {
     runs.push_back(run);
   }
 
-  /// Unmaps at least so much, or all.
-  void shed(std::size_t bytes) {
-    auto run = runs.begin();
-    for (std::size_t gone = 0; run != runs.end() && gone < bytes; gone += run++->size()) unmap(*run);
-    runs.erase(runs.begin(), run);
+  /// Moves pages into a new mapping, so that they need not be cleared again, and reuse never raises the peak.
+  /// One at a time, since a run may span mappings.
+  void move_into(Run fresh) {
+    for (; !fresh.empty() && !runs.empty(); fresh = fresh.subspan(huge_page)) {
+      const Run page = runs.front().first(huge_page);
+      if (mremap(page.data(), huge_page, huge_page, MREMAP_MAYMOVE | MREMAP_FIXED, fresh.data()) ==
+          MAP_FAILED)
+        return;
+      runs.front() = runs.front().subspan(huge_page);
+      if (runs.front().empty()) runs.erase(runs.begin());
+    }
   }
 };
 
@@ -63,12 +69,8 @@ Spare& spare() {
 }  // namespace
 
 std::byte* take_pages(std::size_t bytes) {
-  {
-    const std::scoped_lock lock(spare().mutex);
-    if (std::byte* const start = spare().take(bytes)) return start;
-    // So reuse never raises the peak.
-    spare().shed(bytes);
-  }
+  const std::scoped_lock lock(spare().mutex);
+  if (std::byte* const start = spare().take(bytes)) return start;
   void* const mapped =
       mmap(nullptr, bytes + huge_page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapped == MAP_FAILED) throw std::bad_alloc();
@@ -77,6 +79,7 @@ std::byte* take_pages(std::size_t bytes) {
   unmap(all.first(before));
   unmap(all.subspan(before + bytes));
   madvise(&all[before], bytes, MADV_HUGEPAGE);  // Only advice: a refusal costs speed alone.
+  spare().move_into(all.subspan(before, bytes));
   return &all[before];
 }
 
@@ -98,7 +101,8 @@ PageReuse::PageReuse() {
 PageReuse::~PageReuse() {
   const std::scoped_lock lock(spare().mutex);
   --reuses;
-  spare().shed(SIZE_MAX);
+  std::ranges::for_each(spare().runs, unmap);
+  spare().runs.clear();
 }
 
 }  // namespace warpsolve::detail::cpu

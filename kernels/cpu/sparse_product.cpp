@@ -72,12 +72,11 @@ class Accumulator {
  public:
   explicit Accumulator(int cols) : slots_(cols, Slot{}), columns_(cols + cache_line, 0) {}
 
-  /// Returns its length.
-  template <int Bytes>
-  WARPSOLVE_INLINE int form_row(const CsrPointers<T> a, const CsrPointers<T> b, int row, Output<T>& output) {
+  /// Gathers the product's row from a's entries [first, last). Returns its length.
+  WARPSOLVE_INLINE int gather(const CsrPointers<T> a, int first, int last, const CsrPointers<T> b, int row) {
     int length = 0;
     int listed = 0;
-    for (int k = a.offsets[row], last = a.offsets[row + 1]; k < last; ++k) {
+    for (int k = first; k < last; ++k) {
       if (k + 2 * lead < a.nnz) {
         __builtin_prefetch(b.offsets + a.columns[k + 2 * lead]);
         __builtin_prefetch(b.columns + b.offsets[a.columns[k + lead]]);
@@ -97,11 +96,19 @@ class Accumulator {
         if (l >= end) break;
       }
     }
-    length = add_terms(listed, row, length);
-    const Stretch<T> to = output.add_row(row, length);
-    sort_into<Bytes>(length, to.columns);
-    for (int k = 0; k < length; ++k) to.values[k] = std::exchange(slots_[to.columns[k]].sum, T{});
-    return length;
+    return add_terms(listed, row, length);
+  }
+
+  /// Both take the gathered row out.
+  template <int Bytes>
+  WARPSOLVE_INLINE void write(const Stretch<T> to) {
+    sort_into<Bytes>(to.entries, to.columns);
+    for (int k = 0; k < to.entries; ++k) to.values[k] = std::exchange(slots_[to.columns[k]].sum, T{});
+  }
+  WARPSOLVE_INLINE CsrPointers<T> unsorted(int length) {
+    if (std::ssize(values_) < length) values_.resize(length);
+    for (int k = 0; k < length; ++k) values_[k] = std::exchange(slots_[columns_[k]].sum, T{});
+    return {.nnz = length, .columns = columns_.data(), .values = values_.data()};
   }
 
  private:
@@ -150,35 +157,46 @@ class Accumulator {
 
   Array<Slot> slots_;
   Array<int> columns_;
+  std::vector<T> values_;
   std::array<int, most_listed + group> term_columns_{};
   std::array<T, most_listed + group> terms_{};
 };
 
-}  // namespace
-
+/// a b, or a `middle` b. Each row of a `middle` is used at once, and never stored.
 template <class T>
-SharedCsr<T> product_of(Context& context, const CsrPointers<T>& a, const CsrPointers<T>& b,
-                        std::int64_t most_entries) {
+SharedCsr<T> chain(Context& context, const CsrPointers<T>& a, const CsrPointers<T>* middle,
+                   const CsrPointers<T>& b, std::int64_t most_entries) {
   Allocator& memory = context.allocator();
   auto offsets = memory.zeroed<int>(a.rows + 1);
   const int claims = ceil_div(a.rows, rows_per_claim);
   // The accumulators together take about as much memory as the factors, at most.
-  const std::int64_t factor_entries = std::int64_t{a.nnz} + b.nnz;
+  const int middle_cols = middle != nullptr ? middle->cols : 0;
+  const std::int64_t factor_entries = std::int64_t{a.nnz} + b.nnz + (middle != nullptr ? middle->nnz : 0);
   const auto tasks = static_cast<int>(std::clamp<std::int64_t>(
-      std::min<std::int64_t>(factor_entries / (b.cols + 1), claims), 1, context.pool().threads()));
+      std::min<std::int64_t>(factor_entries / (std::int64_t{b.cols} + middle_cols + 1), claims), 1,
+      context.pool().threads()));
   constexpr std::int64_t most_entries_at_once = 1000000;
   std::vector<Output<T>> outputs(tasks, Output<T>(0));
   std::atomic<int> next{0};
   std::atomic<std::int64_t> entries{0};
   context.pool().run(tasks, [&](int task) {
-    Accumulator<T> accumulator(b.cols);
+    Accumulator<T> inner(middle_cols);
+    Accumulator<T> outer(b.cols);
     Output<T> output(std::min(most_entries_at_once, factor_entries / tasks));
     for (int claim = next++; claim < claims && entries <= most_entries; claim = next++) {
       entries += run_with(context.simd(), [&]<int Bytes>() WARPSOLVE_INLINE {
         std::int64_t found = 0;
         const int first = claim * rows_per_claim;
-        for (int row = first; row < a.rows && row - first < rows_per_claim; ++row)
-          found += offsets.data()[row + 1] = accumulator.template form_row<Bytes>(a, b, row, output);
+        for (int row = first; row < a.rows && row - first < rows_per_claim; ++row) {
+          const int begin = a.offsets[row];
+          const int end = a.offsets[row + 1];
+          const CsrPointers<T> left =
+              middle != nullptr ? inner.unsorted(inner.gather(a, begin, end, *middle, row)) : a;
+          const int length =
+              outer.gather(left, middle != nullptr ? 0 : begin, middle != nullptr ? left.nnz : end, b, row);
+          outer.template write<Bytes>(output.add_row(row, length));
+          found += offsets.data()[row + 1] = length;
+        }
         return found;
       });
     }
@@ -194,8 +212,24 @@ SharedCsr<T> product_of(Context& context, const CsrPointers<T>& a, const CsrPoin
   return owning_csr(a.rows, b.cols, std::move(offsets), std::move(columns), std::move(values));
 }
 
-#define WARPSOLVE_INSTANTIATE(T) \
-  template SharedCsr<T> product_of(Context&, const CsrPointers<T>&, const CsrPointers<T>&, std::int64_t);
+}  // namespace
+
+template <class T>
+SharedCsr<T> product_of(Context& context, const CsrPointers<T>& a, const CsrPointers<T>& b,
+                        std::int64_t most_entries) {
+  return chain<T>(context, a, nullptr, b, most_entries);
+}
+
+template <class T>
+SharedCsr<T> triple_product(Context& context, const CsrPointers<T>& r, const CsrPointers<T>& a,
+                            const CsrPointers<T>& p, std::int64_t most_entries, ProductOffsets& /*kept*/) {
+  return chain(context, r, &a, p, most_entries);
+}
+
+#define WARPSOLVE_INSTANTIATE(T)                                                                          \
+  template SharedCsr<T> product_of(Context&, const CsrPointers<T>&, const CsrPointers<T>&, std::int64_t); \
+  template SharedCsr<T> triple_product(Context&, const CsrPointers<T>&, const CsrPointers<T>&,            \
+                                       const CsrPointers<T>&, std::int64_t, ProductOffsets&);
 WARPSOLVE_INSTANTIATE(double)
 WARPSOLVE_INSTANTIATE(Complex<double>)
 

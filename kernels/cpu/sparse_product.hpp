@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/core/csr_block.hpp"
+#include "kernels/core/product_offsets.hpp"
 #include "kernels/cpu/context.hpp"
 
 namespace warpsolve::detail::cpu {
@@ -12,5 +13,10 @@ namespace warpsolve::detail::cpu {
 template <class T>
 SharedCsr<T> product_of(Context& context, const CsrPointers<T>& a, const CsrPointers<T>& b,
                         std::int64_t most_entries = default_block_entries);
+
+/// The same for r a p. It has no use for `kept`.
+template <class T>
+SharedCsr<T> triple_product(Context& context, const CsrPointers<T>& r, const CsrPointers<T>& a,
+                            const CsrPointers<T>& p, std::int64_t most_entries, ProductOffsets& kept);
 
 }  // namespace warpsolve::detail::cpu

@@ -139,6 +139,23 @@ TEST_P(Amg, ASingularSystemReachesRoundingLevelWithIt) {
   }
 }
 
+TEST_P(Amg, NearNullVectorsThatMissTheNullSpaceDoNotHideIt) {
+  if (GetParam().scalar != ScalarType::float64) GTEST_SKIP() << "one scalar type shows it";
+  constexpr int length = 300;
+  Entries entries = line(0, length);
+  for (const auto& entry : line(length, length)) entries.push_back(entry);
+  const Sparse a = assembled(2 * length, 2 * length, entries);
+  Vector right = random_vector(a.cols(), false, 3);
+  right.head(length).array() -= right.head(length).mean();
+  right.tail(length).array() -= right.tail(length).mean();
+  std::vector<double> wrong(a.cols());
+  for (int i = 0; i < a.cols(); ++i) wrong[i] = 2 + std::sin(i);
+  const auto [summary, x] =
+      prepare(a)->solve(a * right, {.solution = SolutionKind::least_norm, .near_null = wrong});
+  EXPECT_EQ(summary.precondition, Preconditioner::amg);
+  EXPECT_LE(relative_error(x, right), 1e-5);
+}
+
 TEST_P(Amg, ABodyOnAPinStillTurns) {
   if (single()) GTEST_SKIP() << "a slender truss is singular in single precision";
   const Sparse a = truss(300, 12, 1);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "kernels/core/csr_block.hpp"
+#include "kernels/core/product_offsets.hpp"
 #include "tests/support/oracle.hpp"
 
 namespace warpsolve::testing {
@@ -25,8 +26,10 @@ template <class T, class Context>
 void expect_product(Context& context, Sparse a, Sparse b) {
   a.makeCompressed();
   b.makeCompressed();
-  for (Eigen::Index k = 0; k < a.nonZeros(); k += 5) a.coeffs()[k] = 0;
   detail::Allocator& memory = context.allocator();
+  const Sparse with_no_zeros = a * b;
+  const auto whole = stored_in<T>(memory, a);
+  for (Eigen::Index k = 0; k < a.nonZeros(); k += 5) a.coeffs()[k] = 0;
   const auto left = stored_in<T>(memory, a);
   const auto right = stored_in<T>(memory, b);
   const Sparse expected = Sparse(a.pruned()) * b;
@@ -46,6 +49,24 @@ void expect_product(Context& context, Sparse a, Sparse b) {
             1e-14 * expected.coeffs().matrix().norm());
   EXPECT_TRUE(values_of(found) == values_of(product_of(context, left->pointers(), right->pointers())));
   EXPECT_EQ(product_of(context, left->pointers(), right->pointers(), found->nnz - 1), nullptr);
+
+  // What an earlier product has kept changes nothing, whether or not it still holds.
+  const Sparse sums = random_rows(
+      static_cast<int>(a.rows() / 9), static_cast<int>(a.rows()), [](int row) { return 1 + row % 3; },
+      detail::is_complex<T>, 7);
+  const auto outer = stored_in<T>(memory, sums);
+  detail::ProductOffsets kept;
+  for (const bool has_zeros : {true, true, false, true}) {
+    const auto triple = triple_product(context, outer->pointers(), (has_zeros ? left : whole)->pointers(),
+                                       right->pointers(), detail::default_block_entries, kept);
+    const std::vector<int> offsets = memory.download(triple->offsets, triple->rows + 1);
+    const std::vector<int> columns = memory.download(triple->columns, triple->nnz);
+    const Vector values = values_of(triple);
+    const Sparse right_one = sums * (has_zeros ? expected : with_no_zeros);
+    const Eigen::Map<const Sparse> got(sums.rows(), b.cols(), triple->nnz, offsets.data(), columns.data(),
+                                       values.data());
+    EXPECT_LE(Sparse(got - right_one).coeffs().matrix().norm(), 1e-14 * right_one.coeffs().matrix().norm());
+  }
 }
 
 /// From rows that are empty to ones that no table in shared memory holds.

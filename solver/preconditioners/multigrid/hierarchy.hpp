@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "kernels/core/product_offsets.hpp"
 #include "solver/preconditioners/multigrid/coarsest.hpp"
 #include "solver/preconditioners/multigrid/multigrid.hpp"
 #include "solver/preconditioners/multigrid/prolongation.hpp"
@@ -19,6 +20,7 @@ struct Transfer {
   Rows<ContextType, Scalar> restrictor;
   /// The near-null vector's magnitudes on the finer level, where it has just one.
   Buffer<double> sizes;
+  ProductOffsets product_offsets;
 };
 
 template <class ContextType, class Scalar>
@@ -93,7 +95,8 @@ struct Hierarchy {
     for (Transfer<ContextType, Wide>& transfer : transfers) {
       add_level(a, transfer.sizes.data());
       const SharedCsr<Wide> coarse =
-          galerkin(*a.csr, *transfer.prolongator.csr, *transfer.restrictor.csr, default_block_entries);
+          triple_product(context, *transfer.restrictor.csr, *a.csr, *transfer.prolongator.csr,
+                         default_block_entries, transfer.product_offsets);
       if (!coarse) return false;
       levels.back().down = std::move(transfer);
       a = Matrix(context, coarse);
@@ -140,15 +143,6 @@ struct Hierarchy {
     coarsest_inverse = std::move(inverse.cells);
     least_pivot = std::min(least_pivot, inverse.least_pivot);
     lost_pivots += inverse.lost_pivots;
-  }
-
-  /// Null if it would have over `most_entries`, or A P on the way far more.
-  SharedCsr<Wide> galerkin(const CsrPointers<Wide>& a, const CsrPointers<Wide>& p, const CsrPointers<Wide>& r,
-                           std::int64_t most_entries) {
-    const SharedCsr<Wide> ap = product_of(
-        context, a, p, std::min(std::max(3 * most_entries, std::int64_t{2} * a.nnz), default_block_entries));
-    return ap ? product_of(context, r, ap->pointers(), std::min(most_entries, default_block_entries))
-              : nullptr;
   }
 
   /// As a few of its rows show. Only on the finest level, and a large one, does that spare much.
@@ -234,9 +228,10 @@ struct Hierarchy {
     const SharedCsr<Wide> r = adjoint(request.hermitian ? p : left);
     left.reset();
     if (!p || !r || (smooths && would_overflow(*grid.a.csr, *p, *r, most_entries))) return false;
-    const SharedCsr<Wide> coarse = galerkin(*grid.a.csr, *p, *r, most_entries);
+    ProductOffsets offsets;
+    const SharedCsr<Wide> coarse = triple_product(context, *r, *grid.a.csr, *p, most_entries, offsets);
     if (!coarse) return false;
-    level.down = {{context, p}, {context, r}, std::move(sizes)};
+    level.down = {{context, p}, {context, r}, std::move(sizes), std::move(offsets)};
     grid = {{context, coarse},    grid.near_null_count, std::move(tentative.coarse_near_null),
             grid.near_null_count, grid.has_phases,      grid.kinds_are_apart};
     has_stalled = false;

@@ -41,7 +41,7 @@ Rows<ContextType, To> converted(ContextType& context, const Rows<ContextType, Fr
 template <class To, class ContextType, class From>
 Transfer<ContextType, To> converted(ContextType& context, Transfer<ContextType, From>& from) {
   return {converted<To>(context, from.prolongator), converted<To>(context, from.restrictor),
-          std::move(from.sizes)};
+          std::move(from.sizes), std::move(from.product_offsets)};
 }
 
 template <class ContextType, class Wide>
@@ -155,7 +155,7 @@ struct SetUp {
     if (const int size = stored.levels.back().a.csr->rows; size <= request.coarsest)
       stored.coarsest_inverse = dense_rows(context, hierarchy.coarsest_inverse, size);
     return std::make_shared<Cycle<ContextType, T, Scalar>>(context, std::move(scaling), std::move(stored),
-                                                           3 * seconds_per_sweep);
+                                                           5 * seconds_per_sweep);
   }
 };
 
