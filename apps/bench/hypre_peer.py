@@ -33,15 +33,18 @@ class Peer:
     again_seconds: float
 
 
-def time_hypre(name: str, stem: str, tolerance: float, repeats: int) -> Peer | None:
-    """With a rank on each core. None if the problem does not suit it, or it has no answer."""
+def time_hypre(name: str, stem: str, tolerance: float, repeats: int, on_gpu: bool) -> Peer | None:
+    """On one GPU, or with a rank on each core. None if the problem does not suit it, or it has no answer."""
     if name not in HINTS:
         return None
     ranks = len(os.sched_getaffinity(0))
-    command = ["mpirun", "--allow-run-as-root", "--use-hwthread-cpus", "-n", ranks, PROGRAM]
+    launcher = [] if on_gpu else ["mpirun", "--allow-run-as-root", "--use-hwthread-cpus", "-n", ranks]
     arguments = [f"{stem}.npz", f"{stem}_b.npy", *HINTS[name], tolerance, repeats]
-    lines = subprocess.check_output(list(map(str, command + arguments)), text=True).splitlines()
-    runs = [run for run in map(json.loads, lines) if run["has_answer"]]
+    lines = subprocess.check_output(list(map(str, [*launcher, PROGRAM, *arguments])), text=True).splitlines()
+    runs = list(map(json.loads, lines))
+    if runs[0]["on_gpu"] != on_gpu:
+        raise SystemExit(f"{PROGRAM} needs a build of hypre {'with' if on_gpu else 'without'} CUDA for this back end")
+    runs = [run for run in runs if run["has_answer"]]
     if not runs:
         return None
     best = min(runs, key=lambda run: run["total_seconds"])

@@ -194,15 +194,15 @@ def parse_arguments() -> argparse.Namespace:
         "--options", type=json.loads, default={}, help='of solve, such as {"method": "gmres"}'
     )
     parser.add_argument("--folder", type=Path, help="keeps the generated problems for the next run")
-    parser.add_argument("--hypre", action="store_true", help="time BoomerAMG too, on the same cores")
+    parser.add_argument("--hypre", action="store_true", help="time BoomerAMG too, on the same cores or GPU")
     parser.add_argument("--json", action="store_true", help="print JSON, and the table on stderr")
     arguments = parser.parse_args()
     if unknown := [name for name in arguments.names if name not in FAMILIES]:
         parser.error(f"there is no problem {unknown[0]}; choose from {', '.join(FAMILIES)}")
     if not (arguments.scale > 0 and arguments.repeats > 0 and isinstance(arguments.options, dict)):
         parser.error("--scale and --repeats must be positive, and --options a JSON object")
-    if arguments.hypre and (arguments.backend != "cpu" or not shutil.which(PROGRAM)):
-        parser.error(f"--hypre needs --backend cpu, and {PROGRAM} on the PATH")
+    if arguments.hypre and not shutil.which(PROGRAM):
+        parser.error(f"--hypre needs {PROGRAM} on the PATH")
     return arguments
 
 
@@ -225,7 +225,7 @@ def main() -> None:
                 print(measurement.row(), file=table, flush=True)
                 stem = stem_of(name, arguments)
                 if arguments.hypre and (
-                    peer := time_hypre(name, stem, arguments.tolerance, arguments.repeats)
+                    peer := time_hypre(name, stem, arguments.tolerance, arguments.repeats, arguments.backend != "cpu")
                 ):
                     measurement = replace(measurement, hypre=peer)
                     print(hypre_row(peer), file=table, flush=True)

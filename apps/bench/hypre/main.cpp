@@ -1,10 +1,9 @@
 // warpsolve-bench-hypre: BoomerAMG on one problem, in several configurations, as the peer of
-// time_to_answer.py. Run it under mpirun with a rank for each core. It prints a line of JSON for each
-// configuration, and for each repeat of the fastest that met the tolerance.
+// time_to_answer.py. Run it under mpirun with a rank for each core, or alone if hypre was built for a GPU. It
+// prints a line of JSON for each configuration, and for each repeat of the fastest that met the tolerance.
 #include <HYPRE.h>
 #include <HYPRE_krylov.h>
 #include <HYPRE_parcsr_ls.h>
-#include <mpi.h>
 
 #include <algorithm>
 #include <array>
@@ -17,6 +16,8 @@
 #include <vector>
 #include <warpsolve/files.hpp>
 
+#include "apps/bench/hypre/world.hpp"
+
 namespace {
 
 struct Configuration {
@@ -28,6 +29,19 @@ struct Configuration {
 };
 
 constexpr int pmis = 8;
+#ifdef HYPRE_USING_GPU
+constexpr bool on_gpu = true;
+// Only PMIS and Jacobi run there.
+constexpr std::array configurations{
+    Configuration{"PMIS 0.25, Jacobi", pmis, 0.25, 0, true},
+    Configuration{"PMIS 0.5, Jacobi", pmis, 0.5, 0, true},
+    Configuration{"PMIS 0.7, Jacobi", pmis, 0.7, 0, true},
+    Configuration{"PMIS 0.25, Jacobi, aggressive", pmis, 0.25, 1, true},
+    Configuration{"PMIS 0.5, Jacobi, aggressive", pmis, 0.5, 1, true},
+    Configuration{"PMIS 0.25, Jacobi, twice aggressive", pmis, 0.25, 2, true},
+};
+#else
+constexpr bool on_gpu = false;
 constexpr int hmis = 10;
 constexpr std::array configurations{
     Configuration{"HMIS 0.25", hmis, 0.25, 0, false},
@@ -39,17 +53,18 @@ constexpr std::array configurations{
     Configuration{"PMIS 0.25, aggressive", pmis, 0.25, 1, false},
     Configuration{"HMIS 0.25, twice aggressive", hmis, 0.25, 2, false},
 };
+#endif
 
 /// This rank's rows.
 class Problem {
  public:
-  Problem(const warpsolve::CsrMatrix<double>& a, const std::vector<double>& b, int rank, int ranks,
+  Problem(const warpsolve::CsrMatrix<double>& a, const std::vector<double>& b, const World& world,
           int block_size) {
     const auto bound = [&](int k) {
-      return static_cast<HYPRE_BigInt>(a.rows / block_size * k / ranks * block_size);
+      return static_cast<HYPRE_BigInt>(a.rows / block_size * k / world.ranks * block_size);
     };
-    const HYPRE_BigInt first = bound(rank);
-    const HYPRE_BigInt last = bound(rank + 1) - 1;
+    const HYPRE_BigInt first = bound(world.rank);
+    const HYPRE_BigInt last = bound(world.rank + 1) - 1;
     std::vector<HYPRE_BigInt> rows(last + 1 - first);
     std::iota(rows.begin(), rows.end(), first);
     std::vector<HYPRE_Int> lengths;
@@ -59,20 +74,25 @@ class Problem {
     const std::vector<HYPRE_BigInt> columns(a.columns.begin() + a.offsets[first],
                                             a.columns.begin() + a.offsets[last + 1]);
     const auto count = static_cast<HYPRE_Int>(rows.size());
-    HYPRE_IJMatrixCreate(MPI_COMM_WORLD, first, last, first, last, &matrix_);
+    HYPRE_IJMatrixCreate(world.communicator, first, last, first, last, &matrix_);
     HYPRE_IJMatrixSetObjectType(matrix_, HYPRE_PARCSR);
     HYPRE_IJMatrixSetRowSizes(matrix_, lengths.data());
-    HYPRE_IJMatrixInitialize(matrix_);
+    HYPRE_IJMatrixInitialize_v2(matrix_, HYPRE_MEMORY_HOST);
     HYPRE_IJMatrixSetValues(matrix_, count, lengths.data(), rows.data(), columns.data(),
                             &a.values[a.offsets[first]]);
     HYPRE_IJMatrixAssemble(matrix_);
     for (HYPRE_IJVector& vector : vectors_) {
-      HYPRE_IJVectorCreate(MPI_COMM_WORLD, first, last, &vector);
+      HYPRE_IJVectorCreate(world.communicator, first, last, &vector);
       HYPRE_IJVectorSetObjectType(vector, HYPRE_PARCSR);
-      HYPRE_IJVectorInitialize(vector);
+      HYPRE_IJVectorInitialize_v2(vector, HYPRE_MEMORY_HOST);
       HYPRE_IJVectorSetValues(vector, count, rows.data(), &b[first]);
       HYPRE_IJVectorAssemble(vector);
     }
+#ifdef HYPRE_USING_GPU
+    HYPRE_IJMatrixMigrate(matrix_, HYPRE_MEMORY_DEVICE);
+    for (HYPRE_IJVector vector : vectors_) HYPRE_IJVectorMigrate(vector, HYPRE_MEMORY_DEVICE);
+    HYPRE_SetSpGemmUseVendor(0);
+#endif
   }
   ~Problem() {
     HYPRE_IJMatrixDestroy(matrix_);
@@ -121,6 +141,14 @@ HYPRE_Solver make_cycle(const Configuration& configuration, int block_size) {
   HYPRE_BoomerAMGSetAggNumLevels(cycle, configuration.aggressive_levels);
   HYPRE_BoomerAMGSetNumFunctions(cycle, block_size);
   if (configuration.jacobi) HYPRE_BoomerAMGSetRelaxType(cycle, l1_jacobi);
+  if (on_gpu) {
+    // Its manual's advice for a GPU.
+    constexpr int by_products = 18;
+    constexpr int two_stage_by_products = 5;
+    HYPRE_BoomerAMGSetInterpType(cycle, by_products);
+    HYPRE_BoomerAMGSetAggInterpType(cycle, two_stage_by_products);
+    HYPRE_BoomerAMGSetKeepTranspose(cycle, 1);
+  }
   return cycle;
 }
 
@@ -143,58 +171,47 @@ constexpr Krylov bicgstab{
     HYPRE_ParCSRBiCGSTABSetPrecond,       HYPRE_ParCSRBiCGSTABSetup,  HYPRE_ParCSRBiCGSTABSolve,
     HYPRE_ParCSRBiCGSTABGetNumIterations, HYPRE_ParCSRBiCGSTABDestroy};
 
-/// The same on every rank, once all have asked.
-double now() {
-  MPI_Barrier(MPI_COMM_WORLD);
-  double seconds = MPI_Wtime();
-  MPI_Bcast(&seconds, 1, MPI_DOUBLE, 0, MPI_COMM_WORLD);
-  return seconds;
-}
-
-nlohmann::json run(const Problem& problem, const Krylov& method, const Configuration& configuration,
-                   int block_size, double tolerance) {
+nlohmann::json run(const World& world, const Problem& problem, const Krylov& method,
+                   const Configuration& configuration, int block_size, double tolerance) {
   constexpr int most_iterations = 300;
   HYPRE_ParVectorSetConstantValues(problem.x(), 0);
-  const double start = now();
+  const double start = world.now();
   HYPRE_Solver cycle = make_cycle(configuration, block_size);
   HYPRE_Solver solver = nullptr;
-  method.create(MPI_COMM_WORLD, &solver);
+  method.create(world.communicator, &solver);
   method.set_tolerance(solver, tolerance);
   method.set_limit(solver, most_iterations);
   if (&method == &cg) HYPRE_ParCSRPCGSetTwoNorm(solver, 1);
   method.set_preconditioner(solver, HYPRE_BoomerAMGSolve, HYPRE_BoomerAMGSetup, cycle);
   method.set_up(solver, problem.a(), problem.b(), problem.x());
-  const double prepared = now();
+  const double prepared = world.now();
   method.solve(solver, problem.a(), problem.b(), problem.x());
-  const double solved = now();
+  const double solved = world.now();
   HYPRE_Int iterations = 0;
   method.iterations(solver, &iterations);
   method.destroy(solver);
   HYPRE_BoomerAMGDestroy(cycle);
   HYPRE_ClearAllErrors();
   return {{"configuration", configuration.name},
+          {"on_gpu", on_gpu},
           {"iterations", iterations},
           {"total_seconds", solved - start},
           {"again_seconds", solved - prepared},
           {"residual", problem.residual()}};
 }
 
-void run_all(const std::vector<std::string>& arguments) {
-  int rank = 0;
-  int ranks = 1;
-  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+void run_all(const World& world, const std::vector<std::string>& arguments) {
   const int block_size = std::stoi(arguments.at(3));
   const Problem problem(warpsolve::read_matrix<double>(arguments.at(0), 1),
-                        warpsolve::read_vector<double>(arguments.at(1), 1), rank, ranks, block_size);
+                        warpsolve::read_vector<double>(arguments.at(1), 1), world, block_size);
   const double tolerance = std::stod(arguments.at(4));
   const auto seconds_to_answer = [&](const Configuration& configuration) {
     nlohmann::json result =
-        run(problem, arguments.at(2) == "cg" ? cg : bicgstab, configuration, block_size, tolerance);
+        run(world, problem, arguments.at(2) == "cg" ? cg : bicgstab, configuration, block_size, tolerance);
     // It stops on a recurrence, which rounding may have left a little behind.
     const bool has_answer = result["residual"] <= 2 * tolerance;
     result["has_answer"] = has_answer;
-    if (rank == 0) std::cout << result << '\n';
+    if (world.rank == 0) std::cout << result << '\n';
     return has_answer ? result["total_seconds"].get<double>() : std::numeric_limits<double>::infinity();
   };
   std::array<double, configurations.size()> seconds{};
@@ -210,14 +227,16 @@ int main(int argc, char** argv) {
     std::cerr << "usage: warpsolve-bench-hypre A B cg|bicgstab BLOCK-SIZE TOLERANCE REPEATS\n";
     return 2;
   }
-  MPI_Init(&argc, &argv);
+  const World world;
   HYPRE_Init();
+  int status = 0;
   try {
-    run_all({argv + 1, argv + argc});
+    run_all(world, {argv + 1, argv + argc});
   } catch (const std::exception& error) {
     std::cerr << "warpsolve-bench-hypre: " << error.what() << '\n';
-    MPI_Abort(MPI_COMM_WORLD, 2);
+    status = 2;
   }
   HYPRE_Finalize();
-  MPI_Finalize();
+  world.leave(status);
+  return status;
 }
