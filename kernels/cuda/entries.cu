@@ -77,13 +77,34 @@ void write_totals(FixedPointSums lines, std::int64_t count, cudaStream_t stream)
 // Sorting a row by counting takes the square of its length, and up to here less time than a radix sort.
 constexpr int longest_counted_row = 128;
 
-bool any_exceeds(const Buffer<int>& counts, int limit, Allocator& memory) {
+// One thread sorts a row this short as quickly, and in place.
+constexpr int longest_inserted_row = 16;
+
+int largest_of(const Buffer<int>& counts, Allocator& memory) {
   const auto found = memory.zeroed<int>(1);
   for_each(counts.size(), memory.stream(),
-           [limit, of = counts.data(), flag = found.data()] __device__(std::int64_t k) {
-             if (of[k] > limit && *static_cast<volatile int*>(flag) == 0) atomicOr(flag, 1);
+           [of = counts.data(), largest = found.data()] __device__(std::int64_t k) {
+             if (of[k] > *static_cast<volatile int*>(largest)) atomicMax(largest, of[k]);
            });
-  return memory.read(found.data()) != 0;
+  return memory.read(found.data());
+}
+
+template <class T>
+void sort_by_insertion(const Buffer<int>& offsets, int* columns, T* values, cudaStream_t stream) {
+  for_each(offsets.size() - 1, stream, [=, starts = offsets.data()] __device__(std::int64_t row) {
+    for (int begin = starts[row], end = starts[row + 1], k = begin + 1; k < end; ++k) {
+      const int column = columns[k];
+      if (columns[k - 1] < column) continue;
+      const T value = values[k];
+      int place = k;
+      for (; place > begin && columns[place - 1] > column; --place) {
+        columns[place] = columns[place - 1];
+        values[place] = values[place - 1];
+      }
+      columns[place] = column;
+      values[place] = value;
+    }
+  });
 }
 
 /// The entries are already grouped by row.
@@ -122,14 +143,19 @@ SharedCsr<T> as_csr(const Entries<T>& entries, Allocator& memory) {
   if (entries.csr) return entries.csr;
   auto offsets = memory.zeroed<int>(entries.rows + 1);
   entries.walk({Task::count, offsets.data()}, memory.stream());
-  const bool has_long_row = any_exceeds(offsets, longest_counted_row, memory);
+  const int longest_row = largest_of(offsets, memory);
   const int nnz = exclusive_sum(offsets, memory);
-  Triplets<T> listed{memory.uninitialised<int>(nnz), memory.uninitialised<int>(nnz),
+  Triplets<T> listed{{}, memory.uninitialised<int>(nnz),
                      memory.uninitialised<T>(nnz)};
   const auto next = memory.copy_of(offsets.data(), offsets.size());
   entries.walk({Task::list, next.data(), listed.columns.data(), listed.values.data()}, memory.stream());
+  if (longest_row <= longest_inserted_row) {
+    sort_by_insertion(offsets, listed.columns.data(), listed.values.data(), memory.stream());
+    return owning_csr(entries.rows, entries.cols, std::move(offsets), std::move(listed.columns), std::move(listed.values));
+  }
+  listed.rows = memory.uninitialised<int>(nnz);
   find_row_of_each_entry(offsets.data(), entries.rows, nnz, listed.rows.data(), memory.stream());
-  if (has_long_row) return sort_triplets(entries.rows, entries.cols, std::move(listed), memory);
+  if (longest_row > longest_counted_row) return sort_triplets(entries.rows, entries.cols, std::move(listed), memory);
   return sort_short_rows(entries.cols, std::move(offsets), listed, memory);
 }
 
