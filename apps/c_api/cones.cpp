@@ -1,4 +1,5 @@
 #include <string>
+#include <tuple>
 #include <variant>
 #include <warpsolve/cones.hpp>
 
@@ -71,6 +72,14 @@ warpsolve_code warpsolve_cones_create_uniform(warpsolve_cones** cones, int32_t t
                                               int64_t size, const warpsolve_options* options) {
   return create_cones(cones, type, options, [&]<class T>(T, const ConeOptions& chosen) {
     return Cones<T>::uniform(count, size, chosen);
+  });
+}
+
+warpsolve_code warpsolve_cones_create_product(warpsolve_cones** cones, int32_t type, int64_t free_count,
+                                              int64_t zero_count, int64_t nonnegative_count,
+                                              warpsolve_array sizes, const warpsolve_options* options) {
+  return create_cones(cones, type, options, [&]<class T>(T, const ConeOptions& chosen) {
+    return Cones<T>::product({free_count, zero_count, nonnegative_count, cone_sizes(sizes)}, chosen);
   });
 }
 
@@ -176,6 +185,25 @@ warpsolve_code warpsolve_cones_squared_scaling_product(warpsolve_cones* cones, w
                                                        warpsolve_array v, warpsolve_array product) {
   return with(cones, [&](auto& c, auto in, auto out) {
     c.squared_scaling_product(in(scaling, "scaling"), in(v, "v"), out(product, "product"));
+  });
+}
+
+warpsolve_code warpsolve_cones_scaling_pattern(warpsolve_cones* cones, int64_t* rows, const int64_t** offsets,
+                                               const int32_t** columns) {
+  return with(cones, [&](auto& c, auto, auto) {
+    const auto outputs =
+        std::tie(present(rows, "rows"), present(offsets, "offsets"), present(columns, "columns"));
+    const CsrPattern pattern = c.scaling_pattern();
+    std::get<0>(outputs) = std::ssize(pattern.offsets) - 1;
+    std::get<1>(outputs) = pattern.offsets.data();
+    std::get<2>(outputs) = pattern.columns.data();
+  });
+}
+
+warpsolve_code warpsolve_cones_scaling_values(warpsolve_cones* cones, warpsolve_array scaling,
+                                              warpsolve_array values) {
+  return with(cones, [&](auto& c, auto in, auto out) {
+    c.scaling_values(in(scaling, "scaling"), out(values, "values"));
   });
 }
 

@@ -45,6 +45,16 @@ nb::tuple barrier(const Cones& cones, const Array& x, const std::optional<Array>
   return nb::make_tuple(result.total, result.outside, result.first_outside);
 }
 
+/// As bytes, which NumPy can view.
+nb::tuple scaling_pattern(const Cones& cones) {
+  std::int64_t rows = 0;
+  const std::int64_t* offsets = nullptr;
+  const std::int32_t* columns = nullptr;
+  cones.run(warpsolve_cones_scaling_pattern, &rows, &offsets, &columns);
+  return nb::make_tuple(nb::bytes(offsets, (rows + 1) * sizeof *offsets),
+                        nb::bytes(columns, offsets[rows] * sizeof *columns));
+}
+
 template <class Operation, class... Arrays>
 double number_from(const Cones& cones, Operation operation, const Arrays&... arrays) {
   double result = 0;
@@ -57,8 +67,10 @@ double number_from(const Cones& cones, Operation operation, const Arrays&... arr
 void bind_cones(nb::module_& module) {
   nb::class_<Cones>(module, "Cones")
       .def_static("mixed",
-                  [](const Array& like, const Array& sizes, const Options& options) {
-                    return Cones(warpsolve_cones_create, like, options, describe(sizes));
+                  [](const Array& like, std::int64_t free, std::int64_t zero, std::int64_t nonnegative,
+                     const Array& sizes, const Options& options) {
+                    return Cones(warpsolve_cones_create_product, like, options, free, zero, nonnegative,
+                                 describe(sizes));
                   })
       .def_static("uniform",
                   [](const Array& like, std::int64_t count, std::int64_t size, const Options& options) {
@@ -89,6 +101,8 @@ void bind_cones(nb::module_& module) {
       .def("scaling_product", on_arrays(warpsolve_cones_scaling_product))
       .def("inverse_scaling_product", on_arrays(warpsolve_cones_inverse_scaling_product))
       .def("squared_scaling_product", on_arrays(warpsolve_cones_squared_scaling_product))
+      .def("scaling_pattern", &scaling_pattern)
+      .def("scaling_values", on_arrays(warpsolve_cones_scaling_values))
       .def("jordan_product", on_arrays(warpsolve_cones_jordan_product))
       .def("jordan_divide", on_arrays(warpsolve_cones_jordan_divide));
 }

@@ -133,6 +133,28 @@ class CpuExecutor final : public Executor<T> {
         {{in[0].data, in[1].data}, {out[0].data, out[1].data}, values.data, result.data, parameters});
   }
 
+  void copy(Operand<T> to, Operand<const T> from) override {
+    if (from.data == nullptr) {
+      std::fill_n(to.data, to.size, T{});
+    } else if (from.data != to.data) {
+      std::copy_n(from.data, to.size, to.data);
+    }
+  }
+
+  Operand<T> image() override {
+    image_.resize(partition_.length());
+    return {image_.data(), image_.size()};
+  }
+
+  void scaling_values(std::span<const ScalingEntry> entries, Operand<const T> scaling,
+                      Operand<T> values) override {
+    const std::int64_t count = std::ssize(entries);
+    pool_.run(static_cast<int>(ceil_div(count, task_elements)), [&](int task) {
+      for (std::int64_t k = task * task_elements; k < std::min((task + 1) * task_elements, count); ++k)
+        values.data[k] = entries[k].value(scaling.data, image_.data());
+    });
+  }
+
   void check_memory(const void* /*data*/, Memory claimed, const char* name) const override {
     if (claimed == Memory::device) {
       refuse("{} is in device memory, but these cones run on the CPU: make them with the cuda back end",
@@ -165,6 +187,7 @@ class CpuExecutor final : public Executor<T> {
   std::vector<Task*> parts_;
   cpu::Simd simd_ = cpu::simd_levels().back();
   double scratch_ = 0;
+  std::vector<T> image_;
   ThreadPool pool_;
 };
 

@@ -4,11 +4,13 @@
 #include <cstddef>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <warpsolve/span.hpp>
 
 #include "kernels/cones/formula.hpp"
 #include "kernels/cones/partition.hpp"
+#include "kernels/cones/scaling_matrix.hpp"
 
 struct CUstream_st;
 
@@ -31,6 +33,13 @@ class Executor {
 
   /// `formula` is an index into AllFormulas. Waits only if an array is on the host.
   virtual void run(int formula, const Request<T>& request) = 0;
+  /// Zeros, if `from` is null.
+  virtual void copy(Operand<T> to, Operand<const T> from) = 0;
+  /// A vector as long as the cones, which is allocated at first need.
+  [[nodiscard]] virtual Operand<T> image() = 0;
+  /// Once image() holds W e. The entries are the same in every call.
+  virtual void scaling_values(std::span<const ScalingEntry> entries, Operand<const T> scaling,
+                              Operand<T> values) = 0;
   /// Refuses an array that is not where it claims to be, or that this executor cannot reach.
   virtual void check_memory(const void* data, Memory claimed, const char* name) const = 0;
   /// Room for a double that one pass leaves for the next.

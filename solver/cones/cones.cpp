@@ -10,15 +10,11 @@ namespace warpsolve {
 namespace {
 
 namespace cones = detail::cones;
+using detail::bytes_of;
 using detail::ConeEngine;
 using detail::NamedOperand;
 using detail::Operand;
 using detail::refuse;
-
-template <class Result>
-Operand<std::byte> bytes_of(Operand<Result> array) {
-  return {reinterpret_cast<std::byte*>(array.data), array.size * sizeof(Result), array.memory};
-}
 
 template <class Result>
 NamedOperand<std::byte> on_host(Result& result) {
@@ -63,6 +59,25 @@ Cones<T>::Cones(std::span<const std::int64_t> sizes, const ConeOptions& options)
 template <class T>
 Cones<T> Cones<T>::uniform(std::int64_t count, std::int64_t size, const ConeOptions& options) {
   return Cones(make_engine<T>(options, count, size));
+}
+template <class T>
+Cones<T> Cones<T>::product(const ConeBlocks& blocks, const ConeOptions& options) {
+  constexpr std::int64_t most = std::int64_t{1} << 40;
+  for (const auto& [name, count] :
+       {std::pair("free", blocks.free), {"zero", blocks.zero}, {"nonnegative", blocks.nonnegative}}) {
+    if (count < 0 || count > most) refuse("{} is {}; it must be from 0 to {}", name, count, most);
+  }
+  return Cones(detail::reporting_memory_errors("preparing the cones", [&] {
+    cones::Partition partition(blocks.second_order);
+    if (blocks.nonnegative > 0 && blocks.second_order.empty()) {
+      partition = {blocks.nonnegative, 1};
+    } else if (blocks.nonnegative > 0) {
+      std::vector<std::int64_t> sizes(blocks.nonnegative, 1);
+      sizes.insert(sizes.end(), blocks.second_order.begin(), blocks.second_order.end());
+      partition = cones::Partition(sizes);
+    }
+    return std::make_unique<ConeEngine<T>>(std::move(partition), options, blocks.free, blocks.zero);
+  }));
 }
 template <class T>
 Cones<T>::Cones(std::unique_ptr<ConeEngine<T>> engine) : engine_(std::move(engine)) {}
@@ -200,6 +215,17 @@ void Cones<T>::squared_scaling_product(In scaling, In v, Out product) {
 }
 
 template <class T>
+CsrPattern Cones<T>::scaling_pattern() {
+  const cones::ScalingMatrix& matrix = engine().scaling_matrix();
+  return {matrix.offsets, matrix.columns};
+}
+
+template <class T>
+void Cones<T>::scaling_values(In scaling, Out values) {
+  engine().scaling_values(scaling, values);
+}
+
+template <class T>
 void Cones<T>::jordan_product(In x, In y, Out product) {
   engine().template run<cones::JordanProduct>(
       {.in = {{{"x", x}, {"y", y}}}, .out = {{{"product", product}}}});
@@ -218,7 +244,7 @@ std::int64_t Cones<T>::count() const {
 
 template <class T>
 std::int64_t Cones<T>::length() const {
-  return engine().partition().length();
+  return engine().length();
 }
 
 template <class T>

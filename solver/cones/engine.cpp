@@ -43,8 +43,11 @@ void check_apart(const Extent& output, const Extent& other, bool other_is_input)
 }  // namespace
 
 template <class T>
-ConeEngine<T>::ConeEngine(cones::Partition partition, const ConeOptions& options)
+ConeEngine<T>::ConeEngine(cones::Partition partition, const ConeOptions& options, std::int64_t free,
+                          std::int64_t zero)
     : partition_(std::move(partition)),
+      free_(free),
+      zero_(zero),
       backend_(choose_backend(options)),
       weight_(options.convention == BarrierConvention::half_log ? 0.5 : 1) {
 #if WARPSOLVE_HAS_CUDA
@@ -68,9 +71,8 @@ void ConeEngine<T>::check(const Call& call) const {
     return {name, begin, begin + array.size * sizeof(*array.data), may_be_input};
   };
   const auto vector = [&](const auto& named) {
-    if (named.name != nullptr && std::cmp_not_equal(named.array.size, partition_.length())) {
-      refuse("{} has {} elements, but the cones' sizes add up to {}", named.name, named.array.size,
-             partition_.length());
+    if (named.name != nullptr && std::cmp_not_equal(named.array.size, length())) {
+      refuse("{} has {} elements, but the cones' sizes add up to {}", named.name, named.array.size, length());
     }
     return locate(named, sizeof(T), true);
   };
@@ -84,7 +86,7 @@ void ConeEngine<T>::check(const Call& call) const {
                            vector(call.out[0]),
                            vector(call.out[1]),
                            locate(call.values, sizeof(T), false),
-                           locate(call.result, alignof(double), false)};
+                           locate(call.result, call.result_alignment, false)};
   for (std::size_t output = inputs; output < extents.size(); ++output) {
     for (std::size_t other = 0; other < output; ++other)
       check_apart(extents[output], extents[other], other < inputs);
@@ -93,13 +95,45 @@ void ConeEngine<T>::check(const Call& call) const {
 
 template <class T>
 void ConeEngine<T>::run_checked(int formula, const Call& call) {
-  cones::Request<T> request{{call.in[0].array, call.in[1].array},
-                            {call.out[0].array, call.out[1].array},
+  cones::Request<T> request{{conic(call.in[0].array), conic(call.in[1].array)},
+                            {conic(call.out[0].array), conic(call.out[1].array)},
                             call.values.array,
                             call.result.array,
                             call.parameters};
   request.parameters.weight = weight_;
   executor_->run(formula, request);
+  if (free_ + zero_ == 0 || formula == cones::AllFormulas::index_of<cones::Shift>()) return;
+  const auto kept =
+      static_cast<std::size_t>(formula == cones::AllFormulas::index_of<cones::Projection>() ? free_ : 0);
+  for (const auto& [name, out] : call.out) {
+    if (out.data == nullptr) continue;
+    if (kept > 0) executor_->copy({out.data, kept, out.memory}, call.in[0].array);
+    executor_->copy({out.data + kept, static_cast<std::size_t>(free_ + zero_) - kept, out.memory}, {});
+  }
+}
+
+template <class T>
+const cones::ScalingMatrix& ConeEngine<T>::scaling_matrix() {
+  if (!scaling_matrix_) {
+    scaling_matrix_ = reporting_memory_errors(
+        "listing the scaling's entries", [&] { return cones::scaling_matrix(partition_, free_ + zero_); });
+  }
+  return *scaling_matrix_;
+}
+
+template <class T>
+void ConeEngine<T>::scaling_values(Operand<const T> scaling, Operand<T> values) {
+  const std::vector<cones::ScalingEntry>& entries = scaling_matrix().entries;
+  if (values.size != entries.size())
+    refuse("values has {} elements, but the scaling's pattern has {} entries", values.size, entries.size());
+  check({.in = {{{"scaling", scaling}}},
+         .result = {"values", bytes_of(values)},
+         .result_alignment = sizeof(T)});
+  const Operand<T> image = executor_->image();
+  executor_->run(cones::AllFormulas::index_of<cones::Identity>(), {.out = {image}});
+  executor_->run(cones::AllFormulas::index_of<cones::ScalingProduct>(),
+                 {.in = {conic(scaling), {image.data, image.size, image.memory}}, .out = {image}});
+  executor_->scaling_values(entries, conic(scaling), values);
 }
 
 template class ConeEngine<float>;

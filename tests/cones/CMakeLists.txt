@@ -3,7 +3,7 @@ warpsolve_configure_test(cones_oracle)
 target_link_libraries(cones_oracle PUBLIC warpsolve)
 
 # The work is in the library and the oracle.
-add_library(cones_suite OBJECT accuracy.cpp identities.cpp pitfalls.cpp)
+add_library(cones_suite OBJECT accuracy.cpp blocks.cpp identities.cpp pitfalls.cpp)
 warpsolve_configure_test(cones_suite UNOPTIMISED)
 target_link_libraries(cones_suite PUBLIC cones_oracle GTest::gtest)
 

@@ -104,6 +104,28 @@ TEST_F(DeviceCones, HostAndDeviceArraysMix) {
   EXPECT_EQ(out.download(), found);
 }
 
+TEST_F(DeviceCones, BlocksAndTheScalingsMatrixMatchTheCpu) {
+  const Sizes sizes = every_kind_of_size();
+  const ConeBlocks blocks{.free = 2, .zero = 1, .nonnegative = 4, .second_order = sizes};
+  auto on_host = Cones<double>::product(blocks);
+  auto on_device = Cones<double>::product(blocks, {.stream = stream.get()});
+  Flat scaling = cpu.interior();
+  scaling.insert(scaling.begin(), 7, 3);
+  const DeviceArray<double> given(scaling);
+  const DeviceArray<double> nearest(scaling.size());
+  Flat expected(on_host.scaling_pattern().columns.size());
+  const DeviceArray<double> values(expected.size());
+  on_host.scaling_values(scaling, expected);
+  on_device.scaling_values(given.span(), values.span());
+  on_device.project(given.span(), nearest.span());
+  require_success(cudaStreamSynchronize(stream.get()));
+  const Flat found = values.download();
+  for (std::size_t k = 0; k < found.size(); ++k)
+    ASSERT_NEAR(found[k], expected[k], 1e-11 * (1 + std::abs(expected[k])));
+  scaling[2] = 0;
+  EXPECT_EQ(nearest.download(), scaling);
+}
+
 TEST_F(DeviceCones, MisplacedArraysAreRefused) {
   EXPECT_TRUE(refuses([&] { gpu.barrier(std::span(v.data(), host_v.size())); }, "pass it as a DeviceSpan"));
   EXPECT_TRUE(refuses([&] { gpu.barrier(DeviceArray<double>(host_v.size(), 4).span()); }, "not aligned"));

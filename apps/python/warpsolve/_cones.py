@@ -4,6 +4,7 @@ import operator
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Generic, NoReturn, Self, Unpack
 
 import numpy as np
@@ -29,17 +30,25 @@ class Cones:
     """A product of cones {(x0, x1) : x0 >= |x1|} that lie end to end in a vector, each head first.
 
     Vectors are arrays of NumPy or PyTorch or, with backend="cuda", of CuPy or PyTorch on the GPU. A result is
-    a new array like the first argument. Where an operation needs a point inside, a cone that is not gets NaNs.
+    a new array like the first argument, or else `out`, which may be an input. Where an operation needs a point
+    inside, a cone that is not gets NaNs.
+
+    Before those cones come so many free, zero and non-negative elements, in that order.
     """
 
     def __init__(
         self,
         sizes: Sequence[int] | NDArray[Any],
         dtype: DTypeLike = "float64",
+        *,
+        free: int = 0,
+        zero: int = 0,
+        nonnegative: int = 0,
         **options: Unpack[ConeOptions],
     ) -> None:
+        free, zero, nonnegative = map(operator.index, (free, zero, nonnegative))
         self._make(
-            dtype, options, lambda like, native: _native.Cones.mixed(like, cone_sizes(sizes).flat, native)
+            dtype, options, lambda like, native: _native.Cones.mixed(like, free, zero, nonnegative, cone_sizes(sizes).flat, native)
         )
 
     @classmethod
@@ -99,14 +108,14 @@ class Cones:
         self._call(self._native.barrier_along, self._vector(x, "x"), self._vector(d, "d"), alphas, totals)
         return np.asarray(totals.flat)
 
-    def gradient(self, x: ArrayT) -> ArrayT:
-        return self._map(self._native.gradient, x=x)
+    def gradient(self, x: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
+        return self._map(self._native.gradient, out, x=x)
 
-    def hessian_product(self, x: ArrayT, v: ArrayT) -> ArrayT:
-        return self._map(self._native.hessian_product, x=x, v=v)
+    def hessian_product(self, x: ArrayT, v: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
+        return self._map(self._native.hessian_product, out, x=x, v=v)
 
-    def inverse_hessian_product(self, x: ArrayT, v: ArrayT) -> ArrayT:
-        return self._map(self._native.inverse_hessian_product, x=x, v=v)
+    def inverse_hessian_product(self, x: ArrayT, v: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
+        return self._map(self._native.inverse_hessian_product, out, x=x, v=v)
 
     def max_step(self, x: Any, d: Any) -> float:
         """The largest step that keeps x + step d in the closed cones, or infinity."""
@@ -116,45 +125,66 @@ class Cones:
         """The least x0 - |x1| of any cone."""
         return float(self._call(self._native.margin, self._vector(x, "x")))
 
-    def shift_inside(self, x: ArrayT, margin: float = 1.0) -> ArrayT:
+    def shift_inside(self, x: ArrayT, margin: float = 1.0, *, out: ArrayT | None = None) -> ArrayT:
         """x plus the least multiple of the identity that gives it this margin, if it has less."""
-        shifted = self._vector(x, "x").copy()
+        point = self._vector(x, "x")
+        shifted = point.copy() if out is None else self._output(out, point, point.shape[0])
+        if out is not None and out is not x:
+            shifted.flat[:] = point.flat
         self._call(lambda array: self._native.shift_inside(array, float(margin)), shifted)
-        result: ArrayT = shifted.flat
+        result: ArrayT = shifted.flat if out is None else out
         return result
 
-    def identity(self, like: Any = None) -> Any:
+    def identity(self, like: Any = None, *, out: Any = None) -> Any:
         """(1, 0, ..., 0) for each cone, as an array like that vector or else of NumPy."""
         model = np.empty(0, self._dtype) if like is None else like
-        point = self._vector(model, "like").like(self._length)
+        point = self._output(out, self._vector(model, "like"), self._length)
         self._call(self._native.fill_identity, point)
-        return point.flat
+        return point.flat if out is None else out
 
-    def project(self, x: ArrayT) -> ArrayT:
-        return self._map(self._native.project, x=x)
+    def project(self, x: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
+        return self._map(self._native.project, out, x=x)
 
-    def nt_scaling(self, s: ArrayT, z: ArrayT) -> tuple[ArrayT, ArrayT]:
+    def nt_scaling(self, s: ArrayT, z: ArrayT, *, out: tuple[ArrayT, ArrayT] | None = None) -> tuple[ArrayT, ArrayT]:
         """The Nesterov-Todd scaling W, in the form that its products take, and lambda = W z = inv(W) s."""
         first = self._vector(s, "s")
-        scaling, scaled = first.like(self._length), first.like(self._length)
+        scaling, scaled = (self._output(each, first, self._length) for each in out or (None, None))
         self._call(self._native.nt_scaling, first, self._vector(z, "z"), scaling, scaled)
-        return scaling.flat, scaled.flat
+        return out or (scaling.flat, scaled.flat)
 
-    def scaling_product(self, scaling: ArrayT, v: ArrayT) -> ArrayT:
-        return self._map(self._native.scaling_product, scaling=scaling, v=v)
+    def scaling_product(self, scaling: ArrayT, v: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
+        return self._map(self._native.scaling_product, out, scaling=scaling, v=v)
 
-    def inverse_scaling_product(self, scaling: ArrayT, v: ArrayT) -> ArrayT:
-        return self._map(self._native.inverse_scaling_product, scaling=scaling, v=v)
+    def inverse_scaling_product(self, scaling: ArrayT, v: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
+        return self._map(self._native.inverse_scaling_product, out, scaling=scaling, v=v)
 
-    def squared_scaling_product(self, scaling: ArrayT, v: ArrayT) -> ArrayT:
-        return self._map(self._native.squared_scaling_product, scaling=scaling, v=v)
+    def squared_scaling_product(self, scaling: ArrayT, v: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
+        return self._map(self._native.squared_scaling_product, out, scaling=scaling, v=v)
 
-    def jordan_product(self, x: ArrayT, y: ArrayT) -> ArrayT:
-        return self._map(self._native.jordan_product, x=x, y=y)
+    def scaling_pattern(self) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
+        """The offsets and columns of W W as a CSR matrix, with two more rows for each cone of over five."""
+        with self._lock:
+            offsets, columns = self._native.scaling_pattern()
+        return np.frombuffer(offsets, np.int64).copy(), np.frombuffer(columns, np.int32).copy()
 
-    def jordan_divide(self, x: ArrayT, y: ArrayT) -> ArrayT:
+    def scaling_values(self, scaling: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
+        """One for each entry of that pattern."""
+        given = self._vector(scaling, "scaling")
+        values = self._output(out, given, self._scaling_entries)
+        self._call(self._native.scaling_values, given, values)
+        result: ArrayT = values.flat if out is None else out
+        return result
+
+    @cached_property
+    def _scaling_entries(self) -> int:
+        return len(self.scaling_pattern()[1])
+
+    def jordan_product(self, x: ArrayT, y: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
+        return self._map(self._native.jordan_product, out, x=x, y=y)
+
+    def jordan_divide(self, x: ArrayT, y: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
         """The u for which the Jordan product of x and u is y."""
-        return self._map(self._native.jordan_divide, x=x, y=y)
+        return self._map(self._native.jordan_divide, out, x=x, y=y)
 
     def _make(
         self, dtype: DTypeLike, options: ConeOptions, make: Callable[[object, _native.Options], _native.Cones]
@@ -171,6 +201,16 @@ class Cones:
     def _vector(self, given: Any, name: str) -> Dense:
         return dense(given, name, self._dtype, "this Cones")
 
+    def _output(self, out: Any, model: Dense, length: int) -> Dense:
+        if out is None:
+            return model.like(length)
+        output = self._vector(out, "out")
+        if not output.library.can_write(out):
+            raise ValueError("out must be a contiguous array that can be written")
+        if output.shape[0] != length:
+            raise ValueError(f"out has {output.shape[0]} elements, but must have {length}")
+        return output
+
     def _call(self, operation: Callable[..., Any], *arrays: Dense | None) -> Any:
         with self._lock:
             result = operation(*(array.export() if array else None for array in arrays))
@@ -180,9 +220,9 @@ class Cones:
                 array.library.resume()
         return result
 
-    def _map(self, operation: Callable[..., None], **given: ArrayT) -> ArrayT:
+    def _map(self, operation: Callable[..., None], out: ArrayT | None, **given: ArrayT) -> ArrayT:
         vectors = [self._vector(value, name) for name, value in given.items()]
-        output = vectors[0].like(self._length)
+        output = self._output(out, vectors[0], self._length)
         self._call(operation, *vectors, output)
-        result: ArrayT = output.flat
+        result: ArrayT = output.flat if out is None else out
         return result

@@ -51,6 +51,10 @@ class NumPy:
         flat = array.ravel(order="F")
         return flat if flat.flags.aligned else flat.copy()
 
+    def can_write(self, vector: Any) -> bool:
+        """Whether flat() shares its memory, and that may be written."""
+        return isinstance(vector, np.ndarray) and vector.flags.carray
+
     def copy(self, flat: Any) -> Any:
         return flat.copy()
 
@@ -86,6 +90,9 @@ class CuPy(NumPy):
 
     def flat(self, array: Any) -> Any:
         return self.module.ascontiguousarray(array.T).reshape(-1)
+
+    def can_write(self, vector: Any) -> bool:
+        return bool(vector.flags.c_contiguous)
 
     def export(self, flat: Any) -> object:
         return flat.__dlpack__(stream=_LEGACY_DEFAULT_STREAM)
@@ -150,6 +157,9 @@ class PyTorch(NumPy):
         if array.ndim == 1 and array.is_contiguous() and not array.is_conj() and not array.is_neg():
             return array
         return array.t().resolve_conj().resolve_neg().contiguous().view(-1)
+
+    def can_write(self, vector: Any) -> bool:
+        return self.flat(vector) is vector
 
     def copy(self, flat: Any) -> Any:
         return flat.clone()

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "kernels/cones/gpu/kernel.hpp"
+#include "kernels/cones/gpu/scaling_values.hpp"
 #include "kernels/cuda/cooperation.hpp"
 #include "kernels/cuda/device.hpp"
 #include "kernels/cuda/memory.hpp"
@@ -18,7 +19,7 @@ template <class T>
 class GpuExecutor final : public Executor<T> {
  public:
   GpuExecutor(const Partition& partition, const cuda::Gpu& gpu, cudaStream_t stream)
-      : gpu_(gpu), memory_(gpu.index, stream) {
+      : gpu_(gpu), length_(partition.length()), memory_(gpu.index, stream) {
     const cuda::DeviceScope scope(gpu_.index);
     grids_ = resident_grids<T>(gpu_.facts.multiprocessors);
     const auto [smallest, largest] = std::ranges::minmax(grids_, {}, &Grid::blocks);
@@ -78,6 +79,34 @@ class GpuExecutor final : public Executor<T> {
     if (on_host(result)) std::memcpy(result.data, host_result_.get(), result.size);
   }
 
+  void copy(Operand<T> to, Operand<const T> from) override {
+    if (from.data == to.data) return;
+    if (from.data == nullptr && on_host(to)) {
+      std::fill_n(to.data, to.size, T{});
+    } else if (from.data == nullptr) {
+      memory_.clear(to.data, to.size * sizeof(T));
+    } else {
+      memory_.copy(to.data, from.data, to.size * sizeof(T));
+      if (on_host(to) || on_host(from)) memory_.wait();
+    }
+  }
+
+  Operand<T> image() override {
+    memory_.grow(image_, length_);
+    return {image_.data(), static_cast<std::size_t>(length_), Memory::device};
+  }
+
+  void scaling_values(std::span<const ScalingEntry> entries, Operand<const T> scaling,
+                      Operand<T> values) override {
+    const cuda::DeviceScope scope(gpu_.index);
+    if (entries_.data() == nullptr) entries_ = memory_.copy_of(entries.data(), std::ssize(entries));
+    T* const reached = reach(values, copies_[3]);
+    const T* const given = reach(scaling, copies_[0]);
+    if (on_host(scaling)) copy({copies_[0].data(), scaling.size, Memory::device}, scaling);
+    launch_scaling_values({entries_.data(), entries.size()}, given, image_.data(), reached, memory_.stream());
+    copy(values, {reached, values.size, Memory::device});
+  }
+
   void check_memory(const void* data, Memory claimed, const char* name) const override {
     cuda::check_location(data, claimed, name, gpu_);
   }
@@ -99,6 +128,7 @@ class GpuExecutor final : public Executor<T> {
   }
 
   const cuda::Gpu& gpu_;
+  std::int64_t length_;
   cuda::Allocator memory_;
   std::vector<Grid> grids_;  ///< For each formula.
   Buffer<Tile> tiles_;
@@ -106,7 +136,9 @@ class GpuExecutor final : public Executor<T> {
   Buffer<Slice> slices_;
   Buffer<ExchangeSlot> exchange_;
   Buffer<double> scratch_;
-  std::array<Buffer<T>, 3> copies_;
+  std::array<Buffer<T>, 4> copies_;
+  Buffer<T> image_;
+  Buffer<ScalingEntry> entries_;
   cuda::Owned<void*, cudaFreeHost> host_result_;  ///< The kernel writes here itself, which saves a copy.
   DevicePlan plan_{};
 };

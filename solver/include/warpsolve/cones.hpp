@@ -35,6 +35,22 @@ struct ConeOptions {
   void validate() const;
 };
 
+/// The blocks of a product of cones, in the order in which they lie in a vector. Operations pass over the
+/// free and the zero elements, and write zeros there, except that project() keeps the free ones and
+/// shift_inside() keeps both.
+struct ConeBlocks {
+  std::int64_t free = 0;
+  std::int64_t zero = 0;
+  std::int64_t nonnegative = 0;                  ///< Each is a cone of size 1.
+  std::span<const std::int64_t> second_order{};  ///< Their sizes.
+};
+
+/// Of a square matrix in compressed sparse rows.
+struct CsrPattern {
+  std::span<const std::int64_t> offsets;
+  std::span<const std::int32_t> columns;
+};
+
 namespace detail {
 
 /// A parameter that takes any array of exactly T. If T is const, it is an input.
@@ -77,6 +93,7 @@ class Cones {
   /// Cones of these sizes, each 1 or more.
   explicit Cones(std::span<const std::int64_t> sizes, const ConeOptions& options = {});
   [[nodiscard]] static Cones uniform(std::int64_t count, std::int64_t size, const ConeOptions& options = {});
+  [[nodiscard]] static Cones product(const ConeBlocks& blocks, const ConeOptions& options = {});
   Cones(Cones&&) noexcept;
   Cones& operator=(Cones&&) noexcept;
   ~Cones();
@@ -109,14 +126,21 @@ class Cones {
   void scaling_product(In scaling, In v, Out product);
   void inverse_scaling_product(In scaling, In v, Out product);
   void squared_scaling_product(In scaling, In v, Out product);
+  /// W W as a sparse block of a KKT matrix. Each cone of over five elements adds two rows after the vector's
+  /// own, and W W is the Schur complement that eliminating them leaves. The arrays last as long as this
+  /// object.
+  [[nodiscard]] CsrPattern scaling_pattern();
+  /// One for each of that pattern's entries. The first call allocates.
+  void scaling_values(In scaling, Out values);
 
   /// x o y = (x'y, x0 y1 + y0 x1).
   void jordan_product(In x, In y, Out product);
   /// Solves x o quotient = y, for x inside.
   void jordan_divide(In x, In y, Out quotient);
 
+  /// Of the non-negative elements and the second-order cones.
   [[nodiscard]] std::int64_t count() const;
-  /// The sum of the sizes.
+  /// The sum of the blocks' sizes.
   [[nodiscard]] std::int64_t length() const;
   /// `cpu` or `cuda`.
   [[nodiscard]] Backend backend() const;

@@ -154,6 +154,10 @@ warpsolve_code warpsolve_cones_create(warpsolve_cones** cones, int32_t type, war
                                       const warpsolve_options* options);
 warpsolve_code warpsolve_cones_create_uniform(warpsolve_cones** cones, int32_t type, int64_t count,
                                               int64_t size, const warpsolve_options* options);
+/* So many free, zero and non-negative elements, in that order, and then second-order cones of these sizes. */
+warpsolve_code warpsolve_cones_create_product(warpsolve_cones** cones, int32_t type, int64_t free_count,
+                                              int64_t zero_count, int64_t nonnegative_count,
+                                              warpsolve_array sizes, const warpsolve_options* options);
 void warpsolve_cones_destroy(warpsolve_cones* cones);
 /* "count" or "length". */
 warpsolve_code warpsolve_cones_number(const warpsolve_cones* cones, const char* name, double* value);
@@ -192,6 +196,11 @@ warpsolve_code warpsolve_cones_inverse_scaling_product(warpsolve_cones* cones, w
                                                        warpsolve_array v, warpsolve_array product);
 warpsolve_code warpsolve_cones_squared_scaling_product(warpsolve_cones* cones, warpsolve_array scaling,
                                                        warpsolve_array v, warpsolve_array product);
+/* Of W W as a sparse matrix, in CSR from 0. The arrays are on the host, and last as long as the cones. */
+warpsolve_code warpsolve_cones_scaling_pattern(warpsolve_cones* cones, int64_t* rows, const int64_t** offsets,
+                                               const int32_t** columns);
+warpsolve_code warpsolve_cones_scaling_values(warpsolve_cones* cones, warpsolve_array scaling,
+                                              warpsolve_array values);
 warpsolve_code warpsolve_cones_jordan_product(warpsolve_cones* cones, warpsolve_array x, warpsolve_array y,
                                               warpsolve_array product);
 warpsolve_code warpsolve_cones_jordan_divide(warpsolve_cones* cones, warpsolve_array x, warpsolve_array y,
