@@ -194,7 +194,7 @@ std::size_t Scheduler::make_room(Workspace& workspace, const SolveOptions& optio
   const std::size_t wanted = std::min<std::size_t>(columns, detail::most_systems);
   std::size_t systems = wanted;
   const auto bytes = [&] {
-    return static_cast<double>(std::max(systems, workspace.systems)) * each + workspace.multigrid_bytes;
+    return static_cast<double>(std::max(systems, workspace.systems)) * each + workspace.remedy_bytes;
   };
   if (!grow(workspace.memory, bytes())) {
     // The width changes the last bits, which must not depend on what else is resident.
@@ -204,17 +204,15 @@ std::size_t Scheduler::make_room(Workspace& workspace, const SolveOptions& optio
   workspace.system_bytes = each;
   workspace.systems = std::max(workspace.systems, systems);
 
-  const detail::MultigridNeeds multigrid = detail::multigrid_needs(setup_, options);
-  if (multigrid.bytes > workspace.multigrid_bytes) {
-    const double with_it = bytes() - workspace.multigrid_bytes + multigrid.bytes;
+  const detail::RemedyNeeds remedy = detail::remedy_needs(setup_, options);
+  if (remedy.bytes > workspace.remedy_bytes) {
+    const double with_it = bytes() - workspace.remedy_bytes + remedy.bytes;
     // What may never be built is no reason to take memory from other matrices.
-    const bool fits =
-        multigrid.is_optional ? workspace.memory.resize(with_it) : grow(workspace.memory, with_it);
-    if (!fits && !multigrid.is_optional)
-      reserve_resident(workspace.memory, with_it, "the multigrid hierarchy");
-    if (fits || !multigrid.is_optional) workspace.multigrid_bytes = multigrid.bytes;
+    const bool fits = remedy.is_optional ? workspace.memory.resize(with_it) : grow(workspace.memory, with_it);
+    if (!fits && !remedy.is_optional) reserve_resident(workspace.memory, with_it, "the preconditioner");
+    if (fits || !remedy.is_optional) workspace.remedy_bytes = remedy.bytes;
   }
-  workspace.matrix->allows_multigrid = multigrid.bytes <= workspace.multigrid_bytes;
+  workspace.matrix->remedy_bytes = remedy.bytes <= workspace.remedy_bytes ? workspace.remedy_bytes : 0;
   return systems == wanted ? columns : systems;
 }
 

@@ -40,7 +40,7 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
     /// The most that it has been asked for, since it never gives memory up.
     double system_bytes;
     std::size_t systems = 1;
-    double multigrid_bytes = 0;
+    double remedy_bytes = 0;
   };
 
   /// A batch in progress.

@@ -63,6 +63,7 @@ class RowLoop<cpu::Context> {
   static constexpr std::int64_t least_work = 8192;
 
   [[nodiscard]] int first_row_after(std::int64_t work) const {
+    if (pattern_.nnz == 0) return static_cast<int>(work);  // It may have no offsets.
     return search(0, pattern_.rows, [&](int i) { return std::int64_t{i} + pattern_.offsets[i] >= work; });
   }
 

@@ -15,8 +15,6 @@ namespace {
 constexpr int log_warp = 5;
 constexpr int log_block = 8;
 static_assert(1 << log_warp == warp_size && 1 << log_block == default_threads);
-constexpr int log_most_slots = 11;
-constexpr std::size_t most_shared_bytes = 48 << 10;
 
 /// One size of table, and how a row's threads share its work.
 struct Tier {
@@ -240,6 +238,9 @@ struct Product {
   std::int64_t most_entries;
   double a_length = mean_length(a.nnz, a.rows);
   double b_length = mean_length(b.nnz, b.rows);
+  /// More would leave room for only one block on a multiprocessor.
+  std::size_t most_shared_bytes = std::min<std::size_t>(context.gpu().facts.shared_bytes_per_block, 96 << 10);
+  int log_most_slots = Tier{0, 0, 12}.bytes_per_row(sizeof(T)) <= most_shared_bytes ? 12 : 11;
   /// The rows that no table holds, once a pass has found them, and their product.
   RowList long_rows{};
   SharedCsr<T> of_long_rows{};
@@ -274,7 +275,8 @@ struct Product {
       tier.longest_row = is_last ? longest_row : std::min(tier.longest_row, longest_row);
       const std::size_t bytes = tier.bytes_per_row(scalar_bytes);
       int tables = std::max(default_threads / 2 >> tier.log_threads(), 1);
-      while (tables * bytes > most_shared_bytes) tables /= 2;
+      // That much needs no asking for, and only a table with values is larger.
+      while (tables > 1 && tables * bytes > 48 << 10) tables /= 2;
       auto overflow = memory.uninitialised<int>(1 + left.count);
       int* const count = overflow.data();
       memory.clear(count, sizeof *count);
@@ -326,6 +328,7 @@ struct Product {
     auto columns = memory.uninitialised<int>(entries);
     auto values = memory.uninitialised<T>(entries);
     const auto misfit = memory.zeroed<int>(1);
+    allow_all_shared_memory(fill_kernel<T>);
     RowList left = through_tiers(3 * mean_length(entries, a.rows), sizeof(T),
                                  [&](const Tier& tier, const Queue& queue, const Launch& shape) {
                                    launch(fill_kernel<T>, shape, memory.stream(), a, b, tier, queue, offset,

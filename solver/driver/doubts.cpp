@@ -47,6 +47,9 @@ Accuracy Doubts::accuracy(Assessment& assessment) const {
       if (!stray_) found.cause = options_.l1 > 0 ? Cause::weak_l1 : Cause::weak_damping;
     }
   }
+  // An estimate this near needs the assurance too.
+  if (is_strict() && found.error >= threshold() / 3)
+    found.error = std::max(found.error, std::min(estimate.assured, 3 * found.error));
   found.in_doubt = !(found.error < threshold());
   return found;
 }
@@ -55,8 +58,11 @@ double Doubts::shortfall(Assessment& assessment) const {
   // A tolerance of a percent asks for a rough step, as an inexact Newton method takes.
   if (!problem_.runs_to_tolerance() || solve_.is_probe || problem_.tolerance() >= 1e-2) return 0;
   const double needed = shortfall_of_doubt(assessment);
-  const bool hedges = needed > 0 && options_.method == Method::automatic && problem_.method.krylov &&
-                      assessment.scaled_test() == StoppingTest::normal_residual;
+  // Nothing hides from factors, or from multigrid on a Laplacian.
+  const bool is_inverted =
+      problem_.inverse.op && (!problem_.inverse.multigrid.cycle || problem_.inverse.nullity.most);
+  const bool hedges = needed > 0 && !is_inverted && options_.method == Method::automatic &&
+                      problem_.method.krylov && assessment.scaled_test() == StoppingTest::normal_residual;
   if (!hedges) return needed;
   // The gradient shows a singular value only by its square, so a few more iterations often find a new one.
   return std::max(needed, assessment.error(1e6).assured / threshold());
@@ -106,13 +112,13 @@ Doubts::Next Doubts::settle_null_space(Assessment& assessment, bool is_final) {
   if (!has_probed_) return Next::accept;
   const bool is_whole = null_space.extent == NullSpace::Extent::whole;
   if (is_whole && !is_proximal(options_)) return project(assessment);
-  if (is_whole && null_space.basis.empty()) {
+  if (is_whole && null_space.dimension() == 0) {
     stray_ = 0;
     return Next::accept;
   }
   // A probe that was only cut short leaves no time for another attempt, and this x is better than none.
   const bool has_many = null_space.extent == NullSpace::Extent::too_large ||
-                        (!null_space.basis.empty() && (is_whole || null_space.failed_budget > 0));
+                        (null_space.dimension() > 0 && (is_whole || null_space.failed_budget > 0));
   return matters && has_many && problem_.attempt.tentative && options_.l1 == 0 ? Next::give_up : Next::accept;
 }
 
@@ -120,7 +126,7 @@ Doubts::Next Doubts::project(Assessment& assessment) {
   const NullSpace& null_space = problem_.null_space();
   const void* const empty = problem_.scales ? problem_.scales->columns.empty_lines.data() : nullptr;
   stray_ = 0;
-  if (null_space.basis.empty() && empty == nullptr) return Next::accept;
+  if (null_space.dimension() == 0 && empty == nullptr) return Next::accept;
   Passes& passes = problem_.matrix.engine().passes();
   Probes probes(problem_.matrix.engine(), problem_.matrix.precision());
   const VectorAt difference = problem_.workspace.column_scratch();

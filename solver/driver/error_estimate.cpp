@@ -38,7 +38,8 @@ ErrorEstimate estimate_error(const ErrorEvidence& evidence) {
         std::fmin(evidence.method_bound, view.is_fully_probed ? view.bound(unseen) : infinity);
     ErrorEstimate found{.least = relative(view.bound(seen)), .condition = seen};
     found.likely = std::max(found.least, relative(by_method));
-    found.assured = std::max(found.likely, relative(view.bound(unseen, false)));
+    // A strong preconditioner can end on a residual of zero, having shown nothing of what rounding does to x.
+    found.assured = std::max(found.likely, relative(view.bound(unseen, view.mismatch == infinity)));
     const double skew = view.reach * view.norms.solution / evidence.solution_norm;
     found.due_to_scales = view.out_of_range || skew > seen || view.least_condition >= std::max(seen, 1e3);
     if (&view == evidence.views.data() || found.likely < best.likely) best = found;

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "solver/driver/remedies.hpp"
+
 namespace warpsolve::detail {
 namespace {
 
@@ -49,36 +51,58 @@ void Judge::set_goals() {
     const std::int64_t review = goals.iteration + 1000 + 2 * std::min(solve_.setup.rows, solve_.setup.cols);
     goals.limit = std::min(goals.limit, review);
   }
-  // MINRES follows CG on an indefinite matrix, where multigrid seldom repays.
-  if (problem_.attempt.is_paced && problem_.attempt.method != Method::minres) {
-    const bool on_gpu = problem_.matrix.engine().context().location() == Memory::device;
-    // BiCGSTAB's iterations cost two of CG's, and multigrid for it costs a third more.
-    const double share = problem_.method.shape == Shape::hermitian ? 1 : 2.0 / 3;
-    pace_ = PaceWatch::before_multigrid(share * multigrid_cost(problem_.matrix.facts().nnz, on_gpu),
-                                        solve_.setup.rows, solve_.setup.nnz);
-  } else if (problem_.attempt.is_optional && problem_.attempt.method != Method::cg) {
-    pace_ = PaceWatch::under_multigrid(solve_.setup.rows);
-  }
-  if (pace_) {
-    began_at_ = goals.iteration;
-    goals.limit = std::min(goals.limit, began_at_ + pace_->next_review());
-  }
+  watch_pace();
+  stop_at(goals.limit);
   if (goals.iteration >= goals.limit) goals.outcome = Outcome::limit_reached;
+}
+
+void Judge::watch_pace() {
+  began_at_ = monitor().iteration;
+  if (problem_.attempt.is_optional) {
+    pace_ = PaceWatch::under_remedy(solve_.setup.cols);
+  } else if (!remedies_of(problem_.attempt).empty()) {
+    const bool on_gpu = problem_.matrix.engine().context().location() == Memory::device;
+    // The others' iterations cost two of CG's, and multigrid for them costs a third more.
+    const double share = problem_.method.shape == Shape::hermitian ? 1 : 2.0 / 3;
+    pace_ = PaceWatch::before_remedy(share * multigrid_cost(solve_.setup.nnz, on_gpu), solve_.setup.cols,
+                                     solve_.setup.nnz);
+  }
+}
+
+void Judge::stop_at(std::int64_t limit) {
+  limit_ = limit;
+  monitor().limit = pace_ ? std::min(limit, began_at_ + pace_->next_review()) : limit;
 }
 
 void Judge::review_pace() {
   Monitor& state = monitor();
-  if (!pace_ || deadline_ || state.outcome != Outcome::limit_reached || state.iteration >= most_iterations())
+  if (!pace_ || state.outcome != Outcome::limit_reached || state.iteration >= most_iterations() ||
+      state.iteration < began_at_ + pace_->next_review())
     return;
-  const double goal = std::fmax(state.residual_goal, state.residual_floor * state.rhs_squared);
-  const bool is_slow = pace_->is_too_slow(std::sqrt(state.best.residual / goal));
-  if (is_slow && (problem_.attempt.is_optional || prepare_multigrid(solve_, problem_.attempt))) {
-    setback_ = problem_.attempt.is_optional ? Setback::failed : Setback::slow;
+  const Excess excess{
+      std::sqrt(std::min(state.best.residual, state.latest.residual) /
+                std::fmax(state.residual_goal, state.residual_floor * state.rhs_squared)),
+      problem_.method.is_square()
+          ? infinity
+          : std::sqrt(state.latest.normal_residual / state.latest.residual / state.operator_squared /
+                      std::fmax(state.normal_goal, state.normal_floor))};
+  Outlook outlook{.taken = static_cast<double>(state.iteration - began_at_), .left = pace_->review(excess)};
+  outlook.repays_multigrid = outlook.left > pace_->cost();
+  outlook.will_run_out = outlook.taken >= 5000 && 10 * state.iteration >= most_iterations() &&
+                         outlook.left > static_cast<double>(most_iterations() - state.iteration);
+  // A definite preconditioner is never much worse than none.
+  const bool is_dropped =
+      problem_.attempt.is_optional && problem_.method.shape == Shape::square && outlook.repays_multigrid;
+  const std::optional<Remedy> remedy = prepare_remedy(solve_, problem_.attempt, outlook);
+  if (remedy || is_dropped) {
+    setback_ = remedy ? Setback::slow : Setback::failed;
+    remedy_ = remedy.value_or(remedy_);
     status_ = Status::completed;
     return;
   }
-  state.limit = is_slow ? most_iterations() : std::min(most_iterations(), began_at_ + pace_->next_review());
-  state.outcome = Outcome::running;
+  stop_at(limit_);
+  if (state.iteration < limit_)
+    state.outcome = std::ranges::min(excess) <= 1 ? Outcome::goal_met : Outcome::running;
 }
 
 void Judge::forecast() {
@@ -144,7 +168,8 @@ void Judge::keep_answer() {
   if (!deadline_) first_answer_at_ = monitor().iteration;
   deadline_ =
       std::max(deadline_.value_or(0), first_answer_at_ + doubts_.allowance(assess(), first_answer_at_));
-  monitor().limit = std::min(most_iterations(), *deadline_);
+  pace_.reset();
+  stop_at(std::min(most_iterations(), *deadline_));
 }
 
 void Judge::return_to_kept_answer() {
@@ -181,7 +206,7 @@ Judge::Decision Judge::verdict(Outcome outcome) {
     // Taking out the null vectors has left some residual to make up.
     must_end_ = false;
     deadline_.reset();
-    monitor().limit = most_iterations();
+    stop_at(most_iterations());
     return std::nullopt;
   }
   return go_on(outcome);
@@ -329,8 +354,7 @@ Judge::Decision Judge::after_review() {
   ill_posed_ = before && condition * condition * problem_.matrix.precision().epsilon() >= 1 &&
                norms.residual > 0.9 * before->residual && norms.solution > 1.2 * before->solution;
   if (ill_posed_) return Status::breakdown;
-  monitor().limit =
-      std::min({most_iterations(), deadline_.value_or(most_iterations()), 2 * monitor().iteration});
+  stop_at(std::min({most_iterations(), deadline_.value_or(most_iterations()), 2 * monitor().iteration}));
   return std::nullopt;
 }
 
@@ -415,9 +439,15 @@ void Judge::close() {
     status_ = Status::breakdown;
 }
 
+std::optional<Handover> Judge::handover() const {
+  const std::optional<Setback> found = setback();
+  return found ? std::optional(Handover{*found, remedy_}) : std::nullopt;
+}
+
 std::optional<Setback> Judge::setback() const {
   if (!problem_.attempt.tentative || setback_) return setback_;
   const bool failed = status_ == Status::breakdown || status_ == Status::diverged;
+  if (problem_.attempt.is_optional && failed && !ill_posed_) return Setback::failed;
   if (!problem_.method.is_square())
     return failed && problem_.scales_rows() && !ill_posed_ ? std::optional(Setback::singular) : std::nullopt;
   if (is_answer(*status_) && is_stationary()) return Setback::singular;

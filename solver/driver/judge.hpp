@@ -27,7 +27,7 @@ class Judge {
   [[nodiscard]] bool is_waiting() const { return is_open() && monitor().outcome != Outcome::running; }
   [[nodiscard]] bool is_measured() const { return measured_.has_value(); }
 
-  /// Where the iteration has stopped only for that, sets it going again or hands over to or from multigrid.
+  /// Where the iteration has stopped only for that, sets it going again or hands over to or from a remedy.
   void review_pace();
   /// Spares a dear operator the measurement, where the method's own norms show that it must go on.
   void forecast();
@@ -40,7 +40,7 @@ class Judge {
   void close();
 
   /// These are for a system that is closed. The first is empty unless another attempt should take over.
-  [[nodiscard]] std::optional<Setback> setback() const;
+  [[nodiscard]] std::optional<Handover> handover() const;
   [[nodiscard]] Status status() const { return *status_; }
   [[nodiscard]] std::optional<StoppingTest> stopped_by() const { return stopped_by_; }
   /// Whether it was the gradient that passed the scaled test, and so b may be out of reach.
@@ -64,6 +64,10 @@ class Judge {
   [[nodiscard]] std::int64_t patience() const;
   [[nodiscard]] bool has_skipped_a_damped_answer() const;
   [[nodiscard]] bool has_gained() const;
+  [[nodiscard]] std::optional<Setback> setback() const;
+  void watch_pace();
+  /// The iteration also stops for each review of its pace.
+  void stop_at(std::int64_t limit);
 
   Assessment& assess();
   Decision verdict(Outcome outcome);
@@ -105,6 +109,8 @@ class Judge {
   std::int64_t first_answer_at_ = 0;
   std::optional<PaceWatch> pace_;
   std::int64_t began_at_ = 0;
+  std::int64_t limit_ = 0;
+  Remedy remedy_ = Remedy::multigrid;
 };
 
 }  // namespace warpsolve::detail

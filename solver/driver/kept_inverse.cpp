@@ -1,4 +1,4 @@
-#include "solver/driver/kept_multigrid.hpp"
+#include "solver/driver/kept_inverse.hpp"
 
 #include <cmath>
 #include <utility>
@@ -8,51 +8,74 @@
 #include "solver/driver/probes.hpp"
 
 namespace warpsolve::detail {
+namespace {
 
-multigrid::Made KeptMultigrid::prepare(multigrid::Request request, const NearNull& near_null,
-                                       double& seconds) {
+[[noreturn]] void refuse_matrix(const inverse::Target& target, std::int64_t nnz) {
+  const std::string_view name = to_string(target.kind);
+  if (nnz > default_block_entries)
+    refuse("the {} preconditioner takes at most {} entries: use block or diagonal", name,
+           default_block_entries);
+  if (target.shape == Shape::any)
+    refuse("the {} preconditioner needs A^H A, which is too full or too near singular: use block or diagonal",
+           name);
+  refuse("the {} preconditioner has no {}form for this matrix: use auto{}", name,
+         target.shape == Shape::hermitian ? "definite " : "",
+         target.shape == Shape::hermitian ? " for the method" : "");
+}
+
+}  // namespace
+
+inverse::Inverse KeptInverse::prepare(const inverse::Target& target, const inverse::Limits& limits,
+                                      const NearNull& near_null, double& seconds) {
   const std::int64_t size = engine_.matrix().facts().cols;
-  if (request.node_size > 0 && size % request.node_size != 0)
-    refuse("the block size is {}, which does not divide the matrix's {} rows", request.node_size, size);
-  if (load(near_null) || request.hermitian != request_.hermitian || request.node_size != request_.node_size) {
-    made_ = {};
+  if (target.node_size > 0 && size % target.node_size != 0)
+    refuse("the block size is {}, which does not divide the matrix's {} unknowns", target.node_size, size);
+  inverse::Target but_for_scale = target;
+  but_for_scale.scale = target_.scale;
+  if (load(near_null) || but_for_scale != target_) {
+    made_ = {.ordering = made_.ordering};
     is_current_ = false;
   }
-  if (is_current_ && request.scale == request_.scale && (has_hierarchy() || request.may_decline))
-    return made_;
+  const bool is_same = is_current_ && target == target_;
+  const bool is_too_dear = target.kind == Preconditioner::ilu && made_.seconds > limits.most_seconds;
+  if (is_same && limits.may_decline && (has_failed_ || is_too_dear)) return {};
+  if (is_same && (is_held() || (limits.may_decline && made_.seconds == infinity))) return made_;
 
   const Stopwatch clock;
-  is_current_ = false;
-  request_ = request;
-  if (engine_.matrix().facts().nnz <= default_block_entries) made_ = set_up(request);
-  if (!has_hierarchy() && !request.may_decline)
-    refuse("the amg preconditioner takes at most {} entries: use block or diagonal", default_block_entries);
+  is_current_ = has_failed_ = false;
+  target_ = target;
+  if (engine_.matrix().facts().nnz <= default_block_entries) made_ = set_up({target, limits});
+  if (!is_held() && !limits.may_decline) refuse_matrix(target, engine_.matrix().facts().nnz);
   is_current_ = true;
   engine_.context().allocator().trim();
   seconds += clock.seconds();
   return made_;
 }
 
-multigrid::Made KeptMultigrid::set_up(multigrid::Request request) {
+inverse::Inverse KeptInverse::set_up(inverse::Request request) {
   const std::size_t vector_bytes = engine_.matrix().facts().cols * precision_.bytes();
+  const bool is_multigrid = request.kind == Preconditioner::amg;
   for (const bool lean : {false, true}) {
     try {
       Buffer<std::byte> vectors;
       if (!near_null_.empty()) vectors = normalised_near_null();
-      request.near_null = vectors.data();
-      request.near_null_count = near_null_.empty() ? 0 : static_cast<int>(near_null_.size() / vector_bytes);
-      request.lean = lean;
-      return reporting_memory_errors("setting up multigrid",
+      request.multigrid = {
+          .near_null = vectors.data(),
+          .near_null_count = near_null_.empty() ? 0 : static_cast<int>(near_null_.size() / vector_bytes),
+          .lean = lean};
+      return reporting_memory_errors(is_multigrid ? "setting up multigrid" : "factorising",
                                      [&] { return engine_.set_up(request, std::exchange(made_, {})); });
     } catch (const Error& error) {
-      if (error.kind() != ErrorKind::memory || (lean && !request.may_decline)) throw;
+      const bool is_last = lean || !is_multigrid;
+      if (error.kind() != ErrorKind::memory || (is_last && !request.may_decline)) throw;
+      if (is_last) break;
     }
   }
   return {};
 }
 
 /// Their squares must stay in range.
-Buffer<std::byte> KeptMultigrid::normalised_near_null() {
+Buffer<std::byte> KeptInverse::normalised_near_null() {
   Buffer<std::byte> vectors = engine_.context().allocator().upload(near_null_);
   const std::int64_t length = engine_.matrix().facts().cols;
   Probes probes(engine_, precision_);
@@ -64,7 +87,7 @@ Buffer<std::byte> KeptMultigrid::normalised_near_null() {
   return vectors;
 }
 
-bool KeptMultigrid::load(const NearNull& near_null) {
+bool KeptInverse::load(const NearNull& near_null) {
   if (!near_null) return !std::exchange(near_null_, {}).empty();
   const TypedArray& array = *near_null.array();
   const auto length = static_cast<std::size_t>(engine_.matrix().facts().cols);
@@ -91,11 +114,18 @@ bool KeptMultigrid::load(const NearNull& near_null) {
   return true;
 }
 
-void KeptMultigrid::outdate() {
+void KeptInverse::outdate() {
   is_current_ = false;
-  made_.most_nullity.reset();
+  made_.nullity = {};
 }
 
-void KeptMultigrid::give_up() { made_ = {}; }
+void KeptInverse::give_up() {
+  made_ = {};
+  has_failed_ = true;
+}
+
+void KeptInverse::forgive() {
+  if (std::exchange(has_failed_, false)) is_current_ = false;
+}
 
 }  // namespace warpsolve::detail

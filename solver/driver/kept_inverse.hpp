@@ -1,4 +1,4 @@
-// A solver's multigrid hierarchy, kept from one solve to the next, and refreshed after new values.
+// One of a solver's strong preconditioners, kept from one solve to the next, and renewed after new values.
 #pragma once
 
 #include <vector>
@@ -8,33 +8,39 @@
 
 namespace warpsolve::detail {
 
-class KeptMultigrid {
+class KeptInverse {
  public:
-  KeptMultigrid(Engine& engine, Precision precision) : engine_(engine), precision_(precision) {}
+  KeptInverse(Engine& engine, Precision precision) : engine_(engine), precision_(precision) {}
 
   /// The one that is kept if it suits, and otherwise a new one, whose set-up is added to `seconds`. One that
   /// may be declined also is where memory is short.
-  multigrid::Made prepare(multigrid::Request request, const NearNull& near_null, double& seconds);
+  inverse::Inverse prepare(const inverse::Target& target, const inverse::Limits& limits,
+                           const NearNull& near_null, double& seconds);
   /// Once the matrix has new values.
   void outdate();
-  /// Frees one that has failed, and declines another for these values.
+  /// Frees one that has failed, and declines another for these values unless it is forgiven.
   void give_up();
+  void forgive();
 
   /// Perhaps for earlier values.
-  [[nodiscard]] bool has_hierarchy() const { return made_.cycle != nullptr; }
-  [[nodiscard]] std::optional<std::int64_t> most_nullity() const { return made_.most_nullity; }
+  [[nodiscard]] bool is_held() const { return made_.op != nullptr; }
+  /// Of the matrix under these weights.
+  [[nodiscard]] inverse::Nullity nullity(std::uint64_t weights_revision) const {
+    return weights_revision == target_.weights_revision ? made_.nullity : inverse::Nullity{};
+  }
 
  private:
   /// Whether they differ from the last.
   bool load(const NearNull& near_null);
   Buffer<std::byte> normalised_near_null();
-  multigrid::Made set_up(multigrid::Request request);
+  inverse::Inverse set_up(inverse::Request request);
 
   Engine& engine_;
   Precision precision_;
-  multigrid::Request request_;
-  multigrid::Made made_;
+  inverse::Target target_;
+  inverse::Inverse made_;
   bool is_current_ = false;
+  bool has_failed_ = false;
   std::vector<std::byte> near_null_;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "solver/driver/problem.hpp"
+#include "solver/options/terms.hpp"
 
 namespace warpsolve::detail {
 
@@ -14,7 +15,7 @@ double most_system_bytes(ScalarType scalar, std::int64_t rows, std::int64_t cols
   double blocks = 0;
   for (const Attempt& attempt : possible_attempts({.rows = rows, .cols = cols}, options)) {
     const SystemNeeds needs{needs_of(scalar, recipe_for(rows, cols, options, attempt)),
-                            !options.cones.empty() || attempt.precondition == Preconditioner::block};
+                            !options.cones.empty() || is_operator(attempt.precondition)};
     vectors = {std::max(vectors.rows, needs.vectors().rows), std::max(vectors.cols, needs.vectors().cols)};
     scratch = std::max(scratch, static_cast<double>(needs.method.scratch_bytes));
     if (attempt.precondition == Preconditioner::block) {
@@ -27,16 +28,24 @@ double most_system_bytes(ScalarType scalar, std::int64_t rows, std::int64_t cols
   return static_cast<double>(vectors.elements(rows, cols) + terms) * scalar_bytes + scratch + blocks;
 }
 
-MultigridNeeds multigrid_needs(const Setup& setup, const SolveOptions& options) {
+RemedyNeeds remedy_needs(const Setup& setup, const SolveOptions& options) {
+  // They are built in double precision, and each near-null vector adds an entry to every row of a
+  // prolongator.
+  const double entry_bytes = (Precision{setup.scalar}.complex() ? 16 : 8) + sizeof(int);
+  const double near_null = options.near_null ? static_cast<double>(options.near_null.array()->size) : 0;
+  const double entries = static_cast<double>(setup.nnz + setup.cols) + 4 * near_null;
+  const auto cols = static_cast<double>(setup.cols);
+  RemedyNeeds needs;
   for (const Attempt& attempt : possible_attempts({.rows = setup.rows, .cols = setup.cols}, options)) {
-    if (attempt.precondition != Preconditioner::amg) continue;
-    // It is built in double precision, and each near-null vector adds an entry to every row of a prolongator.
-    const double entry_bytes = (Precision{setup.scalar}.complex() ? 16 : 8) + sizeof(int);
-    const double near_null = options.near_null ? static_cast<double>(options.near_null.array()->size) : 0;
-    return {6 * entry_bytes * (static_cast<double>(setup.nnz + setup.rows) + 4 * near_null),
-            attempt.is_optional};
+    if (!is_inverse(attempt.precondition)) continue;
+    // A small matrix gets room for complete factors.
+    const double fill =
+        attempt.precondition == Preconditioner::ilu ? std::min({2 * cols * cols, 40 * entries, 4e6}) : 0;
+    const double copies = setup.rows == setup.cols ? 6 : 12;
+    needs = {std::max(needs.bytes, entry_bytes * (copies * entries + fill)),
+             needs.is_optional && attempt.is_optional};
   }
-  return {};
+  return needs;
 }
 
 }  // namespace warpsolve::detail

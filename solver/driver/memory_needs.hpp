@@ -12,10 +12,11 @@ namespace warpsolve::detail {
 double most_system_bytes(ScalarType scalar, std::int64_t rows, std::int64_t cols,
                          const SolveOptions& options);
 
-struct MultigridNeeds {
-  double bytes = 0;  ///< At the peak of its set-up; 0 if no route has it.
+/// Of amg and ilu.
+struct RemedyNeeds {
+  double bytes = 0;  ///< At the peak of their set-up, which keeps to that; 0 if no route has one.
   bool is_optional = true;
 };
-MultigridNeeds multigrid_needs(const Setup& setup, const SolveOptions& options);
+RemedyNeeds remedy_needs(const Setup& setup, const SolveOptions& options);
 
 }  // namespace warpsolve::detail

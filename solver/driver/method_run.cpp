@@ -22,10 +22,10 @@ bool run_side_by_side(Engine& engine, std::size_t count) {
          std::cmp_greater_equal(count, engine.matrix().fewest_shared_systems());
 }
 
-MethodRun::MethodRun(const Solve& solve, const Problem& problem, std::size_t count, Setbacks setbacks)
+MethodRun::MethodRun(const Solve& solve, const Problem& problem, std::size_t count, Handovers handovers)
     : solve_(solve),
       problem_(problem),
-      setbacks_(setbacks),
+      handovers_(handovers),
       options_(solve.options),
       workspace_(solve.workspace),
       program_(solve.matrix.program(problem.operands.recipe)),
@@ -217,19 +217,19 @@ void MethodRun::finish_closed() {
   const Systems& given = solve_.systems;
   for (Running* running : closed) {
     running->judge.close();
-    setbacks_[running->column] = running->judge.setback();
+    handovers_[running->column] = running->judge.handover();
   }
   // The judges have changed the host's copies, which the fetch below would undo.
   workspace_.send_scalars();
   for (Running* running : closed) {
-    if (!setbacks_[running->column]) running->system.store(given.x + running->column * given.x_stride);
+    if (!handovers_[running->column]) running->system.store(given.x + running->column * given.x_stride);
   }
   workspace_.fetch_scalars();
   for (Running* running : closed) {
     running->finished = true;
     Summary& summary = solve_.summaries[running->column];
     summary.iterations = running->system.control().monitor.iteration;
-    if (setbacks_[running->column]) continue;
+    if (handovers_[running->column]) continue;
     summary.setup = solve_.setup;
     report(solve_, problem_, running->system, running->judge, summary);
     if (given.watcher != nullptr) given.watcher->finished(running->column);

@@ -11,7 +11,7 @@
 namespace warpsolve::detail {
 
 /// For each column of b, why its last attempt was given up, if it was.
-using Setbacks = std::span<std::optional<Setback>>;
+using Handovers = std::span<std::optional<Handover>>;
 
 /// Whether so many columns, up to most_systems, would run side by side rather than one after another.
 bool run_side_by_side(Engine& engine, std::size_t count);
@@ -19,7 +19,7 @@ bool run_side_by_side(Engine& engine, std::size_t count);
 class MethodRun {
  public:
   /// `count` columns will come, in all.
-  MethodRun(const Solve& solve, const Problem& problem, std::size_t count, Setbacks setbacks);
+  MethodRun(const Solve& solve, const Problem& problem, std::size_t count, Handovers handovers);
 
   /// How many it takes at a time.
   [[nodiscard]] std::size_t width() const { return width_; }
@@ -55,7 +55,7 @@ class MethodRun {
 
   const Solve& solve_;
   const Problem& problem_;
-  Setbacks setbacks_;
+  Handovers handovers_;
   const SolveOptions& options_;
   Workspace& workspace_;
   Program& program_;

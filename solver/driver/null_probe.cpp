@@ -12,6 +12,26 @@
 namespace warpsolve::detail {
 namespace {
 
+/// What a remedy's set-up has shown, or else the entries.
+inverse::Nullity nullity_of(const Solve& solve) {
+  PreparedMatrix& matrix = solve.matrix;
+  if (matrix.facts().matrix_free || matrix.ranks().split) return {};
+  const LoadedWeights weights = matrix.weights().load(solve.options.weights);
+  for (const KeptInverse& kept : matrix.inverses()) {
+    // Where multigrid shows more than one, it may only count the empty rows.
+    inverse::Nullity shown = kept.nullity(weights.revision);
+    if (shown.pieces || shown.most.value_or(2) <= 1) return shown;
+  }
+  if (solve.options.weights) return {};
+  std::optional<inverse::Nullity>& shown = matrix.null_space({}).shown;
+  try {
+    if (!shown) shown = matrix.engine().nullity();
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::memory) throw;
+  }
+  return shown.value_or(inverse::Nullity{});
+}
+
 class Prober {
  public:
   explicit Prober(const Solve& solve)
@@ -33,7 +53,7 @@ class Prober {
 
   void try_constant() {
     found_.tried_constant = true;
-    if (!found_.basis.empty()) return;
+    if (found_.dimension() > 0) return;
     Probes::Vector p = probes_.vector(solve_.setup.cols);
     passes().add_multiple(p.at, 0, {1, 0}, nullptr, nullptr);
     normalise(p);
@@ -43,14 +63,17 @@ class Prober {
   void probe(std::int64_t budget, ProbeGoal goal) {
     options_.max_iterations = budget;
     if (!found_.tried_constant) try_constant();
-    const std::optional<std::int64_t> most =
-        goal == ProbeGoal::null_vectors ? most_nullity(solve_) : std::nullopt;
-    if (most > static_cast<std::int64_t>(NullSpace::most_vectors) && found_.basis.size() == 1) {
+    const inverse::Nullity shown = nullity_of(solve_);
+    const bool is_bounded = goal == ProbeGoal::null_vectors && shown.most;
+    const std::int64_t most = shown.most.value_or(0);
+    if (shown.pieces && shown.piece_count > found_.dimension() && !std::exchange(found_.tried_pieces, true))
+      try_pieces(shown);
+    if (is_bounded && most > static_cast<std::int64_t>(NullSpace::most_vectors) && found_.dimension() == 1) {
       // With the constant for a null vector, each set of rows has one.
       found_.extent = NullSpace::Extent::too_large;
       return;
     }
-    const auto has_all = [&] { return most && std::ssize(found_.basis) >= *most; };
+    const auto has_all = [&] { return is_bounded && found_.dimension() >= most; };
     for (std::uint64_t stream = 40; !has_all(); ++stream) {
       const End end = follow(stream);
       found_.condition = condition_;
@@ -95,6 +118,19 @@ class Prober {
     return norm == 0 ? 0 : std::ldexp(norm, -exponent_) / unit() / norm_;
   }
 
+  /// One product tries them all.
+  void try_pieces(const inverse::Nullity& shown) {
+    std::vector<Probes::Vector> basis = std::exchange(found_.basis, {});
+    const Probes::Vector p = probes_.product(*shown.pieces, probes_.random(solve_.setup.cols, 39, unit()).at);
+    if (normalise(p) > 0 && gain_of(probes_.product(Direction::forward, p)) <= 32 * epsilon()) {
+      found_.pieces = shown.pieces;
+      found_.piece_count = shown.piece_count;
+      found_.error = std::max(found_.error, 4 * epsilon());
+    } else {
+      found_.basis = std::move(basis);
+    }
+  }
+
   End follow(std::uint64_t stream) {
     constexpr int most_rounds = 8;
     const auto cols = static_cast<double>(solve_.setup.cols);
@@ -107,9 +143,13 @@ class Prober {
     double least_gain = infinity;
     double last_share = infinity;
     for (int round = 0; round < most_rounds && std::isfinite(share); ++round) {
-      if (share <= vanished) return End::vanished;
       const Probes::Vector image = probes_.product(Direction::forward, p);
       const double gain = gain_of(image);
+      if (share <= vanished) {
+        // What a solve leaves lies along small singular values, which a preconditioner hides from the method.
+        if (share > 0 && gain > 1e3 * epsilon()) condition_ = std::max(condition_, 1 / gain);
+        return End::vanished;
+      }
       interrupted_ = !std::isfinite(gain);
       if (interrupted_) break;
       const bool stuck = gain > least_gain / 4 && share > last_share / 4;
@@ -127,8 +167,9 @@ class Prober {
   }
 
   bool subtract_solution(const Probes::Vector& image, double gain, const Probes::Vector& p) {
-    // Under multigrid, two more digits cost a fifth more, and may spare a second round.
-    const double finest = std::max(matrix_.multigrid().has_hierarchy() ? 1e-11 : 1e-9, 8 * epsilon());
+    // Under a remedy, two more digits cost a fifth more, and may spare a second round.
+    const bool has_remedy = std::ranges::any_of(matrix_.inverses(), &KeptInverse::is_held);
+    const double finest = std::max(has_remedy ? 1e-11 : 1e-9, 8 * epsilon());
     options_.tolerance = std::clamp(2 * epsilon() / gain, finest, 0.1);
     // A probe's norms say nothing of the caller's b.
     options_.on_progress = [this](const Progress&) {
@@ -187,21 +228,7 @@ class Prober {
 
 }  // namespace
 
-std::optional<std::int64_t> most_nullity(const Solve& solve) {
-  const OperatorFacts& facts = solve.matrix.facts();
-  if (facts.rows != facts.cols || facts.matrix_free || solve.matrix.ranks().split || solve.options.weights)
-    return std::nullopt;
-  // More than one may only count the empty rows.
-  if (const auto shown = solve.matrix.multigrid().most_nullity(); shown && shown <= 1) return shown;
-  NullSpace& known = solve.matrix.null_space({});
-  try {
-    if (!known.tried_dominance) known.most_nullity = solve.matrix.engine().most_nullity();
-    known.tried_dominance = true;
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::memory) throw;
-  }
-  return known.most_nullity;
-}
+std::optional<std::int64_t> most_nullity(const Solve& solve) { return nullity_of(solve).most; }
 
 void try_constant_vector(const Solve& solve) {
   if (!solve.matrix.null_space({}).tried_constant) Prober(solve).try_constant();

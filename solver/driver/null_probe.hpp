@@ -8,7 +8,7 @@ namespace warpsolve::detail {
 /// A vector of ones is the null vector of a Neumann problem or a graph, and takes one product to try.
 void try_constant_vector(const Solve& solve);
 
-/// What multigrid's coarse levels or diagonal dominance show of a square matrix, if anything.
+/// What a remedy's set-up or the entries show, if anything.
 std::optional<std::int64_t> most_nullity(const Solve& solve);
 
 enum class ProbeGoal : std::uint8_t { null_vectors, condition };

@@ -20,27 +20,33 @@ struct NullSpace {
   std::vector<Probes::Vector> basis{};  ///< Orthonormal.
   double error = 0;                     ///< Of its worst vector.
   bool tried_constant = false;
-  bool tried_dominance = false;
-  std::optional<std::int64_t> most_nullity{};  ///< As diagonal dominance shows.
+  bool tried_pieces = false;
+  std::optional<inverse::Nullity> shown{};  ///< By the entries.
+  /// The projection on further null vectors, which share no unknown. The basis is orthogonal to them.
+  std::shared_ptr<Operator> pieces{};
+  std::int64_t piece_count = 0;
   /// Of the rest of the matrix, from below, with those sides scaled.
   double condition = 0;
   Sides sides = Sides::none;
   bool has_met_spectrum = false;   ///< A probe has met all of it, so that figure is near.
   std::int64_t failed_budget = 0;  ///< Iterations that were too few for a probe.
 
+  [[nodiscard]] std::int64_t dimension() const { return std::ssize(basis) + piece_count; }
   [[nodiscard]] std::array<const void*, most_vectors> addresses() const {
     std::array<const void*, most_vectors> all{};
     for (std::size_t k = 0; k < basis.size(); ++k) all.at(k) = basis[k].at.data;
     return all;
   }
 
-  /// The part of a vector that lies along the basis.
+  /// The part of a vector that lies in it.
   struct Part {
     std::array<Complex<double>, most_vectors> coefficients{};
+    std::optional<Probes::Vector> along_pieces{};
     double norm = 0;
   };
   [[nodiscard]] Part part_of(VectorAt vector, Probes& probes) const {
     Part part;
+    if (pieces) part.norm = probes.norm(part.along_pieces.emplace(probes.product(*pieces, vector)).at);
     for (std::size_t k = 0; k < basis.size(); ++k) {
       const Complex<double> dot = probes.compare(basis[k].at, 1, vector.data, 1).dot;
       part.coefficients.at(k) = dot;
@@ -49,6 +55,7 @@ struct NullSpace {
     return part;
   }
   void subtract(const Part& part, VectorAt from, Passes& passes) const {
+    if (part.along_pieces) passes.add_multiple(from, 1, {-1, 0}, part.along_pieces->at.data, nullptr);
     for (std::size_t k = 0; k < basis.size(); ++k)
       passes.add_multiple(from, 1, -1.0 * part.coefficients.at(k), basis[k].at.data, nullptr);
   }

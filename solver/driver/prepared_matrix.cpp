@@ -12,7 +12,8 @@ PreparedMatrix::PreparedMatrix(std::shared_ptr<Engine> engine, ScalarType scalar
       weights_(std::in_place, *engine_, precision_, findings_->exponent()),
       constraints_(*engine_, precision_),
       preconditioning_(*engine_, precision_),
-      multigrid_(*engine_, precision_),
+      inverses_{
+          {{*engine_, precision_}, {*engine_, precision_}, {*engine_, precision_}, {*engine_, precision_}}},
       scales_(*engine_),
       workspace_(engine_->context().allocator(), precision_, facts().rows, facts().cols) {}
 
@@ -58,7 +59,7 @@ void PreparedMatrix::forget_findings() {
   findings_->forget();
   weights_.emplace(*engine_, precision_, findings_->exponent());
   preconditioning_.forget();
-  multigrid_.outdate();
+  for (KeptInverse& inverse : inverses_) inverse.outdate();
   scales_.forget();
   null_spaces_ = {};
 }

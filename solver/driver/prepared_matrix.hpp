@@ -3,15 +3,17 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <utility>
 #include <vector>
 
 #include "solver/driver/constraints.hpp"
 #include "solver/driver/findings.hpp"
-#include "solver/driver/kept_multigrid.hpp"
+#include "solver/driver/kept_inverse.hpp"
 #include "solver/driver/kept_scales.hpp"
 #include "solver/driver/null_space.hpp"
 #include "solver/driver/preconditioning.hpp"
+#include "solver/driver/strategy.hpp"
 #include "solver/driver/workspace.hpp"
 
 namespace warpsolve::detail {
@@ -40,7 +42,11 @@ class PreparedMatrix {
   RowWeights& weights() { return *weights_; }
   Constraints& constraints() { return constraints_; }
   Preconditioning& preconditioning() { return preconditioning_; }
-  KeptMultigrid& multigrid() { return multigrid_; }
+  /// One for each Remedy.
+  std::span<KeptInverse> inverses() { return inverses_; }
+  KeptInverse& inverse_for(const Attempt& attempt) {
+    return inverses_.at(static_cast<std::size_t>(remedy_in(attempt)));
+  }
   ScalesKeeper& scales() { return scales_; }
   NullSpace& null_space(const LoadedWeights& weights);
   Workspace& workspace() { return workspace_; }
@@ -52,8 +58,10 @@ class PreparedMatrix {
 
   /// Results must not depend on the clock.
   bool deterministic = false;
-  /// `automatic` may turn to it. Whoever keeps a budget that has no room for it says no.
-  bool allows_multigrid = true;
+  /// What amg or ilu may take, where someone keeps a budget. With none, `automatic` does without them.
+  double remedy_bytes = infinity;
+  /// A first attempt that was slow, and the one that took over.
+  std::optional<std::pair<Attempt, Attempt>> shortcut;
   /// Set during a solve, whose vectors a call from one of its callbacks would overwrite.
   bool busy = false;
   /// Those that the engine refers to, over MPI.
@@ -66,7 +74,7 @@ class PreparedMatrix {
   std::optional<RowWeights> weights_;
   Constraints constraints_;
   Preconditioning preconditioning_;
-  KeptMultigrid multigrid_;
+  std::array<KeptInverse, remedy_count> inverses_;
   ScalesKeeper scales_;
   std::array<NullSpace, 2> null_spaces_;  ///< Without weights, and with the latest.
   Workspace workspace_;

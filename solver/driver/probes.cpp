@@ -45,6 +45,13 @@ void Probes::multiply(Operator& op, Direction direction, const Vector& in, const
   op.multiply(direction, {&one, 1}, engine_.context().stream());
 }
 
+Probes::Vector Probes::product(Operator& square, VectorAt in) {
+  Vector out = vector(square.facts().rows);
+  const Multiply<void> product{nullptr, in.data, out.at.data};
+  square.multiply(Direction::forward, {&product, 1}, engine_.context().stream());
+  return out;
+}
+
 Probes::Vector Probes::product(Direction direction, const Vector& in) {
   Vector out = vector(direction == Direction::forward ? rows() : cols());
   multiply(engine_.matrix(), direction, in, out);

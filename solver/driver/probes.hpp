@@ -41,6 +41,7 @@ class Probes {
   Vector vector(std::int64_t length);
   Vector random(std::int64_t length, std::uint64_t stream, double amplitude);
   Vector product(Direction direction, const Vector& in);
+  Vector product(Operator& square, VectorAt in);
   Comparison compare(VectorAt first, double first_scale, const void* second, double second_scale);
   double norm(VectorAt vector, const Metric<void>& metric = {});
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "kernels/core/errors.hpp"
+#include "solver/driver/pace.hpp"
 #include "solver/options/terms.hpp"
 
 namespace warpsolve::detail {
@@ -23,7 +24,7 @@ Recipe recipe_for(std::int64_t rows, std::int64_t cols, const SolveOptions& opti
 }
 
 Problem::Problem(PreparedMatrix& prepared, Workspace& memory, const SolveOptions& given,
-                 const Attempt& chosen)
+                 const Attempt& chosen, double most_factor_seconds)
     : matrix(prepared),
       workspace(memory),
       options(given),
@@ -46,25 +47,14 @@ Problem::Problem(PreparedMatrix& prepared, Workspace& memory, const SolveOptions
     equilibrate();
   preconditioner = matrix.preconditioning().prepare(request(), precondition_seconds);
   const PreparedPreconditioner& made = preconditioner->prepared;
-  if (attempt.precondition == Preconditioner::amg) {
-    multigrid = matrix.multigrid().prepare({.hermitian = method.shape == Shape::hermitian,
-                                            .scale = std::ldexp(1.0, -exponents.matrix),
-                                            .node_size = options.block_size.value_or(0),
-                                            .may_decline = attempt.is_optional},
-                                           options.near_null, precondition_seconds);
-  }
-  if (multigrid.cycle) {
-    // Those that come out of b.
-    const bool deflates = options.method == Method::automatic && method.shape == Shape::hermitian;
-    multigrid.cycle->ignore(deflates ? null_space().addresses() : multigrid::NullVectors{});
-  }
-  Operator* const inverse = multigrid.cycle ? multigrid.cycle.get() : made.inverse.get();
+  if (is_inverse(attempt.precondition)) prepare_inverse(most_factor_seconds);
+  Operator* const applies = inverse.op ? inverse.op.get() : made.inverse.get();
   const OperatorFacts& facts = matrix.facts();
   const Attempt as_run{attempt.method, attempt.precondition, false, applied ? attempt.scaled : Sides::none};
   operands = {.recipe = recipe_for(facts.rows, facts.cols, options, as_run),
               .matrix = &matrix.engine().matrix(),
-              .preconditioner = inverse,
-              .revisions = {facts.revision, inverse != nullptr ? inverse->facts().revision : 0},
+              .preconditioner = applies,
+              .revisions = {facts.revision, applies != nullptr ? applies->facts().revision : 0},
               .arrays = constraints.arrays};
   operands.arrays.weights = made.weights.data() != nullptr ? made.weights.data() : weights.array;
   operands.arrays.scaling = made.scaling.data();
@@ -73,9 +63,32 @@ Problem::Problem(PreparedMatrix& prepared, Workspace& memory, const SolveOptions
   if (applied && !method.is_square()) operands.arrays.scaling = applied->columns.values.data();
 }
 
+void Problem::prepare_inverse(double most_seconds) {
+  const bool is_multigrid = attempt.precondition == Preconditioner::amg;
+  // Multigrid gives way to factors that cost less than a hundred iterations.
+  const bool on_gpu = matrix.engine().context().location() == Memory::device;
+  if (is_multigrid) most_seconds = 200 * iteration_seconds(matrix.facts().nnz, on_gpu);
+  inverse = matrix.inverse_for(attempt).prepare(
+      {.kind = attempt.precondition,
+       .shape = method.shape,
+       .may_be_indefinite = is_multigrid && method.is_square() && method.spectrum != Spectrum::of_square_root,
+       .scale = std::ldexp(1.0, -exponents.matrix),
+       .damp = damp,
+       .weights = weights.array,
+       .weights_revision = weights.revision,
+       .node_size = is_multigrid ? options.block_size.value_or(0) : 0},
+      {.may_decline = attempt.is_optional, .most_seconds = most_seconds, .most_bytes = matrix.remedy_bytes},
+      options.near_null, precondition_seconds);
+  if (!inverse.is_cycle()) return;
+  // Those that come out of b.
+  const bool deflates = options.method == Method::automatic && method.shape == Shape::hermitian;
+  inverse.multigrid.cycle->ignore(deflates ? null_space().addresses() : multigrid::NullVectors{});
+}
+
 void Problem::equilibrate() {
   scales = scales_of(sides);
-  if (attempt.scaled == Sides::none) return;
+  // An inverse of the normal equations makes up for the columns, and those of scaled rows would be others.
+  if (attempt.scaled == Sides::none || (is_inverse(attempt.precondition) && !method.is_square())) return;
   applied = scales_of(attempt.scaled);
   if (applied->is_even() || (applied->scatters_damping && method.krylov)) {
     applied.reset();
@@ -106,7 +119,7 @@ SolutionKind Problem::solution() const {
 PreconditionerRequest Problem::request() const {
   PreconditionerRequest wanted{
       .kind = attempt.precondition, .shape = method.shape, .scale = std::ldexp(1.0, -exponents.matrix)};
-  if (attempt.precondition == Preconditioner::amg) return {};
+  if (is_inverse(attempt.precondition)) return {};
   if (applied) {
     return {.kind = Preconditioner::diagonal,
             .shape = method.shape,
@@ -138,8 +151,8 @@ void Problem::find_norms() {
 }
 
 double Problem::squared_norm() const {
-  // Multigrid may need fewer sweeps than the norm would, of which it asks only the level of rounding.
-  return squared_norm(attempt.is_paced || attempt.precondition == Preconditioner::amg);
+  // A remedy may need fewer sweeps than the norm would, and one that is too low only makes a test stricter.
+  return squared_norm(attempt.remedies.any() || is_inverse(attempt.precondition));
 }
 
 double Problem::squared_norm(bool may_be_brief) const {

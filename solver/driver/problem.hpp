@@ -12,7 +12,8 @@ namespace warpsolve::detail {
 
 class Problem {
  public:
-  Problem(PreparedMatrix& prepared, Workspace& memory, const SolveOptions& given, const Attempt& chosen);
+  Problem(PreparedMatrix& prepared, Workspace& memory, const SolveOptions& given, const Attempt& chosen,
+          double most_factor_seconds = infinity);
 
   /// Probes the matrix for the members below that need it, unless they are known.
   void find_norms();
@@ -60,8 +61,8 @@ class Problem {
   std::shared_ptr<KeptScales> applied;  ///< What the attempt equilibrates by. Null if it is even.
   double precondition_seconds = 0;
   std::shared_ptr<KeptPreconditioner> preconditioner;
-  multigrid::Made multigrid;  ///< Empty unless the attempt asks for it, and it was not declined.
-  Operands<void> operands;    ///< But for each system's own memory.
+  inverse::Inverse inverse;  ///< Empty unless the attempt asks for it, and it was not declined.
+  Operands<void> operands;   ///< But for each system's own memory.
 
   /// The first two norms above, or 0 if the solve needs none.
   double matrix_squared = 0;
@@ -70,6 +71,7 @@ class Problem {
 
  private:
   void equilibrate();
+  void prepare_inverse(double most_seconds);
   [[nodiscard]] PreconditionerRequest request() const;
 };
 

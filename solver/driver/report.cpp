@@ -41,6 +41,7 @@ Ending ending_of(const Problem& problem, const System& system, const Judge& judg
                           (system.unreachable() > 0 && norms.residual > 1.01 * assessment.rules().rhs_norm)),
       .not_finite = !norms.finite,
       .uneven = problem.scales && !problem.scales->is_even() && !problem.is_preconditioned(),
+      .has_strayed = problem.attempt.has_strayed,
       .adjoint_error = problem.adjoint_error};
   if (ending.out_of_range || ending.worse_than_zero) summary.status = Status::breakdown;
   return ending;
@@ -59,8 +60,9 @@ void report(const Solve& solve, const Problem& problem, const System& system, co
   summary.method = problem.attempt.method;
   if (summary.abandoned_method == summary.method) summary.abandoned_method.reset();
   summary.precondition =
-      problem.applied && !problem.multigrid.cycle ? Preconditioner::diagonal : problem.attempt.precondition;
-  if (problem.multigrid.cycle) summary.multigrid = problem.multigrid.summary;
+      problem.applied && !problem.inverse.op ? Preconditioner::diagonal : problem.attempt.precondition;
+  if (problem.inverse.op && !problem.inverse.multigrid.cycle) summary.precondition = Preconditioner::ilu;
+  if (problem.inverse.multigrid.cycle) summary.multigrid = problem.inverse.multigrid.summary;
   summary.solution = problem.solution();
   summary.tolerance = problem.tolerance();
   summary.rhs_norm = std::ldexp(judge.assessment().rules().rhs_norm, exponents.residual());

@@ -7,6 +7,7 @@
 #include "kernels/cpu/huge_pages.hpp"
 #include "solver/driver/method_run.hpp"
 #include "solver/driver/null_probe.hpp"
+#include "solver/driver/remedies.hpp"
 
 namespace warpsolve::detail {
 namespace {
@@ -32,8 +33,8 @@ Problem problem_of(const Solve& solve, const Attempt& attempt) {
 }
 
 void run_method(const Solve& solve, const Problem& problem, std::span<const std::size_t> columns,
-                Setbacks setbacks) {
-  MethodRun run(solve, problem, columns.size(), setbacks);
+                Handovers handovers) {
+  MethodRun run(solve, problem, columns.size(), handovers);
   const auto for_each_part = [&](auto work) {
     for (std::size_t first = 0; first < columns.size(); first += run.width())
       work(columns.subspan(first, std::min(run.width(), columns.size() - first)));
@@ -56,38 +57,56 @@ double scaled_asymmetry(const Solve& solve, const Attempt& attempt) {
 
 /// A Hermitian system that has no solution gets one when the null vectors come out of b.
 bool finds_null_vectors(const Solve& solve, std::span<const std::size_t> columns) {
-  const std::size_t known = solve.matrix.null_space({}).basis.size();
+  const std::int64_t known = solve.matrix.null_space({}).dimension();
   probe_null_space(solve, solve.summaries[columns[0]].iterations, ProbeGoal::null_vectors);
-  return solve.matrix.null_space({}).basis.size() > known;
+  return solve.matrix.null_space({}).dimension() > known;
 }
 
-/// Runs the attempt, and then whatever follows it for the columns that it gives up.
+Attempt take_over(const Solve& solve, const MatrixFacts& facts, const Attempt& attempt, Handover handover,
+                  std::span<const std::size_t> columns) {
+  const Setback setback = handover.setback;
+  if (attempt.is_optional && (setback == Setback::failed || setback == Setback::slow))
+    solve.matrix.inverse_for(attempt).give_up();
+  if (setback == Setback::slow) return with_remedy(attempt, handover.remedy);
+  const Attempt next = next_attempt(facts, attempt, setback);
+  const Method plain = attempt.is_optional ? attempt.plain_method : attempt.method;
+  const bool gives_up_symmetry =
+      traits_of(plain).shape == Shape::hermitian && !traits_of(next.method).is_square();
+  const bool deflates = gives_up_symmetry && setback != Setback::strayed && !solve.is_probe &&
+                        finds_null_vectors(solve, columns);
+  return deflates ? next_attempt(facts, attempt, Setback::deflated) : next;
+}
+
+/// Runs the attempt, and then whatever follows it for the columns that it gives up. `first` began the route.
 // NOLINTNEXTLINE(misc-no-recursion): a route has a few attempts.
-void follow_route(const Solve& solve, const MatrixFacts& facts, const Attempt& attempt,
-                  std::span<const std::size_t> columns, Setbacks setbacks) {
+void follow_route(const Solve& solve, const MatrixFacts& facts, const Attempt& first, const Attempt& attempt,
+                  std::vector<std::size_t> columns, Handovers handovers) {
+  if (attempt.is_optional && (traits_of(attempt.method).is_square() || !traits_of(first.method).is_square()))
+    solve.matrix.shortcut = {first, attempt};
   {
     const Problem problem = problem_of(solve, attempt);
     for (const std::size_t column : columns)
       solve.summaries[column].precondition_seconds += problem.precondition_seconds;
-    run_method(solve, problem, columns, setbacks);
-  }
-  for (const Setback setback : {Setback::slow, Setback::failed, Setback::singular, Setback::strayed}) {
-    std::vector<std::size_t> given_up;
-    std::ranges::copy_if(columns, std::back_inserter(given_up),
-                         [&](std::size_t column) { return setbacks[column] == setback; });
-    if (given_up.empty()) continue;
-    if (attempt.is_optional && setback == Setback::failed) solve.matrix.multigrid().give_up();
-    Attempt next = next_attempt(facts, attempt, setback);
-    const bool gives_up_symmetry =
-        traits_of(attempt.method).shape == Shape::hermitian && !traits_of(next.method).is_square();
-    if (gives_up_symmetry && setback != Setback::strayed && !solve.is_probe &&
-        finds_null_vectors(solve, given_up))
-      next = next_attempt(facts, attempt, Setback::deflated);
-    for (const std::size_t column : given_up) {
-      std::optional<Method>& first = solve.summaries[column].abandoned_method;
-      first = first.value_or(attempt.method);
+    if (attempt.is_optional && !problem.inverse.op) {
+      // Another column, or a probe, has given it up meanwhile.
+      for (const std::size_t column : columns) handovers[column] = Handover{};
+    } else {
+      run_method(solve, problem, columns, handovers);
     }
-    follow_route(solve, facts, next, given_up, setbacks);
+  }
+  std::erase_if(columns, [&](std::size_t column) { return !handovers[column]; });
+  while (!columns.empty()) {
+    const Handover handover = handovers[columns[0]].value_or(Handover{});
+    const auto is_alike = [&](std::size_t column) { return handovers[column] == handover; };
+    std::vector<std::size_t> given_up;
+    std::ranges::copy_if(columns, std::back_inserter(given_up), is_alike);
+    std::erase_if(columns, is_alike);
+    for (const std::size_t column : given_up) {
+      std::optional<Method>& abandoned = solve.summaries[column].abandoned_method;
+      abandoned = abandoned.value_or(attempt.method);
+    }
+    follow_route(solve, facts, first, take_over(solve, facts, attempt, handover, given_up), given_up,
+                 handovers);
   }
 }
 
@@ -103,15 +122,9 @@ MatrixFacts facts_for(PreparedMatrix& matrix, const SolveOptions& options) {
                     .has_adjoint = own.has_adjoint,
                     .split = matrix.ranks().split,
                     .has_users_preconditioner = matrix.preconditioning().has_users(),
-                    .allows_multigrid = matrix.allows_multigrid};
+                    .allows_remedies = matrix.remedy_bytes > 0};
   if (depends_on_symmetry(facts, options)) facts.asymmetry = matrix.findings().asymmetry();
   return facts;
-}
-
-bool prepare_multigrid(const Solve& solve, const Attempt& paced) {
-  const Problem problem(solve.matrix, solve.workspace, solve.options, with_multigrid(paced));
-  for (Summary& summary : solve.summaries) summary.precondition_seconds += problem.precondition_seconds;
-  return problem.multigrid.cycle != nullptr;
 }
 
 void solve_systems(const Solve& solve) {
@@ -127,13 +140,14 @@ void solve_systems(const Solve& solve) {
       !solve.options.noise)
     with_room(solve.matrix, solve.workspace, [&] { try_constant_vector(solve); });
   // An earlier solve has shown the pace. A deterministic one must take that solve's route all the same.
-  if (first.is_paced && !solve.matrix.deterministic && solve.matrix.multigrid().has_hierarchy() &&
-      prepare_multigrid(solve, first))
-    first = with_multigrid(first);
-  std::vector<std::optional<Setback>> setbacks(solve.summaries.size());
+  const std::optional shortcut = solve.matrix.shortcut;
+  const bool cuts_short = shortcut && shortcut->first == first && !solve.matrix.deterministic &&
+                          solve.matrix.inverse_for(shortcut->second).is_held() &&
+                          prepare_inverse(solve, shortcut->second);
+  std::vector<std::optional<Handover>> handovers(solve.summaries.size());
   std::vector<std::size_t> columns(solve.summaries.size());
   std::iota(columns.begin(), columns.end(), 0);
-  follow_route(solve, facts, first, columns, setbacks);
+  follow_route(solve, facts, first, cuts_short ? shortcut->second : first, columns, handovers);
 }
 
 void solve(PreparedMatrix& matrix, const Setup& setup, const Systems& systems, const SolveOptions& options,
@@ -141,7 +155,10 @@ void solve(PreparedMatrix& matrix, const Setup& setup, const Systems& systems, c
   const Stopwatch clock;
   const cpu::PageReuse reuse;
   // Null vectors that an earlier solve has found would come out of b sooner, and change the rounding.
-  if (matrix.deterministic) matrix.null_space({}) = {};
+  if (matrix.deterministic) {
+    matrix.null_space({}) = {};
+    for (KeptInverse& inverse : matrix.inverses()) inverse.forgive();
+  }
   solve_systems({matrix, matrix.workspace(), setup, options, clock, systems, summaries});
   for (Summary& summary : summaries) summary.seconds = clock.seconds();
 }

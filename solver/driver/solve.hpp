@@ -27,9 +27,6 @@ struct Solve {
 /// What the strategy needs to know for these options.
 MatrixFacts facts_for(PreparedMatrix& matrix, const SolveOptions& options);
 
-/// Sets it up for a paced attempt, unless the matrix does not suit it.
-bool prepare_multigrid(const Solve& solve, const Attempt& paced);
-
 /// Takes each system through the strategy's attempts, and writes a summary for each.
 void solve_systems(const Solve& solve);
 void solve(PreparedMatrix& matrix, const Setup& setup, const Systems& systems, const SolveOptions& options,

@@ -1,6 +1,7 @@
 #include "solver/driver/strategy.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "kernels/core/errors.hpp"
 #include "solver/methods/table.hpp"
@@ -15,26 +16,38 @@ bool is_square_system(const MatrixFacts& matrix, const SolveOptions& options) {
          !needs_gradient_steps(options);
 }
 
-/// Whether `automatic` would, were its first method slow.
-bool may_turn_to_multigrid(const MatrixFacts& matrix, const SolveOptions& options) {
-  // A Krylov method ends on a smaller matrix within milliseconds, however slow it is.
-  constexpr std::int64_t fewest_rows = 2000;
+constexpr std::size_t bit(Remedy remedy) { return static_cast<std::size_t>(remedy); }
+
+/// Those that `automatic` may turn to, were it slow.
+std::bitset<remedy_count> remedies_for(const MatrixFacts& matrix, const SolveOptions& options) {
+  // Factors of a smaller matrix come within milliseconds.
+  constexpr std::int64_t fewest_for_multigrid = 2000;
   const bool is_open = options.precondition == Preconditioner::unspecified ||
                        options.precondition == Preconditioner::automatic;
-  return is_open && options.method == Method::automatic && !options.iterations && !options.noise &&
-         !options.restart && is_square_system(matrix, options) && matrix.has_entries &&
-         matrix.allows_multigrid && matrix.rows >= fewest_rows &&
-         matrix.rows % options.block_size.value_or(1) == 0;
+  std::bitset<remedy_count> found;
+  if (!is_open || options.method != Method::automatic || options.iterations || options.noise ||
+      options.restart || needs_gradient_steps(options) || !matrix.has_entries || matrix.split ||
+      !matrix.allows_remedies || matrix.cols % options.block_size.value_or(1) != 0)
+    return found;
+  const bool is_large = matrix.cols >= fewest_for_multigrid;
+  // A wide matrix's normal equations have too many null vectors for a least-norm answer.
+  const bool has_normal = matrix.rows >= matrix.cols || options.damp > 0 ||
+                          (options.solution == SolutionKind::any && 2 * matrix.rows >= matrix.cols);
+  found[bit(Remedy::multigrid)] = is_square_system(matrix, options) && is_large;
+  found[bit(Remedy::factors)] = is_square_system(matrix, options);
+  found[bit(Remedy::normal_multigrid)] = has_normal && is_large;
+  found[bit(Remedy::normal_factors)] = has_normal;
+  return found;
 }
 
 Preconditioner preconditioner_for(const MatrixFacts& matrix, const SolveOptions& options) {
   Preconditioner asked = preconditioner_asked_for(options);
   // A block size alone then describes the matrix.
-  if (asked == Preconditioner::block && may_turn_to_multigrid(matrix, options))
+  if (asked == Preconditioner::block && remedies_for(matrix, options)[bit(Remedy::multigrid)])
     asked = Preconditioner::automatic;
   if (asked == Preconditioner::user && !matrix.has_users_preconditioner)
     refuse("this solver has been given no preconditioner of the user's");
-  if ((asked == Preconditioner::diagonal || asked == Preconditioner::block || asked == Preconditioner::amg) &&
+  if ((asked == Preconditioner::diagonal || asked == Preconditioner::block || is_inverse(asked)) &&
       !matrix.has_entries) {
     refuse(
         "the {} preconditioner needs the matrix's entries, which an operator does not give: scale inside its "
@@ -68,16 +81,14 @@ Method automatic_method(const MatrixFacts& matrix, const SolveOptions& options, 
     }
     return options.noise ? Method::lsqr : Method::lsmr;
   }
+  // Factors that need not be definite suit more matrices.
+  if (precondition == Preconditioner::ilu) return Method::bicgstab;
   if (matrix.asymmetry <= 100 * matrix.epsilon) return Method::cg;
   // Nothing is known of a user's preconditioner, and with no adjoint nothing could follow a breakdown.
   return precondition == Preconditioner::user || !matrix.has_adjoint ? Method::gmres : Method::bicgstab;
 }
 
 void require_fit(const MatrixFacts& matrix, const MethodTraits& method, Preconditioner precondition) {
-  if (precondition == Preconditioner::amg && matrix.rows != matrix.cols) {
-    refuse("the amg preconditioner needs a square matrix, and this one is {} x {}: use block or diagonal",
-           matrix.rows, matrix.cols);
-  }
   if (method.is_square() && matrix.rows != matrix.cols) {
     refuse("{} needs a square matrix, and this one is {} x {}: use lsmr", method.name, matrix.rows,
            matrix.cols);
@@ -108,9 +119,6 @@ Attempt on_route(const MatrixFacts& matrix, Method method, Preconditioner precon
       precondition == Preconditioner::user || method != Method::minres ? Method::gmres : method;
   const bool last =
       matrix.has_adjoint ? !traits_of(method).is_square() && scaled == Sides::none : method == last_square;
-  // These stand for A, and least squares would need one for A^H A.
-  if (method == Method::lsmr && (precondition == Preconditioner::user || precondition == Preconditioner::amg))
-    precondition = Preconditioner::none;
   return {method, precondition, !last, scaled};
 }
 
@@ -121,6 +129,26 @@ Attempt after_least_squares(const MatrixFacts& matrix, const Attempt& last, Setb
   Attempt next = on_route(matrix, last.method, last.precondition, scaled);
   next.from_zero = last.scaled == Sides::columns || last.scaled == Sides::none;
   return next;
+}
+
+Attempt after_square_method(const MatrixFacts& matrix, const Attempt& last, Setback setback) {
+  const auto with = [&](Method method) { return on_route(matrix, method, last.precondition, last.scaled); };
+  if (setback == Setback::deflated) return with(Method::cg);
+  // With nothing scaled, a Hermitian method's iterates stay in the range.
+  if (setback == Setback::strayed && traits_of(last.method).shape == Shape::hermitian &&
+      last.scaled != Sides::none)
+    return on_route(matrix, last.method, last.precondition, Sides::none);
+  const bool stays_square = setback == Setback::failed || !matrix.has_adjoint;
+  // MINRES stops at a least-squares solution of a singular system, where GMRES would run off.
+  if (last.method == Method::cg && stays_square) return with(Method::minres);
+  // The fault may be that of a user's preconditioner, of which GMRES asks less.
+  if (last.method == Method::minres && last.precondition == Preconditioner::user && stays_square)
+    return with(Method::gmres);
+  // These stand for A, and least squares would need one for A^H A.
+  const bool is_dropped = last.precondition == Preconditioner::user || is_inverse(last.precondition);
+  const bool keeps_norm = setback == Setback::strayed && last.scaled != Sides::none;
+  return on_route(matrix, Method::lsmr, is_dropped ? Preconditioner::none : last.precondition,
+                  keeps_norm ? Sides::rows : last.scaled);
 }
 
 }  // namespace
@@ -151,9 +179,12 @@ Attempt first_attempt(const MatrixFacts& matrix, const SolveOptions& options) {
   const MethodTraits& method =
       traits_of(chosen ? automatic_method(matrix, options, precondition) : options.method);
   require_fit(matrix, method, precondition);
-  // Multigrid scales the matrix itself, but a method that can should watch the scaled residual.
-  const Sides watched =
-      precondition == Preconditioner::amg && method.method != Method::gmres ? Sides::both : Sides::none;
+  if (options.near_null && !method.is_square())
+    refuse("near-null vectors need a square matrix, and this one is {} x {}", matrix.rows, matrix.cols);
+  // These scale the matrix themselves, but a method that can should watch the scaled residual.
+  const Sides watched = is_inverse(precondition) && method.is_square() && method.method != Method::gmres
+                            ? Sides::both
+                            : Sides::none;
   if (!chosen || options.iterations || options.restart) return {method.method, precondition, false, watched};
   Sides scaled =
       equilibrates(options, precondition) ? sides_to_scale(matrix.rows, matrix.cols, options) : watched;
@@ -161,49 +192,60 @@ Attempt first_attempt(const MatrixFacts& matrix, const SolveOptions& options) {
   if (is_proximal(options) && matrix.rows < matrix.cols && options.damp == 0 && options.l1 == 0 &&
       options.solution != SolutionKind::any)
     scaled = Sides::none;
-  if (method.is_square()) {
-    Attempt first = on_route(matrix, method.method, precondition, scaled);
-    first.is_paced = precondition == Preconditioner::none && may_turn_to_multigrid(matrix, options);
-    return first;
-  }
-  return {method.method, precondition, scaled != Sides::none || (options.damp > 0 && options.start_from_x),
-          scaled};
+  Attempt first{method.method, precondition,
+                scaled != Sides::none || (options.damp > 0 && options.start_from_x), scaled};
+  if (method.is_square()) first = on_route(matrix, method.method, precondition, scaled);
+  if (precondition == Preconditioner::none) first.remedies = remedies_for(matrix, options);
+  return first;
 }
 
-Attempt with_multigrid(const Attempt& paced) {
-  return {.method = paced.method,
-          .precondition = Preconditioner::amg,
-          .tentative = true,
-          .scaled = paced.scaled,
-          .is_optional = true};
+std::vector<Remedy> remedies_of(const Attempt& attempt) {
+  using enum Remedy;
+  // A square matrix on which a square method has broken down may still have factors.
+  std::vector found = traits_of(attempt.method).is_square()
+                          ? std::vector{multigrid, factors}
+                          : std::vector{factors, normal_multigrid, normal_factors};
+  std::erase_if(found, [&](Remedy remedy) { return !attempt.remedies[bit(remedy)]; });
+  return found;
+}
+
+Attempt with_remedy(Attempt slow, Remedy remedy) {
+  if (!std::exchange(slow.is_optional, true)) slow.plain_method = slow.method;
+  slow.method = remedy == Remedy::factors ? Method::bicgstab : slow.plain_method;
+  const bool is_multigrid = remedy == Remedy::multigrid || remedy == Remedy::normal_multigrid;
+  slow.precondition = is_multigrid ? Preconditioner::amg : Preconditioner::ilu;
+  slow.tentative = true;
+  slow.remedies.reset(bit(remedy));
+  return slow;
+}
+
+Remedy remedy_in(const Attempt& attempt) {
+  const bool is_multigrid = attempt.precondition == Preconditioner::amg;
+  if (traits_of(attempt.method).is_square()) return is_multigrid ? Remedy::multigrid : Remedy::factors;
+  return is_multigrid ? Remedy::normal_multigrid : Remedy::normal_factors;
 }
 
 Attempt next_attempt(const MatrixFacts& matrix, Attempt last, Setback setback) {
-  if (!traits_of(last.method).is_square()) return after_least_squares(matrix, last, setback);
-  if (setback == Setback::slow) return with_multigrid(last);
+  std::bitset<remedy_count> remedies = last.remedies;
+  if (setback == Setback::deflated && last.is_optional) remedies.set(bit(remedy_in(last)));
+  if (setback == Setback::singular) remedies.reset(bit(Remedy::multigrid)).reset(bit(Remedy::factors));
+  if (setback == Setback::strayed) remedies.reset();
   // A breakdown of CG shows a fault of the matrix, but one of BiCGSTAB may be the cycle's.
-  const bool drops_multigrid =
+  const bool is_dropped =
       last.is_optional || (last.precondition == Preconditioner::amg && last.method == Method::bicgstab);
-  if (drops_multigrid) last.precondition = Preconditioner::none;
-  const auto with = [&](Method method) {
-    Attempt next = on_route(matrix, method, last.precondition, last.scaled);
-    next.is_paced = last.is_paced && next.tentative;
-    return next;
-  };
-  if (drops_multigrid && setback == Setback::failed) return with(last.method);
-  if (setback == Setback::deflated) return with(Method::cg);
-  // With nothing scaled, a Hermitian method's iterates stay in the range.
-  if (setback == Setback::strayed && traits_of(last.method).shape == Shape::hermitian &&
-      last.scaled != Sides::none)
-    return on_route(matrix, last.method, last.precondition, Sides::none);
-  const bool stays_square = setback == Setback::failed || !matrix.has_adjoint;
-  // MINRES stops at a least-squares solution of a singular system, where GMRES would run off.
-  if (last.method == Method::cg && stays_square) return with(Method::minres);
-  // The fault may be that of a user's preconditioner, of which GMRES asks less.
-  if (last.method == Method::minres && last.precondition == Preconditioner::user && stays_square)
-    return with(Method::gmres);
-  const bool keeps_norm = setback == Setback::strayed && last.scaled != Sides::none;
-  return on_route(matrix, Method::lsmr, last.precondition, keeps_norm ? Sides::rows : last.scaled);
+  if (is_dropped) last.precondition = Preconditioner::none;
+  if (last.is_optional) last.method = last.plain_method;
+  Attempt next;
+  if (is_dropped && setback == Setback::failed) {
+    next = on_route(matrix, last.method, last.precondition, last.scaled);
+    next.from_zero = last.from_zero;
+  } else {
+    next = traits_of(last.method).is_square() ? after_square_method(matrix, last, setback)
+                                              : after_least_squares(matrix, last, setback);
+  }
+  next.remedies = remedies;
+  next.has_strayed = last.has_strayed || setback == Setback::strayed;
+  return next;
 }
 
 std::vector<Attempt> possible_attempts(MatrixFacts matrix, const SolveOptions& options) {
@@ -219,7 +261,7 @@ std::vector<Attempt> possible_attempts(MatrixFacts matrix, const SolveOptions& o
     for (const Setback setback : {Setback::failed, Setback::singular, Setback::strayed}) {
       if (all[k].tentative) add(next_attempt(matrix, all[k], setback));
     }
-    if (all[k].is_paced) add(with_multigrid(all[k]));
+    for (const Remedy remedy : remedies_of(all[k])) add(with_remedy(all[k], remedy));
   }
   return all;
 }

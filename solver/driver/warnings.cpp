@@ -74,8 +74,11 @@ struct Warnings {
     std::string cause(method.why_it_fails);
     if (method.is_square()) cause += fmt::format("; {} takes any matrix", option("method", "lsmr"));
     if (!method.is_square() && single) cause += fmt::format("; try {}", double_precision());
-    if (summary.precondition == Preconditioner::amg)
-      cause += fmt::format(". Or multigrid does not suit the matrix: try {}", option("precondition", "auto"));
+    if (is_inverse(summary.precondition)) {
+      cause += fmt::format(". Or {} does not suit the matrix: try {}",
+                           summary.precondition == Preconditioner::amg ? "multigrid" : "ilu",
+                           option("precondition", "auto"));
+    }
     if (summary.precondition == Preconditioner::user) {
       cause +=
           fmt::format(". Or the preconditioner is at fault: it must be finite{}",
@@ -91,6 +94,12 @@ struct Warnings {
 
   [[nodiscard]] std::string limit(const char* what, const char* name) const {
     const std::string scaling = scaling_advice();
+    if (ending.has_strayed && options.damp == 0 && !is_proximal(options)) {
+      return fmt::format(
+          "{} after {} iterations, at {}: solutions are many, and the least-norm one is slow to find. Raise "
+          "{}, or accept another with {}",
+          what, summary.iterations, reached(), option(name), option("solution", "any"));
+    }
     return fmt::format("{} after {} iterations, at {}: {}{}", what, summary.iterations, reached(),
                        scaling.empty() ? "raise " + option(name) : scaling, noise_advice());
   }

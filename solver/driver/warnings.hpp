@@ -19,6 +19,7 @@ struct Ending {
   bool not_finite = false;
   bool uneven = false;  ///< The method ran on a badly scaled matrix as it is.
   double safe_step = 0;
+  bool has_strayed = false;  ///< An earlier attempt had a solution, but not the least-norm one.
   double adjoint_error = 0;
 };
 

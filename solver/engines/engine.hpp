@@ -11,7 +11,7 @@
 #include "kernels/core/context.hpp"
 #include "solver/engines/passes.hpp"
 #include "solver/engines/program.hpp"
-#include "solver/preconditioners/multigrid/multigrid.hpp"
+#include "solver/preconditioners/inverse/inverse.hpp"
 #include "solver/preconditioners/preconditioner.hpp"
 #include "solver/survey/survey.hpp"
 
@@ -30,9 +30,9 @@ class Engine {
 
   [[nodiscard]] virtual std::unique_ptr<Program> make_program(const Recipe& recipe) = 0;
   [[nodiscard]] virtual PreparedPreconditioner set_up(const PreconditionerRequest& request) = 0;
-  [[nodiscard]] virtual multigrid::Made set_up(multigrid::Request request, multigrid::Made earlier) = 0;
+  [[nodiscard]] virtual inverse::Inverse set_up(inverse::Request request, inverse::Inverse earlier) = 0;
   [[nodiscard]] virtual Scales scales(const ScalesRequest& request) = 0;
-  [[nodiscard]] virtual std::optional<std::int64_t> most_nullity() = 0;
+  [[nodiscard]] virtual inverse::Nullity nullity() = 0;
   /// Another stored matrix in the same context, for forward products alone.
   [[nodiscard]] virtual std::unique_ptr<Operator> store(const CsrArrays& arrays) = 0;
 };

@@ -31,13 +31,12 @@ class EngineOn final : public Engine {
   [[nodiscard]] PreparedPreconditioner set_up(const PreconditionerRequest& request) override {
     return set_up_preconditioner(matrix_, request);
   }
-  [[nodiscard]] multigrid::Made set_up(multigrid::Request request, multigrid::Made earlier) override {
-    request.coarsest = coarsest_;
-    return multigrid::set_up(*context_, matrix_.entries(), request, matrix_.facts().seconds_per_sweep,
-                             std::move(earlier));
+  [[nodiscard]] inverse::Inverse set_up(inverse::Request request, inverse::Inverse earlier) override {
+    request.multigrid.coarsest = coarsest_;
+    return inverse::set_up(matrix_, request, std::move(earlier));
   }
   [[nodiscard]] Scales scales(const ScalesRequest& request) override { return find_scales(matrix_, request); }
-  [[nodiscard]] std::optional<std::int64_t> most_nullity() override { return bound_nullity(matrix_); }
+  [[nodiscard]] inverse::Nullity nullity() override { return inverse::find_nullity(matrix_); }
   [[nodiscard]] std::unique_ptr<Operator> store(const CsrArrays& arrays) override {
     return matrix_.companion(arrays);
   }

@@ -142,14 +142,15 @@ constexpr std::array solve_table{
     Option{"noise", "NORM", "Stop once |r| is down to this norm of the noise in b, weighted as r is",
            [](Text text, Settings& s) { s.solve.noise = parse_number(text); }},
     Option{
-        "precondition", "auto|none|diagonal|block|amg",
-        "auto, the default under the method auto, equilibrates, and turns to amg where that would repay. "
+        "precondition", "auto|none|diagonal|block|amg|ilu",
+        "auto, the default under the method auto, equilibrates, and turns to amg or ilu where that repays. "
         "diagonal is Jacobi for the square methods and scales the columns otherwise; block is block Jacobi; "
-        "amg is algebraic multigrid. The objective stays the same",
+        "amg is algebraic multigrid; ilu is triangular factors, complete where the fill allows. The "
+        "objective stays the same",
         [](Text text, Settings& s) {
           s.solve.precondition = parse_choice<Preconditioner>(
               {Preconditioner::automatic, Preconditioner::none, Preconditioner::diagonal,
-               Preconditioner::block, Preconditioner::amg},
+               Preconditioner::block, Preconditioner::amg, Preconditioner::ilu},
               text);
         }},
     Option{"solution", "least-norm|any",

@@ -35,10 +35,15 @@ inline Preconditioner preconditioner_asked_for(const SolveOptions& options) {
   return options.block_size && is_open ? Preconditioner::block : options.precondition;
 }
 
+/// Whether it is one of ours that inverts the whole matrix, roughly or exactly.
+inline bool is_inverse(Preconditioner preconditioner) {
+  return preconditioner == Preconditioner::amg || preconditioner == Preconditioner::ilu;
+}
+
 /// Whether it is applied as an operator, which only a Krylov method can do.
 inline bool is_operator(Preconditioner preconditioner) {
   return preconditioner == Preconditioner::block || preconditioner == Preconditioner::user ||
-         preconditioner == Preconditioner::amg;
+         is_inverse(preconditioner);
 }
 
 [[noreturn]] void refuse_operator_for(const MethodTraits& method, Preconditioner preconditioner);

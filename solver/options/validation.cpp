@@ -27,11 +27,11 @@ void check_preconditioner(const SolveOptions& options) {
     refuse("near-null vectors go with the amg preconditioner, not with {}", to_string(asked));
   const bool is_least_squares =
       options.method != Method::automatic && !detail::traits_of(options.method).is_square();
-  if (is_amg && (is_least_squares || options.damp > 0 || options.weights || options.noise ||
-                 detail::needs_gradient_steps(options))) {
+  if (options.near_null && (is_least_squares || options.damp > 0 || options.weights || options.noise ||
+                            detail::needs_gradient_steps(options))) {
     refuse(
-        "the amg preconditioner is for A x = b under cg, minres, bicgstab or gmres, with no other terms and "
-        "no noise level: use block or diagonal");
+        "near-null vectors are for A x = b under cg, minres, bicgstab or gmres, with no other terms and "
+        "no noise level");
   }
 }
 
@@ -88,6 +88,8 @@ std::string_view to_string(Preconditioner preconditioner) {
       return "block";
     case Preconditioner::amg:
       return "amg";
+    case Preconditioner::ilu:
+      return "ilu";
     case Preconditioner::user:
       return "user";
     case Preconditioner::automatic:

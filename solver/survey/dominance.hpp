@@ -6,11 +6,21 @@
 // their size. A row's label is the least row known to be in its set, or `anchored`.
 #pragma once
 
+#include <optional>
+
+#include "kernels/core/context.hpp"
+#include "kernels/core/csr_block.hpp"
 #include "kernels/core/racing_int.hpp"
-#include "solver/survey/lines.hpp"
-#include "solver/survey/survey.hpp"
 
 namespace warpsolve::detail {
+
+/// The connected sets of rows that reach no strictly dominant one. An unknown whose row and column are both
+/// empty is in none.
+struct FloatingSets {
+  Buffer<int> roots;             ///< The first row of each one's set, or -1.
+  Buffer<std::int64_t> numbers;  ///< Of each root's set.
+  int count = 0;
+};
 
 template <class ContextType, class T>
 struct Dominance {
@@ -29,8 +39,9 @@ struct Dominance {
   }
 
   /// Flags a row that is not dominant.
-  void label_rows() const {
-    context.for_each(csr.rows, [a = csr, labels = labels, flag = flag] WARPSOLVE_IN_CONTEXT(std::int64_t i) {
+  void label_rows(const double* sizes, double epsilon) const {
+    context.for_each(csr.rows, [a = csr, labels = labels, flag = flag, sizes,
+                                epsilon] WARPSOLVE_IN_CONTEXT(std::int64_t i) {
       double own = 0;
       double others = 0;
       for (int k = a.offsets[i]; k < a.offsets[i + 1]; ++k) {
@@ -41,7 +52,8 @@ struct Dominance {
         (j == i ? own : others) += size;
       }
       // A diagonal that was meant to equal the sum has that sum's rounding.
-      const double rounding = (a.offsets[i + 1] - a.offsets[i]) * epsilon<T> * own;
+      const double rounding =
+          (a.offsets[i + 1] - a.offsets[i]) * epsilon * (sizes != nullptr ? 8 * sizes[i] : own);
       if (others > own + rounding) flag.store(1);
       labels[i] = others < own - 16 * rounding ? anchored : static_cast<int>(i);
     });
@@ -77,12 +89,13 @@ struct Dominance {
     });
   }
 
-  /// An unknown whose row and column are both empty does not count.
-  [[nodiscard]] std::int64_t count_sets(const int* is_linked) const {
-    const auto counts = context.allocator().template zeroed<std::int64_t>(csr.rows + 1);
-    context.for_each(csr.rows, [labels = labels, is_linked, to = counts.data()] WARPSOLVE_IN_CONTEXT(
-                                   std::int64_t i) { to[i] = labels[i] == i && is_linked[i] != 0 ? 1 : 0; });
-    return context.exclusive_sum(counts.data(), counts.size());
+  /// Returns how many there are.
+  int number_sets(const int* is_linked, const double* sizes, std::int64_t* numbers) const {
+    context.for_each(csr.rows, [=, labels = labels] WARPSOLVE_IN_CONTEXT(std::int64_t i) {
+      if (labels[i] == i && is_linked[i] == 0 && (sizes == nullptr || sizes[i] == 0)) labels[i] = anchored;
+      numbers[i] = labels[i] == i ? 1 : 0;
+    });
+    return static_cast<int>(context.exclusive_sum(numbers, csr.rows + 1));
   }
 
   void mark_linked(const Buffer<int>& flags) const {
@@ -92,23 +105,19 @@ struct Dominance {
   }
 };
 
-template <class MatrixType>
-std::optional<std::int64_t> bound_nullity(MatrixType& matrix) {
-  using T = MatrixType::Value;
+/// Empty unless all rows are dominant, to within `epsilon` of their diagonal. Where that has come from a
+/// cancellation, `sizes` has what it was before.
+template <class ContextType, class T>
+std::optional<FloatingSets> floating_sets(ContextType& context, const CsrPointers<T>& csr,
+                                          const double* sizes, double epsilon) {
   // One-way links take a round each, and a long chain of them is not worth following.
   constexpr int most_rounds = 64;
-  auto& context = matrix.context();
   Allocator& memory = context.allocator();
-  if (matrix.facts().nnz > default_block_entries) return std::nullopt;
-  const std::vector<CsrBlock<T>> blocks = matrix.entries();
-  if (blocks.size() != 1) return std::nullopt;
-  const CsrPointers<T>& csr = *blocks[0].csr;
-  const auto labels = memory.uninitialised<int>(csr.rows);
+  auto labels = memory.uninitialised<int>(csr.rows);
   const auto scratch = memory.uninitialised<int>(csr.rows);
   const auto flag = memory.zeroed<int>(1);
-  const Dominance<std::remove_reference_t<decltype(context)>, T> sets{
-      context, csr, labels.data(), {flag.data()}};
-  sets.label_rows();
+  const Dominance<ContextType, T> sets{context, csr, labels.data(), {flag.data()}};
+  sets.label_rows(sizes, epsilon);
   if (sets.was_flagged()) return std::nullopt;
   for (int round = 0; round < most_rounds; ++round) {
     memory.copy(scratch.data(), labels.data(), labels.bytes());
@@ -116,7 +125,9 @@ std::optional<std::int64_t> bound_nullity(MatrixType& matrix) {
     if (!sets.was_flagged()) {
       memory.clear(scratch.data(), scratch.bytes());
       sets.mark_linked(scratch);
-      return sets.count_sets(scratch.data());
+      auto numbers = memory.uninitialised<std::int64_t>(csr.rows + 1);
+      const int count = sets.number_sets(scratch.data(), sizes, numbers.data());
+      return FloatingSets{std::move(labels), std::move(numbers), count};
     }
     sets.jump();
     while (sets.was_flagged()) sets.jump();

@@ -1,12 +1,9 @@
 #include "kernels/cpu/matrix.hpp"
-#include "solver/survey/dominance.hpp"
 #include "solver/survey/equilibration.hpp"
 
 namespace warpsolve::detail {
 
-#define WARPSOLVE_INSTANTIATE(T)                                      \
-  template Scales find_scales(cpu::Matrix<T>&, const ScalesRequest&); \
-  template std::optional<std::int64_t> bound_nullity(cpu::Matrix<T>&);
+#define WARPSOLVE_INSTANTIATE(T) template Scales find_scales(cpu::Matrix<T>&, const ScalesRequest&);
 WARPSOLVE_FOR_EACH_NATIVE(WARPSOLVE_INSTANTIATE)
 
 }  // namespace warpsolve::detail

@@ -1,9 +1,8 @@
-// What a matrix's entries say of it before anything is solved: how to equilibrate it, and whether it can be
-// singular. All of it is in the scaled problem's units.
+// What a matrix's entries say of it before anything is solved: how to equilibrate it.
+// All of it is in the scaled problem's units.
 #pragma once
 
 #include <array>
-#include <optional>
 
 #include "kernels/core/allocator.hpp"
 #include "solver/methods/common/operands.hpp"
@@ -57,10 +56,5 @@ struct Scales {
 
 template <class MatrixType>
 Scales find_scales(MatrixType& matrix, const ScalesRequest& request);
-
-/// The most independent null vectors that a square matrix can have, its empty columns aside, if its rows are
-/// diagonally dominant.
-template <class MatrixType>
-std::optional<std::int64_t> bound_nullity(MatrixType& matrix);
 
 }  // namespace warpsolve::detail

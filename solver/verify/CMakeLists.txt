@@ -1,5 +1,3 @@
-find_package(Eigen3 REQUIRED NO_MODULE)
-
 # Linked against neither the methods nor the executors, so it cannot borrow their arithmetic.
 add_library(warpsolve_verify STATIC
   dense_factors.cpp direct.cpp problem.cpp proximal.cpp reference_matrix.cpp replay.cpp summary.cpp verify.cpp)

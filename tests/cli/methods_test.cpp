@@ -134,7 +134,8 @@ TEST_F(SolveMethods, MultigridReportsItsLevelsAndTakesNearNullVectors) {
   EXPECT_EQ(report("solve M.mtx")["multigrid"], "null");
   expect_refusal("solve M.mtx -o y.mtx --near-null b.mtx", "must be a vector of 400");
   expect_refusal("solve M.mtx -o y.mtx --near-null v.mtx --precondition block", "amg");
-  expect_refusal("solve A.mtx -o y.mtx --precondition amg", "square");
+  EXPECT_EQ(report("solve A.mtx --precondition amg")["precondition"], "amg");
+  EXPECT_EQ(report("solve M.mtx --precondition ilu")["precondition"], "ilu");
   expect_refusal("solve M.mtx -o v.mtx --near-null v.mtx", "--near-null");
 }
 

@@ -2,6 +2,7 @@ find_package(nlohmann_json REQUIRED)
 
 add_library(warpsolve_conformance OBJECT
   many.cpp methods.cpp minimal_residual.cpp multigrid.cpp multigrid_by_default.cpp
+  factors.cpp least_squares_by_default.cpp saddles_and_waves.cpp
   pitfalls.cpp preconditioners.cpp published.cpp scales.cpp shapes.cpp
   silent.cpp statuses.cpp terms.cpp
   ../differential/cases.cpp ../differential/differential.cpp ../differential/extended.cpp)
@@ -20,6 +21,7 @@ if(WARPSOLVE_SANITIZE)
 endif()
 add_test(NAME Cpu.Conformance COMMAND test_conformance --gtest_brief --gtest_filter=${conformance}${too_slow})
 add_test(NAME Cpu.Amg COMMAND test_conformance --gtest_brief --gtest_filter=*/Amg.*)
+add_test(NAME Cpu.Inverses COMMAND test_conformance --gtest_brief --gtest_filter=*/Inverses.*)
 add_test(NAME Cpu.Differential COMMAND test_conformance --gtest_brief --gtest_filter=*/Differential.*)
 add_test(NAME Cpu.Published COMMAND test_conformance --gtest_brief --gtest_filter=*/Published*${too_slow})
 set_tests_properties(Cpu.Published PROPERTIES SKIP_RETURN_CODE 77)

@@ -339,8 +339,9 @@ TEST_P(Amg, WhatItCannotServeIsRefused) {
     options.precondition = Preconditioner::amg;
     return refusal_of([&] { subject->solve(Vector::Ones(25), options); });
   };
-  EXPECT_THAT(refusal({.method = Method::lsmr}), HasSubstr("amg preconditioner is for A x = b"));
-  EXPECT_THAT(refusal({.damp = 1}), HasSubstr("no other terms"));
+  const std::vector<double> ones(25, 1);
+  EXPECT_THAT(refusal({.method = Method::lsmr, .near_null = ones}), HasSubstr("are for A x = b"));
+  EXPECT_THAT(refusal({.l1 = 1}), HasSubstr("needs a Krylov method"));
   EXPECT_THAT(refusal({.block_size = 2}), HasSubstr("does not divide"));
 }
 

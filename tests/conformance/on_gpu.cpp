@@ -1,4 +1,5 @@
 #include "kernels/plan/plan.hpp"
+#include "tests/conformance/inverses.hpp"
 #include "tests/support/subject.hpp"
 
 namespace warpsolve::testing {
@@ -31,6 +32,7 @@ INSTANTIATE_TEST_SUITE_P(Gpu, Conformance, ::testing::ValuesIn(for_each_scalar(g
 INSTANTIATE_TEST_SUITE_P(Gpu, Published, ::testing::ValuesIn(for_each_scalar(back_ends())), name_of);
 INSTANTIATE_TEST_SUITE_P(Gpu, Differential, ::testing::ValuesIn(for_each_scalar(back_ends())), name_of);
 INSTANTIATE_TEST_SUITE_P(Gpu, Amg, ::testing::ValuesIn(for_each_scalar(back_ends())), name_of);
+INSTANTIATE_TEST_SUITE_P(Gpu, Inverses, ::testing::ValuesIn(for_each_scalar(back_ends())), name_of);
 INSTANTIATE_TEST_SUITE_P(Gpu, PublishedInDouble, ::testing::ValuesIn(in_double(for_each_scalar(back_ends()))),
                          name_of);
 

@@ -82,6 +82,23 @@ TEST_P(Published, WellConditionedMatricesMeetTheirReferences) {
   EXPECT_GE(cases, complex() ? 1 : 9);
 }
 
+TEST_P(PublishedInDouble, EveryMatrixMeetsItsReferenceByDefault) {
+  if (!have_corpus()) GTEST_SKIP() << "no corpus";
+  const int cases = Corpus::for_each(0, 1e12, [](const Reference& c) {
+    const auto [summary, x] = c.subject.solve(c.b);
+    const double residual = (c.b - c.a * x).norm();
+    const double reference = c.right["residual_norm"];
+    EXPECT_TRUE(summary.has_answer()) << to_string(summary.status);
+    EXPECT_LE(residual, reference + 1e-5 * c.b.norm());
+    // A reference whose rank was cut leaves a residual that the true solution does not.
+    if (residual > 1e-6 * reference || reference < 1e-3 * c.b.norm()) {
+      EXPECT_NEAR(x.norm() / c.right["solution_norm"].get<double>(), 1, 1e-4);
+    }
+    EXPECT_LE(summary.iterations, 5000);
+  });
+  EXPECT_GE(cases, complex() ? 5 : 24);
+}
+
 TEST_P(PublishedInDouble, LsqrKeepsPaceWithScipy) {
   if (!have_corpus()) GTEST_SKIP() << "no corpus";
   const int cases = Corpus::for_each(0, 1e3, [](const Reference& c) {
@@ -105,8 +122,11 @@ TEST_P(Published, IllConditionedMatricesAreReportedTruly) {
       const double norm = summary.matrix_norm.value_or(0);
       EXPECT_NEAR(summary.residual_norm, r.norm(), 2 * epsilon() * (norm * x.norm() + c.b.norm()));
       if (summary.status == Status::converged) {
+        // A problem that is easy once it is scaled need only pass as far as rounding can tell.
+        const double rounding =
+            method == Method::automatic ? epsilon() * norm * (norm * x.norm() + r.norm()) : 0;
         EXPECT_TRUE(r.norm() <= summary.tolerance * c.b.norm() ||
-                    (c.a.adjoint() * r).norm() <= summary.tolerance * norm * r.norm());
+                    (c.a.adjoint() * r).norm() <= summary.tolerance * norm * r.norm() + rounding);
       }
       const bool near = std::abs(x.norm() / c.right["solution_norm"].get<double>() - 1) < 0.01;
       // A reference whose rank was cut leaves a residual that the true solution does not.

@@ -241,8 +241,9 @@ class Drawer {
     if (term_ == Term::bound || term_ == Term::l1) options.method = Method::landweber;
     const bool has_one_solution = term_ == Term::damp || (copies_ == 0 && form_ != Form::wide);
     if (has_one_solution && chance(0.3)) {
-      options.precondition = options.method != Method::landweber && chance(0.3) ? Preconditioner::block
-                                                                                : Preconditioner::diagonal;
+      options.precondition = options.method != Method::landweber && chance(0.5)
+                                 ? one_of({Preconditioner::block, Preconditioner::amg, Preconditioner::ilu})
+                                 : Preconditioner::diagonal;
     }
     case_.is_fair = is_even_;
     note("{} with {}", to_string(options.method), to_string(options.precondition));

@@ -96,7 +96,7 @@ class Sizes(Case):
         tight.upload("A", a)
         report = tight.solve("A", b).json
         self.assertEqual((report["status"], report["multigrid"]), ("converged", None))
-        self.assert_refused(tight.solve("A", b, "precondition=amg"), 507, "memory_full", "multigrid")
+        self.assert_refused(tight.solve("A", b, "precondition=amg"), 507, "memory_full", "preconditioner")
 
     def test_idle_vectors_give_way(self):
         a = sparse.eye(3600, 500)

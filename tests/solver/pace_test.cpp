@@ -13,11 +13,11 @@ constexpr double cost = 200;
 
 /// The iteration at which it hands over, or 0 if the residual comes down by 1e8 first.
 std::int64_t handover(std::int64_t rows, const std::function<double(double)>& residual) {
-  for (auto watch = PaceWatch::before_multigrid(cost, rows, 7 * rows);;) {
+  for (auto watch = PaceWatch::before_remedy(cost, rows, 7 * rows);;) {
     const std::int64_t iteration = watch.next_review();
     const double excess = 1e8 * residual(static_cast<double>(iteration));
     if (excess <= 1) return 0;
-    if (watch.is_too_slow(excess)) return iteration;
+    if (watch.review({excess, infinity}) > cost) return iteration;
   }
 }
 
@@ -41,6 +41,15 @@ TEST(Pace, AGoodStartHidesNoSlowEnd) {
   const std::int64_t found = handover(1000000, [](double k) { return 1 / (k * k); });
   EXPECT_GT(found, 0);
   EXPECT_LE(found, cost / 3);
+}
+
+TEST(Pace, EitherTestMayEndIt) {
+  auto watch = PaceWatch::before_remedy(cost, 1000000, 7000000);
+  const std::int64_t first = watch.next_review();
+  EXPECT_EQ(watch.review({1e8, 1e4}), 0);
+  const auto span = static_cast<double>(watch.next_review() - first);
+  EXPECT_NEAR(watch.review({1e8, 1e3}), 3 * span, 1e-9);
+  EXPECT_EQ(watch.review({1e8, 1e3}), infinity);
 }
 
 }  // namespace

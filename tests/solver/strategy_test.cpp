@@ -147,30 +147,61 @@ TEST(Strategy, RefusesByName) {
               HasSubstr("landweber takes no user preconditioner"));
 }
 
-TEST(Strategy, OnlyALargeSquareSystemThatLeavesTheChoiceOpenIsPaced) {
-  constexpr MatrixFacts large{.rows = 6000, .cols = 6000, .epsilon = 1e-16};
-  EXPECT_TRUE(first_attempt(large, {}).is_paced);
-  EXPECT_TRUE(first_attempt(large, {.block_size = 3}).is_paced);
-  EXPECT_FALSE(first_attempt(hermitian, {}).is_paced);
-  EXPECT_FALSE(first_attempt(with(large, &MatrixFacts::allows_multigrid, false), {}).is_paced);
-  EXPECT_FALSE(first_attempt(with(large, &MatrixFacts::has_entries, false), {}).is_paced);
+constexpr MatrixFacts large{.rows = 6000, .cols = 6000, .epsilon = 1e-16};
+
+std::vector<Remedy> first_remedies(const MatrixFacts& matrix, const SolveOptions& options = {}) {
+  return remedies_of(first_attempt(matrix, options));
+}
+
+TEST(Strategy, OnlyAStoredMatrixThatLeavesTheChoiceOpenHasRemedies) {
+  using enum Remedy;
+  EXPECT_THAT(first_remedies(large), ElementsAre(multigrid, factors));
+  EXPECT_THAT(first_remedies(large, {.block_size = 3}), ElementsAre(multigrid, factors));
+  EXPECT_THAT(first_remedies(large, {.damp = 1}), ElementsAre(normal_multigrid, normal_factors));
+  EXPECT_THAT(first_remedies(hermitian), ElementsAre(factors));
+  EXPECT_THAT(first_remedies(tall), ElementsAre(normal_factors));
+  constexpr MatrixFacts wide{.rows = 50, .cols = 100, .epsilon = 1e-16};
+  EXPECT_THAT(first_remedies(wide), ElementsAre());
+  EXPECT_THAT(first_remedies(wide, {.damp = 1}), ElementsAre(normal_factors));
+  EXPECT_THAT(first_remedies(with(large, &MatrixFacts::allows_remedies, false)), ElementsAre());
+  EXPECT_THAT(first_remedies(with(large, &MatrixFacts::has_entries, false)), ElementsAre());
+  EXPECT_THAT(first_remedies(with(large, &MatrixFacts::split, true)), ElementsAre());
   for (const SolveOptions& options : std::vector<SolveOptions>{{.method = Method::cg},
                                                                {.iterations = 9},
-                                                               {.damp = 1},
+                                                               {.l1 = 1},
                                                                {.noise = 1},
                                                                {.precondition = Preconditioner::none}})
-    EXPECT_FALSE(first_attempt(large, options).is_paced);
+    EXPECT_THAT(first_remedies(large, options), ElementsAre());
+}
 
-  const Attempt chosen = next_attempt(large, first_attempt(large, {}), Setback::slow);
-  EXPECT_EQ(chosen.precondition, Preconditioner::amg);
+TEST(Strategy, ARemedyThatFailsHandsBackAndIsNotTriedAgain) {
+  using enum Remedy;
   Attempt plain = first_attempt(large, {});
-  plain.is_paced = false;
-  EXPECT_EQ(next_attempt(large, chosen, Setback::failed), plain);
+  const Attempt cycled = with_remedy(plain, multigrid);
+  EXPECT_EQ(cycled.precondition, Preconditioner::amg);
+  EXPECT_THAT(remedies_of(next_attempt(large, cycled, Setback::failed)), ElementsAre(factors));
+  const Attempt factorised = with_remedy(cycled, factors);
+  EXPECT_EQ(factorised.method, Method::bicgstab);
+  plain.remedies = factorised.remedies;
+  EXPECT_EQ(next_attempt(large, factorised, Setback::failed), plain);
+  EXPECT_THAT(remedies_of(plain), ElementsAre());
+}
+
+TEST(Strategy, LeastSquaresReturnsToFactorsOnlyIfTheSystemMayBeRegular) {
+  using enum Remedy;
+  const Attempt first = first_attempt(general, {});
+  EXPECT_THAT(remedies_of(next_attempt(general, first, Setback::failed)),
+              ElementsAre(factors, normal_factors));
+  EXPECT_THAT(remedies_of(next_attempt(general, first, Setback::singular)), ElementsAre(normal_factors));
+  EXPECT_THAT(remedies_of(next_attempt(general, first, Setback::strayed)), ElementsAre());
+}
+
+TEST(Strategy, NamedInversesServeAnyShape) {
   EXPECT_EQ(route(large, {.precondition = Preconditioner::amg}), "cg+amg minres+amg lsmr");
-  EXPECT_EQ(route({.rows = 6000, .cols = 6000, .asymmetry = 1}, {.precondition = Preconditioner::amg}),
-            "bicgstab+amg bicgstab lsmr");
-  EXPECT_THAT(refusal_of([] { first_attempt(tall, {.precondition = Preconditioner::amg}); }),
-              HasSubstr("square"));
+  EXPECT_EQ(route(general, {.precondition = Preconditioner::amg}), "bicgstab+amg bicgstab lsmr");
+  EXPECT_EQ(route(hermitian, {.precondition = Preconditioner::ilu}), "bicgstab+ilu lsmr");
+  EXPECT_EQ(route(tall, {.precondition = Preconditioner::amg}), "lsmr+amg");
+  EXPECT_EQ(route(tall, {.precondition = Preconditioner::ilu}), "lsmr+ilu");
 }
 
 }  // namespace

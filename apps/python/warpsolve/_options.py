@@ -45,7 +45,7 @@ class SolveOptions(TypedDict, total=False):
     upper: Any
     cones: Any
     noise: SupportsFloat | None
-    precondition: Literal["auto", "none", "diagonal", "block", "amg"] | Any
+    precondition: Literal["auto", "none", "diagonal", "block", "amg", "ilu"] | Any
     solution: Literal["least-norm", "any"] | None
     block_size: SupportsIndex | None
     near_null: Any

@@ -41,7 +41,8 @@ enum class Preconditioner : std::uint8_t {
   /// The user's if there is one. Otherwise `automatic` where the method is and the run is to a tolerance, or
   /// else `none`.
   unspecified,
-  amg,  ///< Algebraic multigrid, for the square methods.
+  amg,  ///< Algebraic multigrid, for Krylov methods.
+  ilu,  ///< Triangular factors, for Krylov methods: complete ones where the fill allows.
 };
 
 /// Which x is wanted where many fit equally well.

@@ -33,6 +33,13 @@ WARPSOLVE_HD Wide phase_of(Wide value) {
   return make_scalar<Wide>(real_part(value) / modulus(value), imaginary_part(value) / modulus(value));
 }
 
+template <class To, class From>
+struct Convert {
+  const From* from;
+  To* to;
+  WARPSOLVE_HD void operator()(std::int64_t k) const { to[k] = convert<To>(from[k]); }
+};
+
 /// A matrix with the loop over its rows.
 template <class ContextType, class Scalar>
 struct Rows {

@@ -27,6 +27,7 @@ struct Request {
   bool may_decline = false;  ///< A matrix that shows no sign of suiting multigrid gets no hierarchy.
   bool lean = false;         ///< No prolongator is smoothed, which saves memory.
   int coarsest = default_coarsest;
+  int largest_node = 8;  ///< That is detected.
 };
 
 /// Orthonormal vectors in the context's memory, and then nulls.

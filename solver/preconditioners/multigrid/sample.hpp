@@ -36,7 +36,6 @@ namespace sample {
 
 inline constexpr int rows = 2048;
 inline constexpr int most_read = 256;  ///< Of one row's entries.
-inline constexpr int largest_node = 8;
 
 WARPSOLVE_HD int place(std::int64_t k, int count) {
   return static_cast<int>(count <= rows ? k % count : scramble(k + 1) % count);
@@ -56,7 +55,7 @@ WARPSOLVE_HD std::uint64_t signature(const CsrPointers<T>& a, int row, int node_
 
 /// The largest size for which nearly every node's rows are coupled to the same nodes, but not to all of them.
 template <class ContextType, class T>
-int detect_node_size(ContextType& context, const CsrPointers<T>& a) {
+int detect_node_size(ContextType& context, const CsrPointers<T>& a, int largest_node) {
   constexpr int nodes = 256;
   const auto agreements = context.allocator().template zeroed<int>(nodes * (largest_node + 1));
   context.for_each(agreements.size(), [a, to = agreements.data()] WARPSOLVE_IN_CONTEXT(std::int64_t k) {
@@ -186,12 +185,13 @@ Character character_with_nodes(ContextType& context, const CsrPointers<T>& a, co
 /// `diagonal` is that of `scale` A. A node size of 0 is detected.
 template <class ContextType, class T, class Wide>
 Character character_of(ContextType& context, const CsrPointers<T>& a, const Wide* diagonal, double scale,
-                       int node_size, bool hermitian) {
+                       int node_size, int largest_node, bool hermitian) {
   if (a.nnz == 0) return {.node_size = std::max(node_size, 1)};
   const auto with_nodes = [&](int size) {
     return character_with_nodes(context, a, diagonal, scale, size, hermitian);
   };
-  const Character nodal = with_nodes(node_size > 0 ? node_size : sample::detect_node_size(context, a));
+  const Character nodal =
+      with_nodes(node_size > 0 ? node_size : sample::detect_node_size(context, a, largest_node));
   if (node_size > 0 || nodal.node_size == 1 || nodal.is_mostly_smooth()) return nodal;
   // A wide stencil on one field has the pattern of nodes too.
   const Character scalar = with_nodes(1);

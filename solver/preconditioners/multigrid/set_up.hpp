@@ -10,13 +10,6 @@ namespace warpsolve::detail::multigrid {
 template <class T>
 using NarrowOf = std::conditional_t<is_complex<T>, Complex<float>, float>;
 
-template <class To, class From>
-struct Convert {
-  const From* from;
-  To* to;
-  WARPSOLVE_HD void operator()(std::int64_t k) const { to[k] = convert<To>(from[k]); }
-};
-
 template <class To, class ContextType, class From>
 Buffer<To> converted(ContextType& context, Buffer<From> from) {
   if constexpr (std::is_same_v<To, From>) {
@@ -69,7 +62,7 @@ struct SetUp {
   double seconds_per_sweep;
   Buffer<Wide> diagonal = diagonal_of(context, given->csr->pointers(), request.scale);
   Character character = character_of(context, given->csr->pointers(), diagonal.data(), request.scale,
-                                     request.node_size, request.hermitian);
+                                     request.node_size, request.largest_node, request.hermitian);
   Signs signs = signs_of_diagonal(context, *given, diagonal.data());
 
   [[nodiscard]] bool suits() const {

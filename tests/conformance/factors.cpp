@@ -1,0 +1,92 @@
+// The ilu preconditioner, by name and by default.
+#include "tests/conformance/inverses.hpp"
+#include "tests/support/refusal.hpp"
+
+namespace warpsolve::testing {
+namespace {
+
+const SolveOptions ilu{.precondition = Preconditioner::ilu};
+
+TEST_P(Inverses, FactorsNeedNoDiagonal) {
+  const double allowed = single() ? 1e-5 : 1e-10;
+  for (const auto& [a, right] : {std::pair(matrix_of({{2, 1}, {1, 0}}), vector_of({1, 2})),
+                                 std::pair(matrix_of({{0, 1}, {2, 0}}), vector_of({2, 3})),
+                                 std::pair(matrix_of({{0, 1}, {1, 0}}), vector_of({2, 3}))}) {
+    const Summary summary = expect_found(*prepare(a), a, right, ilu, allowed);
+    EXPECT_EQ(summary.precondition, Preconditioner::ilu);
+    EXPECT_LE(summary.iterations, 2);
+  }
+}
+
+TEST_P(Inverses, EveryKrylovMethodTakesFactors) {
+  // Its incomplete Cholesky factor has a negative pivot.
+  const Sparse a = matrix_of({{5, 3, 0, -3}, {3, 5, 3, 0}, {0, 3, 5, 3}, {-3, 0, 3, 5}});
+  const auto subject = prepare(a);
+  for_each_method(krylov_methods, [&](Method method) {
+    const SolveOptions options{.method = method, .precondition = Preconditioner::ilu};
+    EXPECT_LE(expect_found(*subject, a, Vector::Ones(4), options, single() ? 1e-4 : 1e-9).iterations, 3);
+  });
+  EXPECT_THAT(
+      refusal_of([&] { subject->solve(Vector::Ones(4), {.l1 = 1, .precondition = Preconditioner::ilu}); }),
+      ::testing::HasSubstr("landweber takes no ilu"));
+}
+
+/// Its large entries lie anywhere but on the diagonal, and its lines have units of their own.
+Sparse scrambled(const Sparse& a, int most_exponent) {
+  const Eigen::Index size = a.rows();
+  Entries moves;
+  for (int i = 0; i < size; ++i) moves.emplace_back(i, (i * 7919LL + 3) % size, 1);
+  return scaled(random_scales(size, most_exponent, 1),
+                assembled(static_cast<int>(size), static_cast<int>(size), moves) * a,
+                Eigen::VectorXd::Ones(size));
+}
+
+TEST_P(Inverses, ASmallHardSystemGetsFactorsByDefault) {
+  if (single()) GTEST_SKIP() << "these are singular in single precision";
+  const Sparse line = assembled(900, 900, [] {
+    Entries entries;
+    for (int i = 0; i < 900; ++i) entries.emplace_back(i, i, 2);
+    for (int i = 1; i < 900; ++i) entries.insert(entries.end(), {{i, i - 1, -1}, {i - 1, i, -1}});
+    return entries;
+  }());
+  for (const Sparse& a : {scrambled(transport(40, 3), 8), Sparse(poisson(40) - 2.125 * identity(1600)),
+                          scrambled(line, 0), Sparse(poisson(40) * poisson(40))}) {
+    const auto subject = prepare(a);
+    const Vector right = random_vector(a.cols(), complex(), 1);
+    EXPECT_EQ(expect_found(*subject, a, right, {}, 1e-6).precondition, Preconditioner::ilu);
+    const Summary again = expect_found(*subject, a, right, {}, 1e-6);
+    EXPECT_LE(again.iterations, 3);
+    EXPECT_EQ(again.precondition_seconds, 0);
+    subject->replace_values(Sparse(3 * a));
+    EXPECT_LE(expect_found(*subject, 3 * a, right, {}, 1e-6).iterations, 3);
+  }
+}
+
+TEST_P(Inverses, FactorsThatWouldFillInAreIncomplete) {
+  if (GetParam().scalar != ScalarType::float64) GTEST_SKIP() << "one scalar type shows it";
+  // A row with an entry in every column may be taken as the first pivot, and then fills all the others.
+  constexpr int side = 150;
+  Entries entries;
+  add_block(entries, transport(side, 2), 0, 0);
+  for (int j = 0; j < side * side; ++j) entries.emplace_back(0, j, 0x1p-20);
+  const Sparse a = scrambled(assembled(side * side, side * side, entries), 10);
+  const Summary summary = expect_found(*prepare(a), a, random_vector(a.cols(), false, 1), ilu, 1e-6);
+  EXPECT_EQ(summary.precondition, Preconditioner::ilu);
+  EXPECT_GT(summary.iterations, 1);
+  EXPECT_LE(summary.iterations, 40);
+}
+
+TEST_P(Inverses, ADeterministicSolveTakesOneRouteEveryTime) {
+  Configuration configuration = GetParam();
+  configuration.options.deterministic = true;
+  const Sparse a = poisson(48) * poisson(48);
+  const auto subject = prepare(a, configuration);
+  const Vector b = random_vector(a.rows(), complex(), 1);
+  const Solution first = subject->solve(b, {.max_iterations = 3000});
+  const Solution second = subject->solve(b, {.max_iterations = 3000});
+  EXPECT_EQ(first.summary.iterations, second.summary.iterations);
+  EXPECT_TRUE(first.x == second.x);
+}
+
+}  // namespace
+}  // namespace warpsolve::testing
