@@ -28,9 +28,9 @@ class Peer:
     """The run that had an answer soonest, and the shortest solve of any that had one."""
 
     configuration: str
-    iterations: int
+    iterations: int | None
     total_seconds: float
-    again_seconds: float
+    again_seconds: float | None
 
 
 def time_hypre(name: str, stem: str, tolerance: float, repeats: int, on_gpu: bool) -> Peer | None:

@@ -14,6 +14,7 @@ import warnings
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ import scipy.sparse as sp
 from hypre_peer import PROGRAM, Peer, time_hypre
 from other_families import OTHER_FAMILIES
 from problems import LEAST_SQUARES, PROBLEMS, generate
+from scipy_peers import time_scipy
 
 import warpsolve
 
@@ -53,6 +55,7 @@ class Measurement:
     peak_bytes: int
     multigrid: warpsolve.Multigrid | None
     hypre: Peer | None = None
+    scipy: Peer | None = None
 
     def row(self) -> str:
         method = self.method if self.precondition == "none" else f"{self.method}+{self.precondition}"
@@ -65,11 +68,10 @@ class Measurement:
         )
 
 
-def hypre_row(peer: Peer) -> str:
-    return (
-        f"{'  hypre':<11}{peer.configuration:<33}{peer.iterations:>10,}{1e3 * peer.total_seconds:>31,.1f}"
-        f"{1e3 * peer.again_seconds:>10,.1f}"
-    )
+def peer_row(name: str, peer: Peer) -> str:
+    iterations = "-" if peer.iterations is None else f"{peer.iterations:,}"
+    again = "-" if peer.again_seconds is None else f"{1e3 * peer.again_seconds:,.1f}"
+    return f"  {name:<9}{peer.configuration:<37}{iterations:>6}{1e3 * peer.total_seconds:>31,.1f}{again:>10}"
 
 
 def renewal_seconds(solver: warpsolve.Solver, changed: Any, b: Any, options: dict[str, Any]) -> float:
@@ -143,6 +145,7 @@ def measure(name: str, arguments: argparse.Namespace) -> Measurement:
         solved = time.perf_counter()
         peak = growth() if growth else solver.peak_device_bytes()
         again = solver.solve(b, **options).seconds if result.has_answer else None
+        is_elliptic = result.multigrid is not None and result.multigrid.level_sizes[0] == a.shape[0]
         setup = prepared - start + result.precondition_seconds
         return Measurement(
             problem=name,
@@ -159,7 +162,7 @@ def measure(name: str, arguments: argparse.Namespace) -> Measurement:
             solve_seconds=solved - start - setup,
             total_seconds=solved - start,
             again_seconds=again,
-            renew_seconds=renewal_seconds(solver, changed, b, options) if result.multigrid else None,
+            renew_seconds=renewal_seconds(solver, changed, b, options) if is_elliptic else None,
             residual=math.nan,
             peak_bytes=peak,
             multigrid=result.multigrid,
@@ -172,6 +175,18 @@ def measure(name: str, arguments: argparse.Namespace) -> Measurement:
     residual = recomputed_residual(name, host_a, host_b, x.get() if on_gpu else x)
     # Later runs reuse what the first one freed.
     return replace(best, residual=residual, peak_bytes=runs[0][0].peak_bytes)
+
+
+def time_peers(name: str, arguments: argparse.Namespace) -> dict[str, Peer]:
+    stem, tolerance, repeats = stem_of(name, arguments), arguments.tolerance, arguments.repeats
+    peers = {}
+    if arguments.hypre:
+        peers["hypre"] = time_hypre(name, stem, tolerance, repeats, arguments.backend != "cpu")
+    if arguments.scipy:
+        a, b = sp.load_npz(f"{stem}.npz"), np.load(f"{stem}_b.npy")
+        residual = partial(recomputed_residual, name, a, b)
+        peers["scipy"] = time_scipy(name, a, b, tolerance, residual, arguments.limit, repeats)
+    return {peer_name: peer for peer_name, peer in peers.items() if peer}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -195,6 +210,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("--folder", type=Path, help="keeps the generated problems for the next run")
     parser.add_argument("--hypre", action="store_true", help="time BoomerAMG too, on the same cores or GPU")
+    parser.add_argument("--scipy", action="store_true", help="time the best of SciPy and PyAMG too")
     parser.add_argument("--json", action="store_true", help="print JSON, and the table on stderr")
     arguments = parser.parse_args()
     if unknown := [name for name in arguments.names if name not in FAMILIES]:
@@ -223,17 +239,17 @@ def main() -> None:
             for name in names:
                 measurement = pool.submit(measure, name, arguments).result()
                 print(measurement.row(), file=table, flush=True)
-                stem = stem_of(name, arguments)
-                if arguments.hypre and (
-                    peer := time_hypre(name, stem, arguments.tolerance, arguments.repeats, arguments.backend != "cpu")
-                ):
-                    measurement = replace(measurement, hypre=peer)
-                    print(hypre_row(peer), file=table, flush=True)
-                measurements.append(measurement)
+                peers = time_peers(name, arguments)
+                for peer_name, peer in peers.items():
+                    print(peer_row(peer_name, peer), file=table, flush=True)
+                measurements.append(replace(measurement, hypre=peers.get("hypre"), scipy=peers.get("scipy")))
     print(f"on {measurements[0].device}", file=table)
     answered = [each for each in measurements if each.again_seconds is not None]
-    if speeds := [each.hypre.total_seconds / each.total_seconds for each in answered if each.hypre]:
-        print(f"speed over hypre, as a geometric mean: {statistics.geometric_mean(speeds):.2f}", file=table)
+    for peer_name in ("hypre", "scipy"):
+        pairs = [(getattr(each, peer_name), each) for each in answered]
+        if speeds := [peer.total_seconds / ours.total_seconds for peer, ours in pairs if peer]:
+            mean = statistics.geometric_mean(speeds)
+            print(f"speed over {peer_name}, as a geometric mean: {mean:.2f}", file=table)
     if arguments.json:
         settings = {
             key: vars(arguments)[key] for key in ("backend", "scale", "seed", "tolerance", "limit", "options")

@@ -1,8 +1,12 @@
 """Each operation of the cones, against its formula in NumPy."""
 
+import runpy
+from pathlib import Path
+
 import numpy as np
 import pytest
 import scipy.linalg
+import scipy.sparse
 from problems import assert_close, random
 
 import warpsolve
@@ -90,3 +94,52 @@ def test_refusals():
         warpsolve.Cones([3, 0])
     with pytest.raises(TypeError, match="float32 or float64"):
         warpsolve.Cones(SIZES, "complex64")
+
+
+def test_results_go_into_out():
+    cones = warpsolve.Cones(SIZES)
+    s, z, out, other = interior(1), interior(2), np.empty(46), np.empty(46)
+    assert cones.jordan_product(s, z, out=out) is out
+    assert np.array_equal(out, cones.jordan_product(s, z))
+    assert cones.jordan_divide(s, out, out=out) is out
+    assert_close(out, z)
+    assert cones.nt_scaling(s, z, out=(out, other))[1] is other
+    assert np.array_equal(out, cones.nt_scaling(s, z)[0])
+    assert np.array_equal(cones.shift_inside(-s, out=out), cones.shift_inside(-s))
+    assert np.array_equal(cones.identity(out=out), cones.identity())
+    frozen = np.zeros(46)
+    frozen.flags.writeable = False
+    for bad in (np.zeros(92)[::2], [0.0] * 46, frozen, np.zeros(45)):
+        with pytest.raises(ValueError, match="out"):
+            cones.project(s, out=bad)
+        assert not np.any(bad)
+
+
+def test_the_scalings_matrix_is_symmetric_and_condenses_to_its_square():
+    cones = warpsolve.Cones(SIZES, free=1, nonnegative=2)
+    s, z = np.r_[0, 1, 2, interior(1)], np.r_[7, 3, 0.5, interior(2)]
+    offsets, columns = cones.scaling_pattern()
+    h = scipy.sparse.csr_matrix((cones.scaling_values(cones.nt_scaling(s, z)[0]), columns, offsets)).toarray()
+    assert h.shape == (51, 51)
+    assert_close(h, h.T)
+    assert_close((h[:49, :49] - h[:49, 49:] @ np.linalg.solve(h[49:, 49:], h[49:, :49])) @ z, s)
+    assert np.linalg.eigvalsh(h[1:50, 1:50])[0] > 0
+
+
+def test_the_example_reaches_an_optimum_that_is_known():
+    example = runpy.run_path(Path(__file__).parents[2] / "apps/examples/cone_program.py")
+    # The nearest point of a product of cones is its projection, cone by cone.
+    v = random(3 + sum(SIZES), "float64", 1)
+    one = scipy.sparse.identity(len(v), format="csr")
+    x, steps = example["minimise"](example["Program"](one, -v, -one, 0 * v, 1, 2, SIZES), tolerance=1e-10)
+    nearest = [[0], np.maximum(v[1:3], 0)]
+    for head, tail in ((p[0], p[1:]) for p in split(v[3:])):
+        norm = np.linalg.norm(tail)
+        mean = max(head + norm, 0) / 2
+        nearest.append(np.r_[head, tail] if head >= norm else np.r_[mean, mean * tail / max(norm, 1e-300)])
+    assert np.allclose(x, np.concatenate(nearest), atol=1e-4)
+    assert steps < 30
+
+    # Under a heavy weight, the picture is flat at its mean.
+    program = example["denoising"](12, 10.0)
+    assert np.allclose(example["minimise"](program)[0][:144], -program.q[:144].mean(), atol=1e-5)
