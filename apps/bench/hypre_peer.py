@@ -43,7 +43,9 @@ def time_hypre(name: str, stem: str, tolerance: float, repeats: int, on_gpu: boo
     lines = subprocess.check_output(list(map(str, [*launcher, PROGRAM, *arguments])), text=True).splitlines()
     runs = list(map(json.loads, lines))
     if runs[0]["on_gpu"] != on_gpu:
-        raise SystemExit(f"{PROGRAM} needs a build of hypre {'with' if on_gpu else 'without'} CUDA for this back end")
+        raise SystemExit(
+            f"{PROGRAM} needs a build of hypre {'with' if on_gpu else 'without'} CUDA for this back end"
+        )
     runs = [run for run in runs if run["has_answer"]]
     if not runs:
         return None

@@ -26,7 +26,9 @@ def by_lu(ordering: str) -> Solve:
             )
             x = factors.solve(a.T @ b)
             return x + factors.solve(a.T @ (b - a @ x))
-        return linalg.splu(a.tocsc(), ordering, 0.01, options={"SymmetricMode": ordering != "COLAMD"}).solve(b)
+        return linalg.splu(a.tocsc(), ordering, 0.01, options={"SymmetricMode": ordering != "COLAMD"}).solve(
+            b
+        )
 
     return solve
 
@@ -103,4 +105,6 @@ def time_scipy(
     best = min(times, key=times.__getitem__)
     if times[best] == np.inf:
         return None
-    return Peer(best, None, min([times[best]] + [seconds_for(solves[best], limit) for _ in range(repeats - 1)]), None)
+    return Peer(
+        best, None, min([times[best]] + [seconds_for(solves[best], limit) for _ in range(repeats - 1)]), None
+    )

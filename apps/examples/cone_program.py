@@ -63,7 +63,9 @@ class Kkt:
         self.size = self.unknowns + len(offsets) - 1
         fixed = sp.bmat([[program.p, program.a.T], [program.a, None]], "coo")
         rows = np.r_[fixed.row, self.unknowns + np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))]
-        places = sp.csr_matrix((np.arange(1.0, len(rows) + 1), (rows, np.r_[fixed.col, self.unknowns + columns])))
+        places = sp.csr_matrix(
+            (np.arange(1.0, len(rows) + 1), (rows, np.r_[fixed.col, self.unknowns + columns]))
+        )
         self.order = xp.asarray(places.data.astype(int) - 1)
         self.values = xp.asarray(np.r_[fixed.data, np.zeros(len(columns))])
         self.of_scaling = self.values[fixed.nnz :]
@@ -86,7 +88,9 @@ class Kkt:
         with warnings.catch_warnings():
             # Near the optimum, the matrix is ill-conditioned by design. The next residual shows what matters.
             warnings.simplefilter("ignore", warpsolve.SolveWarning)
-            found = self.solver.solve(right, method="bicgstab", precondition="ilu", tol=1e-9, max_iterations=10)
+            found = self.solver.solve(
+                right, method="bicgstab", precondition="ilu", tol=1e-9, max_iterations=10
+            )
         return found.x[: len(first)], found.x[len(first) : end]
 
 
@@ -100,7 +104,11 @@ def minimise(program: Program, backend: str = "cpu", tolerance: float = 1e-8) ->
     options: dict[str, Any] = {"zero": program.zero, "nonnegative": program.nonnegative, "backend": backend}
     cones = warpsolve.Cones(program.sizes, **options)
     kkt = Kkt(program, cones, xp, sparse)
-    p, a, q, b = sparse.csr_matrix(program.p), sparse.csr_matrix(program.a), *map(xp.asarray, (program.q, program.b))
+    p, a, q, b = (
+        sparse.csr_matrix(program.p),
+        sparse.csr_matrix(program.a),
+        *map(xp.asarray, (program.q, program.b)),
+    )
     norm = xp.linalg.norm
 
     e = cones.identity(b)
@@ -145,13 +153,21 @@ def by_clarabel(program: Program) -> tuple[Any, int]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--side", type=int, default=317, help="pixels along the picture, which has a cone for each")
-    parser.add_argument("--backend", choices=("cpu", "cuda", "clarabel"), default="cpu", help="cuda needs CuPy")
+    parser.add_argument(
+        "--side", type=int, default=317, help="pixels along the picture, which has a cone for each"
+    )
+    parser.add_argument(
+        "--backend", choices=("cpu", "cuda", "clarabel"), default="cpu", help="cuda needs CuPy"
+    )
     arguments = parser.parse_args()
     program = denoising(arguments.side)
     start = time.perf_counter()
-    x, steps = by_clarabel(program) if arguments.backend == "clarabel" else minimise(program, arguments.backend)
-    print(f"objective {program.objective(x):.10g} after {steps} steps, in {time.perf_counter() - start:.1f} s")
+    x, steps = (
+        by_clarabel(program) if arguments.backend == "clarabel" else minimise(program, arguments.backend)
+    )
+    print(
+        f"objective {program.objective(x):.10g} after {steps} steps, in {time.perf_counter() - start:.1f} s"
+    )
 
 
 if __name__ == "__main__":

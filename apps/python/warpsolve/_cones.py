@@ -48,7 +48,11 @@ class Cones:
     ) -> None:
         free, zero, nonnegative = map(operator.index, (free, zero, nonnegative))
         self._make(
-            dtype, options, lambda like, native: _native.Cones.mixed(like, free, zero, nonnegative, cone_sizes(sizes).flat, native)
+            dtype,
+            options,
+            lambda like, native: _native.Cones.mixed(
+                like, free, zero, nonnegative, cone_sizes(sizes).flat, native
+            ),
         )
 
     @classmethod
@@ -145,7 +149,9 @@ class Cones:
     def project(self, x: ArrayT, *, out: ArrayT | None = None) -> ArrayT:
         return self._map(self._native.project, out, x=x)
 
-    def nt_scaling(self, s: ArrayT, z: ArrayT, *, out: tuple[ArrayT, ArrayT] | None = None) -> tuple[ArrayT, ArrayT]:
+    def nt_scaling(
+        self, s: ArrayT, z: ArrayT, *, out: tuple[ArrayT, ArrayT] | None = None
+    ) -> tuple[ArrayT, ArrayT]:
         """The Nesterov-Todd scaling W, in the form that its products take, and lambda = W z = inv(W) s."""
         first = self._vector(s, "s")
         scaling, scaled = (self._output(each, first, self._length) for each in out or (None, None))
