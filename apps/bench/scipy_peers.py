@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-import scipy.sparse.linalg as linalg
 from hypre_peer import HINTS, Peer
+from scipy.sparse import linalg
 
 Solve = Callable[[Any, Any, float], Any]
 Residual = Callable[[Any], float]

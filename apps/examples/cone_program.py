@@ -100,7 +100,7 @@ def minimise(program: Program, backend: str = "cpu", tolerance: float = 1e-8) ->
     sparse: Any = sp
     if backend == "cuda":
         import cupy as xp  # type: ignore[no-redef]
-        import cupyx.scipy.sparse as sparse  # type: ignore[no-redef]
+        from cupyx.scipy import sparse  # type: ignore[no-redef]
     options: dict[str, Any] = {"zero": program.zero, "nonnegative": program.nonnegative, "backend": backend}
     cones = warpsolve.Cones(program.sizes, **options)
     kkt = Kkt(program, cones, xp, sparse)

@@ -46,9 +46,10 @@ struct Builder {
 
 ScalingMatrix scaling_matrix(const Partition& partition, std::int64_t unscaled) {
   const std::int64_t length = unscaled + partition.length();
-  if (length > max_dimension / 2)
+  if (length > max_dimension / 2) {
     refuse("the scaling's matrix takes at most {} elements, and these cones have {}", max_dimension / 2,
            length);
+  }
   Builder builder{static_cast<int>(unscaled)};
   for (int i = 0; i < unscaled; ++i, builder.end_row()) builder.add(i, {});
   for (const bool is_extra : {false, true}) {

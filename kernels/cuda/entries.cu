@@ -145,17 +145,18 @@ SharedCsr<T> as_csr(const Entries<T>& entries, Allocator& memory) {
   entries.walk({Task::count, offsets.data()}, memory.stream());
   const int longest_row = largest_of(offsets, memory);
   const int nnz = exclusive_sum(offsets, memory);
-  Triplets<T> listed{{}, memory.uninitialised<int>(nnz),
-                     memory.uninitialised<T>(nnz)};
+  Triplets<T> listed{{}, memory.uninitialised<int>(nnz), memory.uninitialised<T>(nnz)};
   const auto next = memory.copy_of(offsets.data(), offsets.size());
   entries.walk({Task::list, next.data(), listed.columns.data(), listed.values.data()}, memory.stream());
   if (longest_row <= longest_inserted_row) {
     sort_by_insertion(offsets, listed.columns.data(), listed.values.data(), memory.stream());
-    return owning_csr(entries.rows, entries.cols, std::move(offsets), std::move(listed.columns), std::move(listed.values));
+    return owning_csr(entries.rows, entries.cols, std::move(offsets), std::move(listed.columns),
+                      std::move(listed.values));
   }
   listed.rows = memory.uninitialised<int>(nnz);
   find_row_of_each_entry(offsets.data(), entries.rows, nnz, listed.rows.data(), memory.stream());
-  if (longest_row > longest_counted_row) return sort_triplets(entries.rows, entries.cols, std::move(listed), memory);
+  if (longest_row > longest_counted_row)
+    return sort_triplets(entries.rows, entries.cols, std::move(listed), memory);
   return sort_short_rows(entries.cols, std::move(offsets), listed, memory);
 }
 

@@ -261,7 +261,7 @@ struct Product {
 
   /// Calls run(tier, queue, shape) on ever larger tables, until only the long rows are left.
   template <class Run>
-  RowList through_tiers(double first_slots, std::size_t scalar_bytes, Run run) const {
+  [[nodiscard]] RowList through_tiers(double first_slots, std::size_t scalar_bytes, Run run) const {
     // So few are not worth the launches of every size.
     constexpr int few_rows = 1024;
     const int log_last = log_above(1.34 * b.cols, 4, log_most_slots);

@@ -41,7 +41,7 @@ void Judge::set_goals() {
   if (is_krylov()) {
     goals.residual_floor = squared_magnitude(epsilon / 4);
     // On a singular matrix |A^H r| / |r| dips to about this, and x then grows without bound.
-    goals.normal_floor = squared_magnitude(2 * epsilon);
+    goals.normal_floor = squared_magnitude(2 * epsilon * problem_.inverse.noise_gain);
   } else if (options_.noise) {
     goals.outcome = Outcome::noise_met;  // The start may already do, and no iteration would see it.
   }
@@ -447,7 +447,7 @@ std::optional<Handover> Judge::handover() const {
 std::optional<Setback> Judge::setback() const {
   if (!problem_.attempt.tentative || setback_) return setback_;
   const bool failed = status_ == Status::breakdown || status_ == Status::diverged;
-  if (problem_.attempt.is_optional && failed && !ill_posed_) return Setback::failed;
+  if (problem_.attempt.is_optional && ((failed && !ill_posed_) || has_run_off())) return Setback::failed;
   if (!problem_.method.is_square())
     return failed && problem_.scales_rows() && !ill_posed_ ? std::optional(Setback::singular) : std::nullopt;
   if (is_answer(*status_) && is_stationary()) return Setback::singular;
@@ -457,6 +457,16 @@ std::optional<Setback> Judge::setback() const {
   const bool grew = first >= 0 && squared_magnitude(assessment_->watched_residual()) > first;
   if ((status_ == Status::precision_limit || grew) && looks_singular(1e-2)) return Setback::singular;
   return std::nullopt;
+}
+
+/// An inverse of singular normal equations can send x along the null space, where the plain method never
+/// goes.
+bool Judge::has_run_off() const {
+  if (problem_.method.is_square() || !is_answer(*status_) ||
+      (status_ == Status::converged && !accuracy_.in_doubt))
+    return false;
+  const View& view = assessment_->views().back();
+  return view.rules.residual_noise(view.norms) > 1e-3 * view.rules.rhs_norm;
 }
 
 /// Rounding gives a singular matrix a condition number of about 1 / epsilon; this asks for a share of that.

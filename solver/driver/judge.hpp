@@ -65,6 +65,7 @@ class Judge {
   [[nodiscard]] bool has_skipped_a_damped_answer() const;
   [[nodiscard]] bool has_gained() const;
   [[nodiscard]] std::optional<Setback> setback() const;
+  [[nodiscard]] bool has_run_off() const;
   void watch_pace();
   /// The iteration also stops for each review of its pace.
   void stop_at(std::int64_t limit);

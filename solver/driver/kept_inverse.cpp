@@ -12,12 +12,14 @@ namespace {
 
 [[noreturn]] void refuse_matrix(const inverse::Target& target, std::int64_t nnz) {
   const std::string_view name = to_string(target.kind);
-  if (nnz > default_block_entries)
+  if (nnz > default_block_entries) {
     refuse("the {} preconditioner takes at most {} entries: use block or diagonal", name,
            default_block_entries);
-  if (target.shape == Shape::any)
+  }
+  if (target.shape == Shape::any) {
     refuse("the {} preconditioner needs A^H A, which is too full or too near singular: use block or diagonal",
            name);
+  }
   refuse("the {} preconditioner has no {}form for this matrix: use auto{}", name,
          target.shape == Shape::hermitian ? "definite " : "",
          target.shape == Shape::hermitian ? " for the method" : "");

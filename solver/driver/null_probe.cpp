@@ -68,7 +68,7 @@ class Prober {
     const std::int64_t most = shown.most.value_or(0);
     if (shown.pieces && shown.piece_count > found_.dimension() && !std::exchange(found_.tried_pieces, true))
       try_pieces(shown);
-    if (is_bounded && most > static_cast<std::int64_t>(NullSpace::most_vectors) && found_.dimension() == 1) {
+    if (is_bounded && std::cmp_greater(most, NullSpace::most_vectors) && found_.dimension() == 1) {
       // With the constant for a null vector, each set of rows has one.
       found_.extent = NullSpace::Extent::too_large;
       return;
@@ -154,7 +154,8 @@ class Prober {
       if (interrupted_) break;
       const bool stuck = gain > least_gain / 4 && share > last_share / 4;
       if (gain <= (stuck ? 32 : 4) * epsilon())
-        return keep(std::move(p), condition_ * std::max(gain, epsilon()));
+        return shows_too_many(p, stream) ? End::one_too_many
+                                         : keep(std::move(p), condition_ * std::max(gain, epsilon()));
       if (stuck || !subtract_solution(image, gain, p)) break;
       least_gain = gain;
       last_share = share;
@@ -164,6 +165,16 @@ class Prober {
       share *= normalise(p);
     }
     return End::failed;
+  }
+
+  /// The random vector's squared part along the null space is about its dimension, in units of one element's
+  /// variance. `null` came from that vector, and so shows much of that part.
+  bool shows_too_many(const Probes::Vector& null, std::uint64_t stream) {
+    const Probes::Vector start = probes_.random(solve_.setup.cols, stream, 1);
+    const double norm = probes_.norm(null.at);
+    const double along = squared_magnitude(probes_.compare(start.at, 1, null.at.data, 1 / norm).dot);
+    return std::isfinite(along) &&
+           along * (matrix_.precision().complex() ? 6 : 12) > 8.0 * NullSpace::most_vectors;
   }
 
   bool subtract_solution(const Probes::Vector& image, double gain, const Probes::Vector& p) {

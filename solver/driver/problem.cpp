@@ -65,7 +65,7 @@ Problem::Problem(PreparedMatrix& prepared, Workspace& memory, const SolveOptions
 
 void Problem::prepare_inverse(double most_seconds) {
   const bool is_multigrid = attempt.precondition == Preconditioner::amg;
-  // Multigrid gives way to factors that cost less than a hundred iterations.
+  // Multigrid gives way to factors that cost less than a hundred iterations of two products.
   const bool on_gpu = matrix.engine().context().location() == Memory::device;
   if (is_multigrid) most_seconds = 200 * iteration_seconds(matrix.facts().nnz, on_gpu);
   inverse = matrix.inverse_for(attempt).prepare(

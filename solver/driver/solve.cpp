@@ -26,7 +26,10 @@ auto with_room(PreparedMatrix& matrix, Workspace& workspace, Work work) {
 
 Problem problem_of(const Solve& solve, const Attempt& attempt) {
   return with_room(solve.matrix, solve.workspace, [&] {
-    Problem problem(solve.matrix, solve.workspace, solve.options, attempt);
+    // Factors that were asked for are incomplete ones if there is no time for more.
+    const double time_left = solve.options.time_limit.value_or(infinity) - solve.clock.seconds();
+    Problem problem(solve.matrix, solve.workspace, solve.options, attempt,
+                    attempt.is_optional ? infinity : time_left);
     problem.find_norms();
     return problem;
   });

@@ -62,6 +62,24 @@ TEST_P(Inverses, RankDeficientRegressionsGetTheirLeastNormAnswer) {
   }
 }
 
+TEST_P(Inverses, NoRemedyRunsOffWhereTheRankIsLostAndBIsOutOfReach) {
+  constexpr int size = 60;
+  Entries entries;
+  for (int i = 0; i + 2 < size; ++i)
+    entries.insert(entries.end(), {{i, i, 1}, {i, i + 1, -2}, {i, i + 2, 1}});
+  const Sparse bends = assembled(size - 2, size, entries);
+  const Sparse neumann = diffusion(16, [](int, int) { return 1; }, 0);
+  for (unsigned seed = 0; seed < 6; ++seed) {
+    for (const Sparse& a : {stacked(bends, 0.5 * bends),
+                            scaled(random_scales(256, 3, seed), neumann, Eigen::VectorXd::Ones(256))}) {
+      const Vector b = random_vector(a.rows(), complex(), seed);
+      const auto [summary, x] = prepare(a)->solve(b);
+      EXPECT_TRUE(summary.has_answer()) << seed;
+      EXPECT_LE(relative_error(x, least_squares(a, b)), single() ? 3e-2 : 1e-6) << seed;
+    }
+  }
+}
+
 TEST_P(Inverses, AGraphInManyPiecesNeedsNoProbe) {
   if (single()) GTEST_SKIP() << "it is singular in single precision well beyond its null vectors";
   constexpr int length = 1000;

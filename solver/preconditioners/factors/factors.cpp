@@ -7,6 +7,7 @@
 #include <Eigen/SparseLU>
 #include <algorithm>
 #include <numeric>
+#include <optional>
 
 #include "kernels/core/random.hpp"
 #include "solver/preconditioners/factors/matching.hpp"
@@ -49,12 +50,16 @@ class Factoriser {
 
   Factors run() {
     if (request_.definite || is_hermitian()) {
-      if (!is_affordable(false)) return incomplete();
+      if (!is_affordable(a_, false)) return incomplete();
       if (complete_ldl()) return found_;
       if (request_.definite) return request_.may_decline ? declined() : incomplete();
     }
-    if (!is_affordable(true)) return incomplete();
-    if (complete_lu()) return found_;
+    matching_ = heaviest_matching(a_, magnitudes_);
+    // The matched entries are nearly always pivots enough, and exchanging rows fills in far more.
+    for (const bool allows_pivoting : {false, true}) {
+      if (!is_affordable(matched_pattern(*matching_), allows_pivoting)) return incomplete();
+      if (complete_lu()) return found_;
+    }
     return request_.may_decline ? declined() : incomplete();
   }
 
@@ -84,13 +89,26 @@ class Factoriser {
     return holds;
   }
 
-  bool is_affordable(bool allows_pivoting) {
+  /// With each row in the place of its matched column.
+  [[nodiscard]] Pattern matched_pattern(const Matching& matching) const {
+    std::vector<int> row_at(a_.size());
+    for (int i = 0; i < a_.size(); ++i) row_at[matching.column_of_row[i]] = i;
+    Pattern moved{{0}, {}};
+    for (const int i : row_at) {
+      moved.columns.insert(moved.columns.end(), a_.columns.begin() + a_.offsets[i],
+                           a_.columns.begin() + a_.offsets[i + 1]);
+      moved.offsets.push_back(static_cast<int>(moved.columns.size()));
+    }
+    return moved;
+  }
+
+  bool is_affordable(const Pattern& pattern, bool allows_pivoting) {
     std::shared_ptr<const Ordering>& ordering = found_.ordering;
-    if (!ordering || ordering->allows_pivoting != allows_pivoting || ordering->pattern != a_)
-      ordering = std::make_shared<Ordering>(order(a_, allows_pivoting));
-    // Pivoting seldom fills half of its bound.
+    if (!ordering || ordering->allows_pivoting != allows_pivoting || ordering->pattern != pattern)
+      ordering = std::make_shared<Ordering>(order(pattern, allows_pivoting));
+    // L U does twice the work of L D L^H, but in dense blocks.
     const double seconds = weight * (3e-10 * ordering->squares + 2e-8 * ordering->entries);
-    const bool fits = (allows_pivoting ? 2 : 1) * ordering->entries * entry_bytes <=
+    const bool fits = (matching_ ? 2 : 1) * ordering->entries * entry_bytes <=
                       std::min(request_.most_bytes, most_factor_entries * entry_bytes);
     found_.seconds = fits && seconds <= longest_complete_seconds ? seconds : infinity;
     return found_.seconds < infinity && found_.seconds <= request_.most_seconds;
@@ -125,13 +143,14 @@ class Factoriser {
   }
 
   /// Two steps of inverse iteration show both the factors' stability and the least singular value.
-  bool is_sound(const Matrix& matrix, const auto& solve) const {
+  bool is_sound(const Matrix& matrix, const auto& solve, double most_error) {
     Vector b(matrix.rows());
     for (int i = 0; i < b.size(); ++i) b[i] = centred_at<double>(i, 50);
     b.normalize();
     const Vector x = solve(b);
     const double backward_error = (b - matrix * x).norm() / (1 + x.norm());
-    return backward_error <= 1e-5 && Vector(solve(x.normalized())).norm() <= request_.most_condition;
+    found_.condition = Vector(solve(x.normalized())).norm();
+    return backward_error <= most_error && found_.condition <= request_.most_condition;
   }
 
   [[nodiscard]] std::vector<double> diagonal() const {
@@ -184,7 +203,7 @@ class Factoriser {
     const auto ldl =
         std::make_shared<Eigen::SimplicialLDLT<Matrix, Eigen::Upper, Eigen::NaturalOrdering<int>>>(matrix);
     if (ldl->info() != Eigen::Success) return false;
-    const auto solve_with = [ldl](Vector pivots) {
+    const auto solve_with = [ldl](const Vector& pivots) {
       return [ldl, inverses = Vector(pivots.cwiseInverse())](Vector vector) {
         ldl->matrixL().solveInPlace(vector);
         vector.array() *= inverses.array();
@@ -192,7 +211,7 @@ class Factoriser {
         return vector;
       };
     };
-    if (!is_sound(matrix, solve_with(ldl->vectorD()))) return false;
+    if (!is_sound(matrix, solve_with(ldl->vectorD()), 1e-5)) return false;
     // With |D|, the preconditioned matrix has only the eigenvalues 1 and -1.
     keep(side, side, solve_with(request_.definite ? Vector(ldl->vectorD().cwiseAbs()) : ldl->vectorD()));
     return true;
@@ -200,7 +219,7 @@ class Factoriser {
 
   /// The matched entries go on the diagonal.
   [[nodiscard]] std::pair<Side, Side> matched_sides(const std::vector<int>& place) const {
-    Matching matching = heaviest_matching(a_, magnitudes_);
+    Matching matching = matching_ ? *matching_ : heaviest_matching(a_, magnitudes_);
     for (int& column : matching.column_of_row) column = place[column];
     return {{std::move(matching.column_of_row), std::move(matching.row_factors)},
             {place, std::move(matching.column_factors)}};
@@ -210,10 +229,12 @@ class Factoriser {
     const auto [rows, columns] = matched_sides(found_.ordering->place);
     const Matrix matrix = transformed(rows, columns);
     const auto lu = std::make_shared<Eigen::SparseLU<Matrix, AsGiven>>();
-    lu->setPivotThreshold(0.1);
+    const bool pivots = found_.ordering->allows_pivoting;
+    lu->setPivotThreshold(pivots ? 0.1 : 0);
+    lu->isSymmetric(!pivots);
     lu->compute(matrix);
     const auto solve = [lu](const Vector& vector) { return Vector(lu->solve(vector)); };
-    if (!lu->lastErrorMessage().empty() || !is_sound(matrix, solve)) return false;
+    if (!lu->lastErrorMessage().empty() || !is_sound(matrix, solve, pivots ? 1e-5 : 1e-12)) return false;
     keep(rows, columns, solve);
     return true;
   }
@@ -227,7 +248,7 @@ class Factoriser {
     // Complete factors that would take little longer are worth waiting for.
     if (request_.may_decline && found_.seconds <= 4 * seconds) return found_;
     found_.seconds = seconds;
-    if (seconds > request_.most_seconds) return found_;
+    if (request_.may_decline && seconds > request_.most_seconds) return found_;
     if (request_.definite) {
       const Side side{in_order(a_.size()), symmetric_factors()};
       const Matrix matrix = transformed(side, side, shifts_for(side.factors));
@@ -253,6 +274,7 @@ class Factoriser {
   std::vector<double> magnitudes_;
   const Request& request_;
   Factors found_;
+  std::optional<Matching> matching_;
 };
 
 }  // namespace

@@ -38,6 +38,12 @@ void count_fill(const Marks& upper, Ordering& ordering) {
 
 Ordering order(Pattern pattern, bool allows_pivoting) {
   const int size = pattern.size();
+  // As a pivot, such a row would alone fill in more than is ever affordable.
+  constexpr int longest_row = 7000;
+  for (int i = 0; i < size && allows_pivoting; ++i) {
+    if (pattern.offsets[i + 1] - pattern.offsets[i] > longest_row)
+      return {std::move(pattern), true, {}, infinity, infinity};
+  }
   std::vector<Eigen::Triplet<char>> entries;
   entries.reserve(pattern.columns.size() + size);
   for (int i = 0; i < size; ++i) {
@@ -52,7 +58,7 @@ Ordering order(Pattern pattern, bool allows_pivoting) {
   if (allows_pivoting) {
     Eigen::COLAMDOrdering<int>()(marks, places);
   } else {
-    Eigen::AMDOrdering<int>()(marks.selfadjointView<Eigen::Lower>(), places);
+    Eigen::AMDOrdering<int>()(marks, places);
     places = Places(places.inverse());
   }
   const std::vector<int> place(places.indices().begin(), places.indices().end());
@@ -63,7 +69,10 @@ Ordering order(Pattern pattern, bool allows_pivoting) {
     std::ranges::fill(first, size);
     for (const auto& entry : entries) first[entry.row()] = std::min(first[entry.row()], place[entry.col()]);
   }
-  for (auto& entry : entries) entry = {first[entry.row()], place[entry.col()]};
+  for (auto& entry : entries) {
+    const auto [before, after] = std::minmax(first[entry.row()], place[entry.col()]);
+    entry = {before, after};
+  }
   marks.setFromTriplets(entries.begin(), entries.end());
   Ordering ordering{std::move(pattern), allows_pivoting, place};
   count_fill(marks, ordering);

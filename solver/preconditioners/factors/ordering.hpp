@@ -23,7 +23,7 @@ inline constexpr double most_factor_entries = 2e8;
 /// A model of one core.
 inline double ordering_seconds(double entries) { return 3e-4 + 2e-7 * entries; }
 
-/// By approximate minimum degree: of a symmetric pattern, or else of A^H A, whose Cholesky factor holds the
+/// By approximate minimum degree: of A + A^H, or else of A^H A, whose Cholesky factor holds the
 /// factors of A under any exchange of rows.
 Ordering order(Pattern pattern, bool allows_pivoting);
 

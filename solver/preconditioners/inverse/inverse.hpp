@@ -54,6 +54,8 @@ struct Inverse {
   /// By the factors' model: what they took, or else what would let another try go further.
   double seconds = infinity;
   std::shared_ptr<const factors::Ordering> ordering{};
+  /// Where the normal matrix is singular: by how much this raises the rounding in a gradient's norm.
+  double noise_gain = 1;
 
   [[nodiscard]] bool is_cycle() const { return op != nullptr && op == multigrid.cycle; }
 };

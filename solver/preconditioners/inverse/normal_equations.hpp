@@ -116,23 +116,24 @@ NormalEquations<WideOf<T>> normal_equations(MatrixType& matrix, SharedCsr<T> a, 
   Allocator& memory = context.allocator();
   // Factors are worth most if they are those of the whole, on which they may spend a tenth of their time.
   constexpr double seconds_per_term = 10 * 2e-9;
-  constexpr double most_terms = 1e9;
+  const double most_entries =
+      std::min({8.0 * a->nnz + 4e6, request.most_bytes / (3 * (sizeof(Wide) + sizeof(int))),
+                static_cast<double>(default_block_entries - a->cols)});
+  const double most_terms = std::min(1e9, 16 * most_entries);
   const bool is_whole = request.kind == Preconditioner::ilu;
   const Crowding crowding = crowding_of(
       context, a->pointers(), is_whole ? std::min(request.most_seconds / seconds_per_term, most_terms) : 1e4);
   const auto rows_apart = memory.uninitialised<double>(a->rows);
   SharedCsr<Wide> kept = sparse_part(context, a->pointers(), crowding, request, rows_apart.data());
-  const double most_entries =
-      std::min({8.0 * a->nnz + 4e6, request.most_bytes / (3 * (sizeof(Wide) + sizeof(int))),
-                static_cast<double>(default_block_entries - a->cols)});
   a.reset();
   const double crowded_rows = extremes_of(context, rows_apart.data(), rows_apart.size()).count;
   NormalEquations<Wide> found{.lacks_rows = crowded_rows > 0,
                               .lacks_columns = crowding.columns.data() != nullptr};
   // Each such row may cost an iteration, and with few entries left there is little more than the diagonal.
-  if (request.may_decline && crowded_rows > 50 && (is_whole || kept->nnz < 2.5 * kept->cols))
+  if (request.may_decline && crowded_rows > 50 && (is_whole || kept->nnz < 2.5 * kept->cols)) {
     return {.seconds = is_whole && crowding.terms <= most_terms ? 1.01 * crowding.terms * seconds_per_term
                                                                 : infinity};
+  }
   found.matrix = product_of(context, adjoint_of(kept->pointers(), context.allocator())->pointers(),
                             kept->pointers(), static_cast<std::int64_t>(most_entries));
   kept.reset();

@@ -72,7 +72,7 @@ struct Composer {
     const Allocator& memory = context.allocator();
     const int size = a->rows;
     made.seconds = 2 * factors::ordering_seconds(a->nnz);
-    if (made.seconds > request.most_seconds) return nullptr;
+    if (request.may_decline && made.seconds > request.most_seconds) return nullptr;
     factors::HostCsr<Scalar> host{
         {memory.download(a->offsets, size + 1), memory.download(a->columns, a->nnz)},
         memory.download(reinterpret_cast<const Scalar*>(a->values), a->nnz)};
@@ -80,10 +80,11 @@ struct Composer {
     // The normal matrix may be singular. Its inverse must not then raise the rounding in A^H r past the
     // tolerance.
     const bool is_normal = request.shape == Shape::any;
+    const double shift = is_normal ? std::max(1e-11, 10 * epsilon) : 1e-15;
     factors::Factors found =
         factors::factorise(std::move(host),
                            {.definite = is_definite(),
-                            .shift = is_normal ? std::max(1e-11, 10 * epsilon) : 1e-15,
+                            .shift = shift,
                             .most_condition = request.may_decline && !is_normal ? 0.1 / epsilon : infinity,
                             .most_seconds = request.most_seconds,
                             .most_bytes = request.most_bytes,
@@ -92,6 +93,7 @@ struct Composer {
     made.seconds = found.seconds;
     made.ordering = found.ordering;
     if (!found.solve) return nullptr;
+    if (is_normal && found.condition * shift > 0.3) made.noise_gain = std::sqrt(found.condition);
     const auto apply = [solve = std::move(found.solve)](const void* in, void* out, Stream) {
       solve(in, out);
     };
