@@ -11,7 +11,8 @@ add_library(warpsolve STATIC
   options/spelling.cpp options/table.cpp options/validation.cpp
   preconditioners/callback.cpp preconditioners/on_cpu.cpp
   preconditioners/factors/factors.cpp preconditioners/factors/matching.cpp preconditioners/factors/ordering.cpp
-  preconditioners/inverse/on_cpu.cpp preconditioners/multigrid/coarsest.cpp preconditioners/multigrid/on_cpu.cpp
+  preconditioners/inverse/independent_set.cpp preconditioners/inverse/on_cpu.cpp
+  preconditioners/multigrid/coarsest.cpp preconditioners/multigrid/on_cpu.cpp
   survey/geometric.cpp survey/on_cpu.cpp)
 warpsolve_configure(warpsolve)
 target_include_directories(warpsolve PUBLIC include)

@@ -20,8 +20,7 @@ bool Doubts::may_probe() const {
 bool Doubts::may_stray() const {
   if (!problem_.runs_to_tolerance() || solve_.is_probe) return false;
   if (options_.l1 > 0) return true;
-  const bool tilted = problem_.attempt.precondition != Preconditioner::none || problem_.scales_columns() ||
-                      problem_.operands.recipe.jacobi;
+  const bool tilted = problem_.is_tilted();
   if (options_.damp > 0) return tilted || system_.has_users_start() || is_proximal(options_);
   return problem_.solution() == SolutionKind::least_norm &&
          (tilted || problem_.method.shape == Shape::square);
@@ -46,6 +45,10 @@ Accuracy Doubts::accuracy(Assessment& assessment) const {
       found.error = stray;
       if (!stray_) found.cause = options_.l1 > 0 ? Cause::weak_l1 : Cause::weak_damping;
     }
+  }
+  if (const View& view = assessment.views().front(); problem_.inverse.leak > 0 && view.norms.solution > 0) {
+    const double reach = view.rules.rhs_norm / view.rules.matrix_norm / view.norms.solution;
+    found.error = std::max(found.error, problem_.inverse.leak * (1 + reach));
   }
   // An estimate this near needs the assurance too.
   if (is_strict() && found.error >= threshold() / 3)

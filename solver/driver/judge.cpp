@@ -64,8 +64,13 @@ void Judge::watch_pace() {
     const bool on_gpu = problem_.matrix.engine().context().location() == Memory::device;
     // The others' iterations cost two of CG's, and multigrid for them costs a third more.
     const double share = problem_.method.shape == Shape::hermitian ? 1 : 2.0 / 3;
-    pace_ = PaceWatch::before_remedy(share * multigrid_cost(solve_.setup.nnz, on_gpu), solve_.setup.cols,
-                                     solve_.setup.nnz);
+    const std::int64_t nnz = solve_.setup.nnz;
+    // Only factors keep the norm, and they begin with an ordering on the host.
+    const double cost =
+        problem_.attempt.keeps_norm
+            ? 4 * factors::ordering_seconds(static_cast<double>(nnz)) / iteration_seconds(nnz, on_gpu)
+            : share * multigrid_cost(nnz, on_gpu);
+    pace_ = PaceWatch::before_remedy(cost, solve_.setup.cols, nnz);
   }
 }
 

@@ -68,15 +68,17 @@ void Problem::prepare_inverse(double most_seconds) {
   // Multigrid gives way to factors that cost less than a hundred iterations of two products.
   const bool on_gpu = matrix.engine().context().location() == Memory::device;
   if (is_multigrid) most_seconds = 200 * iteration_seconds(matrix.facts().nnz, on_gpu);
+  const bool has_scaled_rows = applied && !method.is_square();
   inverse = matrix.inverse_for(attempt).prepare(
       {.kind = attempt.precondition,
        .shape = method.shape,
        .may_be_indefinite = is_multigrid && method.is_square() && method.spectrum != Spectrum::of_square_root,
        .scale = std::ldexp(1.0, -exponents.matrix),
        .damp = damp,
-       .weights = weights.array,
-       .weights_revision = weights.revision,
-       .node_size = is_multigrid ? options.block_size.value_or(0) : 0},
+       .weights = has_scaled_rows ? preconditioner->prepared.weights.data() : weights.array,
+       .weights_revision = has_scaled_rows ? applied->revision : weights.revision,
+       .node_size = is_multigrid ? options.block_size.value_or(0) : 0,
+       .keeps_norm = attempt.keeps_norm},
       {.may_decline = attempt.is_optional, .most_seconds = most_seconds, .most_bytes = matrix.remedy_bytes},
       options.near_null, precondition_seconds);
   if (!inverse.is_cycle()) return;
@@ -87,8 +89,10 @@ void Problem::prepare_inverse(double most_seconds) {
 
 void Problem::equilibrate() {
   scales = scales_of(sides);
-  // An inverse of the normal equations makes up for the columns, and those of scaled rows would be others.
-  if (attempt.scaled == Sides::none || (is_inverse(attempt.precondition) && !method.is_square())) return;
+  // An inverse of the normal equations makes up for uneven lines itself, unless it must keep the norm.
+  if (attempt.scaled == Sides::none ||
+      (is_inverse(attempt.precondition) && !method.is_square() && !attempt.keeps_norm))
+    return;
   applied = scales_of(attempt.scaled);
   if (applied->is_even() || (applied->scatters_damping && method.krylov)) {
     applied.reset();
@@ -119,7 +123,7 @@ SolutionKind Problem::solution() const {
 PreconditionerRequest Problem::request() const {
   PreconditionerRequest wanted{
       .kind = attempt.precondition, .shape = method.shape, .scale = std::ldexp(1.0, -exponents.matrix)};
-  if (is_inverse(attempt.precondition)) return {};
+  if (is_inverse(attempt.precondition) && (method.is_square() || !applied)) return {};
   if (applied) {
     return {.kind = Preconditioner::diagonal,
             .shape = method.shape,

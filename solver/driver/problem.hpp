@@ -37,6 +37,11 @@ class Problem {
   [[nodiscard]] bool is_preconditioned() const {
     return attempt.precondition != Preconditioner::none || applied;
   }
+  /// Its preconditioner or scales may lead x along the null space.
+  [[nodiscard]] bool is_tilted() const {
+    return (attempt.precondition != Preconditioner::none && !attempt.keeps_norm) || scales_columns() ||
+           operands.recipe.jacobi;
+  }
   /// A user's operator may be dear, so a Krylov method learns its norm on the way.
   [[nodiscard]] bool has_rough_norm() const { return matrix.facts().matrix_free && method.krylov; }
   /// A fixed count and a noise level are both meant to stop short of the solution.

@@ -18,6 +18,12 @@ bool is_square_system(const MatrixFacts& matrix, const SolveOptions& options) {
 
 constexpr std::size_t bit(Remedy remedy) { return static_cast<std::size_t>(remedy); }
 
+/// A wide matrix has as many as it has columns beyond its rows.
+bool has_many_null_vectors(const MatrixFacts& matrix, const SolveOptions& options) {
+  return matrix.rows < matrix.cols && options.damp == 0 &&
+         (options.solution != SolutionKind::any || 2 * matrix.rows < matrix.cols);
+}
+
 /// Those that `automatic` may turn to, were it slow.
 std::bitset<remedy_count> remedies_for(const MatrixFacts& matrix, const SolveOptions& options) {
   // Factors of a smaller matrix come within milliseconds.
@@ -30,13 +36,10 @@ std::bitset<remedy_count> remedies_for(const MatrixFacts& matrix, const SolveOpt
       !matrix.allows_remedies || matrix.cols % options.block_size.value_or(1) != 0)
     return found;
   const bool is_large = matrix.cols >= fewest_for_multigrid;
-  // A wide matrix's normal equations have too many null vectors for a least-norm answer.
-  const bool has_normal = matrix.rows >= matrix.cols || options.damp > 0 ||
-                          (options.solution == SolutionKind::any && 2 * matrix.rows >= matrix.cols);
   found[bit(Remedy::multigrid)] = is_square_system(matrix, options) && is_large;
   found[bit(Remedy::factors)] = is_square_system(matrix, options);
-  found[bit(Remedy::normal_multigrid)] = has_normal && is_large;
-  found[bit(Remedy::normal_factors)] = has_normal;
+  found[bit(Remedy::normal_multigrid)] = is_large && !has_many_null_vectors(matrix, options);
+  found[bit(Remedy::normal_factors)] = true;
   return found;
 }
 
@@ -196,6 +199,7 @@ Attempt first_attempt(const MatrixFacts& matrix, const SolveOptions& options) {
                 scaled != Sides::none || (options.damp > 0 && options.start_from_x), scaled};
   if (method.is_square()) first = on_route(matrix, method.method, precondition, scaled);
   if (precondition == Preconditioner::none) first.remedies = remedies_for(matrix, options);
+  first.keeps_norm = first.remedies.any() && has_many_null_vectors(matrix, options);
   return first;
 }
 
@@ -229,7 +233,10 @@ Attempt next_attempt(const MatrixFacts& matrix, Attempt last, Setback setback) {
   std::bitset<remedy_count> remedies = last.remedies;
   if (setback == Setback::deflated && last.is_optional) remedies.set(bit(remedy_in(last)));
   if (setback == Setback::singular) remedies.reset(bit(Remedy::multigrid)).reset(bit(Remedy::factors));
-  if (setback == Setback::strayed) remedies.reset();
+  if (setback == Setback::strayed) {
+    const bool may_factorise = remedies.any() || last.is_optional;
+    remedies.reset().set(bit(Remedy::normal_factors), may_factorise);
+  }
   // A breakdown of CG shows a fault of the matrix, but one of BiCGSTAB may be the cycle's.
   const bool is_dropped =
       last.is_optional || (last.precondition == Preconditioner::amg && last.method == Method::bicgstab);
@@ -245,6 +252,7 @@ Attempt next_attempt(const MatrixFacts& matrix, Attempt last, Setback setback) {
   }
   next.remedies = remedies;
   next.has_strayed = last.has_strayed || setback == Setback::strayed;
+  next.keeps_norm = last.keeps_norm || (setback == Setback::strayed && remedies.any());
   return next;
 }
 

@@ -37,6 +37,7 @@ struct Attempt {
   bool from_zero = false;    ///< It ignores the start, which damping too slight to act would leave in x.
   bool is_optional = false;  ///< Its preconditioner is the strategy's own choice, and may be done without.
   bool has_strayed = false;  ///< An earlier one found a solution, but not the least-norm one.
+  bool keeps_norm = false;   ///< Null vectors are too many to take out of x, so a remedy must add none.
   Method plain_method = Method::automatic;  ///< What then goes on.
   std::bitset<remedy_count> remedies{};     ///< Those that the route has left.
 

@@ -1,4 +1,7 @@
 // Least squares that the plain method is slow on, and that the normal equations' inverse makes quick.
+#include <algorithm>
+#include <random>
+
 #include "tests/conformance/inverses.hpp"
 
 namespace warpsolve::testing {
@@ -20,6 +23,13 @@ Sparse panel(int firms, int chains) {
                                    {row, workers + firms + row % years, 1}});
   }
   return assembled(workers * years, workers + firms + years, entries);
+}
+
+Sparse with_columns_shuffled(const Sparse& a) {
+  Eigen::PermutationMatrix<Eigen::Dynamic> places(a.cols());
+  places.setIdentity();
+  std::shuffle(places.indices().begin(), places.indices().end(), std::mt19937(1));
+  return a * places;
 }
 
 /// Points with three unknowns, each seen by a few consecutive cameras with nine, and a ridge.
@@ -47,7 +57,8 @@ TEST_P(Inverses, RankDeficientRegressionsGetTheirLeastNormAnswer) {
   if (single()) GTEST_SKIP() << "these are singular in single precision well beyond their null vectors";
   const Sparse grid = differences(160);
   const Sparse weighted = scaled(random_scales(grid.rows(), 4, 1), grid, Eigen::VectorXd::Ones(grid.cols()));
-  for (const Sparse& a : {panel(12000, 1), panel(12000, 20), weighted}) {
+  for (const Sparse& a :
+       {panel(12000, 1), panel(12000, 20), with_columns_shuffled(panel(12000, 20)), weighted}) {
     const auto subject = prepare(a);
     const Vector right = in_row_space(a, complex());
     EXPECT_NE(expect_found(*subject, a, right, {}, 1e-5).precondition, Preconditioner::diagonal);
@@ -59,6 +70,28 @@ TEST_P(Inverses, RankDeficientRegressionsGetTheirLeastNormAnswer) {
     EXPECT_LE(summary.iterations, 100);
     EXPECT_LE((a.adjoint() * (b - a * x)).norm(), 1e-10 * spectral_norm(a, 30) * (b - a * x).norm());
     EXPECT_LE(relative_error(subject->solve(a * x).x, x), 1e-5);
+  }
+}
+
+TEST_P(Inverses, FactorsKeepTheLeastNormAmongAnyNumberOfNullVectors) {
+  if (single()) GTEST_SKIP() << "these are singular in single precision well beyond their null vectors";
+  // Second differences along 40 lines, each of which leaves a constant and a slope free.
+  constexpr int length = 200;
+  Entries entries;
+  int row = 0;
+  for (int i = 0; i < 40 * length; ++i) {
+    if (i % length + 2 >= length) continue;
+    entries.insert(entries.end(), {{row, i, 1}, {row, i + 1, -2}, {row, i + 2, 1}});
+    ++row;
+  }
+  const Sparse even = assembled(row, 40 * length, entries);
+  const Sparse wide = scaled(random_scales(row, 20, 1), even, Eigen::VectorXd::Ones(even.cols()));
+  const Sparse tall = stacked(even, 0.5 * even);
+  const Vector right = in_row_space(even, complex());
+  for (const Sparse& a : {even, wide, tall}) {
+    const Summary summary = expect_found(*prepare(a), a, right, {}, 1e-6);
+    EXPECT_EQ(summary.precondition, Preconditioner::ilu);
+    EXPECT_LE(summary.iterations, 1000);
   }
 }
 

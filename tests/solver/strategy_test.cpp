@@ -161,7 +161,9 @@ TEST(Strategy, OnlyAStoredMatrixThatLeavesTheChoiceOpenHasRemedies) {
   EXPECT_THAT(first_remedies(hermitian), ElementsAre(factors));
   EXPECT_THAT(first_remedies(tall), ElementsAre(normal_factors));
   constexpr MatrixFacts wide{.rows = 50, .cols = 100, .epsilon = 1e-16};
-  EXPECT_THAT(first_remedies(wide), ElementsAre());
+  EXPECT_THAT(first_remedies(wide), ElementsAre(normal_factors));
+  EXPECT_TRUE(first_attempt(wide, {}).keeps_norm);
+  EXPECT_FALSE(first_attempt(wide, {.damp = 1}).keeps_norm);
   EXPECT_THAT(first_remedies(wide, {.damp = 1}), ElementsAre(normal_factors));
   EXPECT_THAT(first_remedies(with(large, &MatrixFacts::allows_remedies, false)), ElementsAre());
   EXPECT_THAT(first_remedies(with(large, &MatrixFacts::has_entries, false)), ElementsAre());
@@ -193,7 +195,9 @@ TEST(Strategy, LeastSquaresReturnsToFactorsOnlyIfTheSystemMayBeRegular) {
   EXPECT_THAT(remedies_of(next_attempt(general, first, Setback::failed)),
               ElementsAre(factors, normal_factors));
   EXPECT_THAT(remedies_of(next_attempt(general, first, Setback::singular)), ElementsAre(normal_factors));
-  EXPECT_THAT(remedies_of(next_attempt(general, first, Setback::strayed)), ElementsAre());
+  const Attempt after_straying = next_attempt(general, first, Setback::strayed);
+  EXPECT_THAT(remedies_of(after_straying), ElementsAre(normal_factors));
+  EXPECT_TRUE(after_straying.keeps_norm);
 }
 
 TEST(Strategy, NamedInversesServeAnyShape) {

@@ -23,7 +23,8 @@ struct Target {
   double damp = 0;
   const void* weights = nullptr;
   std::uint64_t weights_revision = 0;
-  int node_size = 0;  ///< 0 to detect it.
+  int node_size = 0;        ///< 0 to detect it.
+  bool keeps_norm = false;  ///< It must not lead x along the null space.
 
   bool operator==(const Target&) const = default;
 };
@@ -56,6 +57,8 @@ struct Inverse {
   std::shared_ptr<const factors::Ordering> ordering{};
   /// Where the normal matrix is singular: by how much this raises the rounding in a gradient's norm.
   double noise_gain = 1;
+  /// Of one that keeps the norm: how far rounding still takes x along the null space, over |x| + |b| / |A|.
+  double leak = 0;
 
   [[nodiscard]] bool is_cycle() const { return op != nullptr && op == multigrid.cycle; }
 };

@@ -123,6 +123,9 @@ NormalEquations<WideOf<T>> normal_equations(MatrixType& matrix, SharedCsr<T> a, 
   const bool is_whole = request.kind == Preconditioner::ilu;
   const Crowding crowding = crowding_of(
       context, a->pointers(), is_whole ? std::min(request.most_seconds / seconds_per_term, most_terms) : 1e4);
+  const double seconds_for_whole =
+      is_whole && crowding.terms <= most_terms ? 1.01 * crowding.terms * seconds_per_term : infinity;
+  if (request.keeps_norm && crowding.longest_row < INT32_MAX) return {.seconds = seconds_for_whole};
   const auto rows_apart = memory.uninitialised<double>(a->rows);
   SharedCsr<Wide> kept = sparse_part(context, a->pointers(), crowding, request, rows_apart.data());
   a.reset();
@@ -130,10 +133,8 @@ NormalEquations<WideOf<T>> normal_equations(MatrixType& matrix, SharedCsr<T> a, 
   NormalEquations<Wide> found{.lacks_rows = crowded_rows > 0,
                               .lacks_columns = crowding.columns.data() != nullptr};
   // Each such row may cost an iteration, and with few entries left there is little more than the diagonal.
-  if (request.may_decline && crowded_rows > 50 && (is_whole || kept->nnz < 2.5 * kept->cols)) {
-    return {.seconds = is_whole && crowding.terms <= most_terms ? 1.01 * crowding.terms * seconds_per_term
-                                                                : infinity};
-  }
+  if (request.may_decline && crowded_rows > 50 && (is_whole || kept->nnz < 2.5 * kept->cols))
+    return {.seconds = seconds_for_whole};
   found.matrix = product_of(context, adjoint_of(kept->pointers(), context.allocator())->pointers(),
                             kept->pointers(), static_cast<std::int64_t>(most_entries));
   kept.reset();

@@ -4,6 +4,7 @@
 #include "solver/preconditioners/callback.hpp"
 #include "solver/preconditioners/factors/factors.hpp"
 #include "solver/preconditioners/inverse/chebyshev.hpp"
+#include "solver/preconditioners/inverse/independent_set.hpp"
 #include "solver/preconditioners/inverse/normal_equations.hpp"
 #include "solver/preconditioners/inverse/nullity.hpp"
 #include "solver/preconditioners/inverse/saddle.hpp"
@@ -84,7 +85,7 @@ struct Composer {
     factors::Factors found =
         factors::factorise(std::move(host),
                            {.definite = is_definite(),
-                            .shift = shift,
+                            .shift = request.keeps_norm ? 0 : shift,
                             .most_condition = request.may_decline && !is_normal ? 0.1 / epsilon : infinity,
                             .most_seconds = request.most_seconds,
                             .most_bytes = request.most_bytes,
@@ -93,7 +94,8 @@ struct Composer {
     made.seconds = found.seconds;
     made.ordering = found.ordering;
     if (!found.solve) return nullptr;
-    if (is_normal && found.condition * shift > 0.3) made.noise_gain = std::sqrt(found.condition);
+    if (request.keeps_norm || (is_normal && found.condition * shift > 0.3))
+      made.noise_gain = std::sqrt(found.condition);
     const auto apply = [solve = std::move(found.solve)](const void* in, void* out, Stream) {
       solve(in, out);
     };
@@ -124,11 +126,25 @@ struct Composer {
     return around_cycle(context, *a, saddle, std::move(cycle), is_definite(), seconds_per_sweep);
   }
 
+  /// With a multiple of the identity added, the factors commute with the normal matrix, and so the iterates
+  /// stay clear of its null space however large that is.
+  std::shared_ptr<Operator> keeping_norm(SharedCsr<Wide> normal) {
+    const Buffer<double> shifts = diagonal_sizes(context, *normal, nullptr);
+    const double largest = extremes_of(context, shifts.data(), shifts.size()).largest;
+    // Rounding then leaks as little into the null space as the shift takes from the rest.
+    context.for_each(shifts.size(),
+                     [to = shifts.data(), shift = std::sqrt(epsilon) * largest] WARPSOLVE_IN_CONTEXT(
+                         std::int64_t i) { to[i] = shift; });
+    made.leak = std::sqrt(epsilon);
+    return factors_of(plus_diagonal(context, std::exchange(normal, nullptr)->pointers(), shifts.data()));
+  }
+
   std::shared_ptr<Operator> of_normal_equations(NormalEquations<Wide> normal) {
     SharedCsr<Wide> rest = std::move(normal.matrix);
     made.seconds = normal.seconds;
     if (!rest) return nullptr;
-    std::optional<Split> split = independent_run(context, *rest);
+    if (request.keeps_norm) return keeping_norm(std::move(rest));
+    std::optional<Split> split = independent_set(context, *rest);
     std::optional done = split ? eliminate(context, *rest, *split, true, room_beside(*rest)) : std::nullopt;
     const Buffer<double> sizes = diagonal_sizes(context, *rest, done ? &*split : nullptr);
     const bool has_blocks = done && done->pivots->nnz > split->classes.count(false);
