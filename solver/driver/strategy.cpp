@@ -233,6 +233,8 @@ Attempt next_attempt(const MatrixFacts& matrix, Attempt last, Setback setback) {
   std::bitset<remedy_count> remedies = last.remedies;
   if (setback == Setback::deflated && last.is_optional) remedies.set(bit(remedy_in(last)));
   if (setback == Setback::singular) remedies.reset(bit(Remedy::multigrid)).reset(bit(Remedy::factors));
+  // The rows go back to their own sizes, which need other factors.
+  if (setback == Setback::singular && last.keeps_norm) remedies.set(bit(Remedy::normal_factors));
   if (setback == Setback::strayed) {
     const bool may_factorise = remedies.any() || last.is_optional;
     remedies.reset().set(bit(Remedy::normal_factors), may_factorise);

@@ -95,6 +95,21 @@ TEST_P(Inverses, FactorsKeepTheLeastNormAmongAnyNumberOfNullVectors) {
   }
 }
 
+TEST_P(Inverses, SmoothingRowsHideNoNullVector) {
+  constexpr int side = 12;
+  const Sparse smoothing = diffusion(side, [](int, int) { return 1; }, 0);
+  // Only the first of these feels a constant.
+  for (const Sparse& data :
+       {random_rows(40, side * side, [](int) { return 9; }, complex(), 1), differences(side)}) {
+    for (const Sparse& a : {stacked(data, smoothing), stacked(smoothing, data)}) {
+      const Vector right = in_row_space(a, complex());
+      const SolveOptions options{.precondition = Preconditioner::diagonal,
+                                 .solution = SolutionKind::least_norm};
+      expect_found(*prepare(a), a, right, options, single() ? 1e-3 : 1e-7);
+    }
+  }
+}
+
 TEST_P(Inverses, NoRemedyRunsOffWhereTheRankIsLostAndBIsOutOfReach) {
   constexpr int size = 60;
   Entries entries;

@@ -4,9 +4,9 @@
 namespace warpsolve::testing {
 namespace {
 
-/// [K, B^H; B, -stabilised I], in no order. B is a divergence on the grid's links, less one point's.
-Sparse saddle(const Sparse& k, int side, double stabilised = 0) {
-  const Sparse b = Sparse(differences(side).adjoint()).bottomRows(side * side - 1);
+/// [K, B^H; B, -stabilised I], in no order. B is a divergence on the grid's links, less the fixed points'.
+Sparse saddle(const Sparse& k, int side, double stabilised = 0, int fixed = 1) {
+  const Sparse b = Sparse(differences(side).adjoint()).bottomRows(side * side - fixed);
   Entries entries;
   add_block(entries, k, 0, 0);
   add_block(entries, b, k.rows(), 0);
@@ -66,6 +66,13 @@ TEST_P(Inverses, ASaddlePointNeedsNoOptions) {
   EXPECT_EQ(summary.method, Method::minres);
   EXPECT_EQ(summary.precondition, Preconditioner::amg);
   EXPECT_LE(expect_found(*subject, a, right, {}, 1e-5).iterations, 250);
+}
+
+TEST_P(Inverses, AnEnclosedFlowGetsThePressureOfLeastNorm) {
+  if (single()) GTEST_SKIP() << "the plain method reaches single precision first";
+  const Sparse a = saddle(viscosity(128, 0), 128, 0, 0);
+  const Vector right = a * random_vector(a.cols(), complex(), 1);
+  EXPECT_EQ(expect_found(*prepare(a), a, right, {}, 1e-5).precondition, Preconditioner::amg);
 }
 
 TEST_P(Inverses, DampedWavesTakeMultigridWhicheverWayTheyTurn) {

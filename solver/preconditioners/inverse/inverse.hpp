@@ -67,7 +67,7 @@ struct Inverse {
 template <class MatrixType>
 Inverse set_up(MatrixType& matrix, const Request& request, Inverse earlier);
 
-/// As far as diagonal dominance shows it of a square matrix, or rows of one entry of any.
+/// As far as diagonal dominance shows it: of the matrix, of a saddle point's blocks, or of rows stacked on.
 template <class MatrixType>
 Nullity find_nullity(MatrixType& matrix);
 
