@@ -134,8 +134,14 @@ double Assessment::damped_distance() const {
   // Only the rounding of A^H r itself reaches the null space.
   const double rounding =
       StoppingRules::typical_rounding * rules_.epsilon * rules_.matrix_norm * plain_.norms.misfit;
-  return (plain_.norms.normal_residual + rounding) / problem_.damp / problem_.damp +
-         rules_.epsilon * plain_.norms.solution;
+  double pull = plain_.norms.normal_residual;
+  if (const View& view = views().back(); view.telling_gradient() < view.norms.normal_residual) {
+    // The least of the columns' factors is 1 over the largest.
+    const double largest = problem_.applied ? problem_.applied->columns.largest : 1;
+    pull = std::min(
+        pull, largest * view.telling_gradient() + problem_.damp * view.rules.residual_noise(view.norms));
+  }
+  return (pull + rounding) / problem_.damp / problem_.damp + rules_.epsilon * plain_.norms.solution;
 }
 
 double Assessment::damping_bound() const {

@@ -5,17 +5,21 @@
 
 namespace warpsolve::detail {
 
-double View::bound(double condition, bool with_rounding) const {
-  if (out_of_range) return infinity;
-  double gradient = norms.normal_residual;
-  if (norms.solution == 0 && (gradient == 0 || (rules.residual_counts && norms.residual == 0))) return 0;
+double View::telling_gradient() const {
   // Noise in r, or in x itself, comes into the gradient along large singular values, and is not amplified
   // twice.
-  if (gradient <= 10 * rules.normal_noise(norms)) gradient = std::min(gradient, recurrence);
+  const double gradient = norms.normal_residual;
+  return gradient <= 10 * rules.normal_noise(norms) ? std::min(gradient, recurrence) : gradient;
+}
+
+double View::bound(double condition, bool with_rounding) const {
+  if (out_of_range) return infinity;
+  const double gradient = norms.normal_residual;
+  if (norms.solution == 0 && (gradient == 0 || (rules.residual_counts && norms.residual == 0))) return 0;
   const double inverse = condition / rules.matrix_norm;
   const double rounding = with_rounding ? StoppingRules::typical_rounding : 0;
   const double by_gradient =
-      (gradient + rounding * rules.epsilon * rules.matrix_norm * norms.residual) * inverse;
+      (telling_gradient() + rounding * rules.epsilon * rules.matrix_norm * norms.residual) * inverse;
   const double least = std::fmin(rules.residual_counts ? norms.residual : infinity, by_gradient);
   const double scaled = (least + rounding * rules.residual_noise(norms)) * inverse;
   return std::fmin(reach * scaled, coupled_reach * scaled + uncoupled_error);

@@ -36,6 +36,8 @@ struct View {
     own.residual_counts = rules.residual_counts && tests_residual;
     return own;
   }
+  /// The part of the gradient's norm that the least singular value may amplify twice.
+  [[nodiscard]] double telling_gradient() const;
   /// On |x - the solution|, were this the condition number.
   [[nodiscard]] double bound(double condition, bool with_rounding = true) const;
 };

@@ -24,6 +24,8 @@ class KeptInverse {
 
   /// Perhaps for earlier values.
   [[nodiscard]] bool is_held() const { return made_.op != nullptr; }
+  /// Null unless it is held, and has triangular factors at its bottom.
+  [[nodiscard]] Operator* factors() const { return made_.multigrid.cycle ? nullptr : made_.op.get(); }
   /// Of the matrix under these weights.
   [[nodiscard]] inverse::Nullity nullity(std::uint64_t weights_revision) const {
     return weights_revision == target_.weights_revision ? made_.nullity : inverse::Nullity{};

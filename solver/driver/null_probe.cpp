@@ -146,8 +146,7 @@ class Prober {
       const Probes::Vector image = probes_.product(Direction::forward, p);
       const double gain = gain_of(image);
       if (share <= vanished) {
-        // What a solve leaves lies along small singular values, which a preconditioner hides from the method.
-        if (share > 0 && gain > 1e3 * epsilon()) condition_ = std::max(condition_, 1 / gain);
+        if (share > 0) note_hidden_values(std::move(p), gain);
         return End::vanished;
       }
       interrupted_ = !std::isfinite(gain);
@@ -165,6 +164,22 @@ class Prober {
       share *= normalise(p);
     }
     return End::failed;
+  }
+
+  /// What a solve leaves lies along small singular values, which a preconditioner hides from the method.
+  /// Factors leave little but rounding, and inverse iteration with them finds those values instead.
+  void note_hidden_values(Probes::Vector left, double gain) {
+    const auto note = [&](double found) {
+      if (found > 1e3 * epsilon()) condition_ = std::max(condition_, 1 / found);
+    };
+    note(gain);
+    for (const KeptInverse& kept : matrix_.inverses()) {
+      for (int step = 0; step < 2 && kept.factors() != nullptr; ++step) {
+        left = probes_.product(*kept.factors(), left.at);
+        if (!std::isnormal(normalise(left))) return;
+        note(gain_of(probes_.product(Direction::forward, left)));
+      }
+    }
   }
 
   /// The random vector's squared part along the null space is about its dimension, in units of one element's

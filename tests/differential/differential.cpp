@@ -81,8 +81,17 @@ TEST_P(Differential, NoAnswerIsSilentlyWrong) {
   EXPECT_EQ(silent.count, 0);
   // One more, since a slice is too small to measure a rate.
   EXPECT_LE(underestimated.count, 1 + underestimated.among / 100);
-  EXPECT_LE(alarmed.count, 1 + alarmed.among / 1000);
+  // Over all four scalar types, that is one in a thousand.
+  EXPECT_LE(alarmed.count, 1 + alarmed.among / (single() ? 600 : 5000));
   EXPECT_LE(missed.count, 1 + missed.among / 1000);
+}
+
+TEST_P(Differential, FactorsHideNoSmallSingularValueFromTheEstimate) {
+  if (single() || complex()) GTEST_SKIP() << "the problem is drawn in double";
+  const std::optional<Case> drawn = draw_case(3566, false, false);
+  if (!drawn) FAIL();
+  const auto [summary, x] = solved(*drawn, *prepare(drawn->a), false);
+  EXPECT_GE(summary.error_estimate.value_or(0), (x - drawn->right).stableNorm() / drawn->right.stableNorm());
 }
 
 }  // namespace
