@@ -273,7 +273,13 @@ class Drawer {
     case_.condition = factors.condition();
     if (term_ == Term::bound || term_ == Term::l1)
       return ex::solve_proximal(a, b, case_.options.l1, term_ == Term::bound);
-    return factors.solve(b);
+    ex::Vector x = factors.solve(b);
+    if (!is_system) return x;
+    // An unknown may rest on one element of b, far below the others' rounding.
+    const ex::Vector image = ex::multiply(a, x);
+    for (int i = 0; i < rows_; ++i) b[i] -= image[i];
+    std::ranges::transform(x, factors.solve(b), x.begin(), std::plus());
+    return x;
   }
 
   ex::Vector nearest_the_start(const Columns& a, ex::Vector b) {
