@@ -2,6 +2,7 @@
 
 import contextlib
 import multiprocessing
+import os
 import time
 from collections.abc import Callable
 from multiprocessing.connection import Connection
@@ -73,6 +74,9 @@ def candidates(name: str, a: Any) -> dict[str, Solve]:
 
 
 def send_time(solve: Solve, a: Any, b: Any, tolerance: float, residual: Residual, to: Connection) -> None:
+    # PyAMG prints its troubles, which would spoil the table and the JSON.
+    for descriptor in (1, 2):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
     # One that cannot take the matrix has no answer.
     with contextlib.suppress(RuntimeError, TypeError, ValueError, ArithmeticError):
         start = time.perf_counter()
