@@ -125,6 +125,7 @@ class Prober {
     if (normalise(p) > 0 && gain_of(probes_.product(Direction::forward, p)) <= 32 * epsilon()) {
       found_.pieces = shown.pieces;
       found_.piece_count = shown.piece_count;
+      found_.superseded = std::move(basis);
       found_.error = std::max(found_.error, 4 * epsilon());
     } else {
       found_.basis = std::move(basis);
@@ -152,9 +153,10 @@ class Prober {
       interrupted_ = !std::isfinite(gain);
       if (interrupted_) break;
       const bool stuck = gain > least_gain / 4 && share > last_share / 4;
-      if (gain <= (stuck ? 32 : 4) * epsilon())
+      if (gain <= (stuck ? 32 : 4) * epsilon()) {
         return shows_too_many(p, stream) ? End::one_too_many
                                          : keep(std::move(p), condition_ * std::max(gain, epsilon()));
+      }
       if (stuck || !subtract_solution(image, gain, p)) break;
       least_gain = gain;
       last_share = share;

@@ -25,6 +25,8 @@ struct NullSpace {
   /// The projection on further null vectors, which share no unknown. The basis is orthogonal to them.
   std::shared_ptr<Operator> pieces{};
   std::int64_t piece_count = 0;
+  /// The basis that those replaced. A solve that is under way may still have its addresses.
+  std::vector<Probes::Vector> superseded{};
   /// Of the rest of the matrix, from below, with those sides scaled.
   double condition = 0;
   Sides sides = Sides::none;

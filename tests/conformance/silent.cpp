@@ -253,7 +253,8 @@ TEST_P(Differential, ASlightInconsistencyCostsLittle) {
   for (const double mean : {1e-8, 1e-3}) {
     const Solution found = prepare(a)->solve(b.array() + mean);
     EXPECT_TRUE(found.summary.has_answer());
-    EXPECT_LE(found.summary.iterations, 1.2 * static_cast<double>(consistent.summary.iterations));
+    // The test on A^H r is relative to what is left of r, and so asks for a few more digits.
+    EXPECT_LE(found.summary.iterations, 1.3 * static_cast<double>(consistent.summary.iterations));
     EXPECT_LE((a * found.x - b).norm(), 100 * default_tolerance() * b.norm());
     EXPECT_LE(std::abs(found.x.sum()) / side, 1e3 * epsilon() * found.x.norm());
   }

@@ -2,17 +2,18 @@
 
 #include <algorithm>
 #include <functional>
+#include <utility>
 
 namespace warpsolve::detail::inverse {
 
 std::vector<std::uint8_t> search_independent_set(const factors::Pattern& pattern,
                                                  const std::vector<int>& starts) {
-  const auto length = [&](int i) { return pattern.offsets[i + 1] - pattern.offsets[i]; };
+  const auto size_and_row = [&](int i) { return std::pair(pattern.offsets[i + 1] - pattern.offsets[i], i); };
   std::vector<int> roots;
   for (int i = 0; i < pattern.size(); ++i) {
     if (starts[i] == i) roots.push_back(i);
   }
-  std::ranges::stable_sort(roots, std::greater(), length);
+  std::ranges::sort(roots, std::greater(), size_and_row);
   std::vector<std::uint8_t> is_left(pattern.size());
   std::vector<bool> is_seen(pattern.size());
   std::vector<int> level;
@@ -22,7 +23,7 @@ std::vector<std::uint8_t> search_independent_set(const factors::Pattern& pattern
     is_seen[root] = true;
     is_left[root] = 1;
     for (level.assign(1, root); !level.empty(); level.swap(next)) {
-      std::ranges::stable_sort(level, {}, length);
+      std::ranges::sort(level, {}, size_and_row);
       next.clear();
       for (const int i : level) {
         for (int k = pattern.offsets[i]; k < pattern.offsets[i + 1]; ++k) {
