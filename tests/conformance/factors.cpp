@@ -67,6 +67,18 @@ TEST_P(Inverses, ASmallHardSystemGetsFactorsByDefault) {
   }
 }
 
+TEST_P(Inverses, UnusedUnknownsCostTheOthersNoFactors) {
+  const Sparse used = transport(12, 3);
+  Entries entries;
+  add_block(entries, used, 20, 20);
+  const Sparse a = assembled(200, 200, entries);
+  Vector right = Vector::Zero(200);
+  right.segment(20, used.cols()) = random_vector(used.cols(), complex(), 1);
+  const auto [summary, x] = prepare(a)->solve(a * right, ilu);
+  EXPECT_EQ(summary.iterations, 1);
+  EXPECT_LE(relative_error(x, right), single() ? 1e-4 : 1e-10);
+}
+
 TEST_P(Inverses, OnlyFactorsThatWouldFillInAreIncomplete) {
   if (GetParam().scalar != ScalarType::float64) GTEST_SKIP() << "one scalar type shows it";
   constexpr int size = 16384;

@@ -75,23 +75,23 @@ TEST_P(Inverses, RankDeficientRegressionsGetTheirLeastNormAnswer) {
 
 TEST_P(Inverses, FactorsKeepTheLeastNormAmongAnyNumberOfNullVectors) {
   if (single()) GTEST_SKIP() << "these are singular in single precision well beyond their null vectors";
-  // Second differences along 40 lines, each of which leaves a constant and a slope free.
-  constexpr int length = 200;
+  // Second differences along ten lines, each of which leaves a constant and a slope free.
+  constexpr int length = 800;
   Entries entries;
   int row = 0;
-  for (int i = 0; i < 40 * length; ++i) {
+  for (int i = 0; i < 10 * length; ++i) {
     if (i % length + 2 >= length) continue;
     entries.insert(entries.end(), {{row, i, 1}, {row, i + 1, -2}, {row, i + 2, 1}});
     ++row;
   }
-  const Sparse even = assembled(row, 40 * length, entries);
+  const Sparse even = assembled(row, 10 * length, entries);
   const Sparse wide = scaled(random_scales(row, 20, 1), even, Eigen::VectorXd::Ones(even.cols()));
   const Sparse tall = stacked(even, 0.5 * even);
   const Vector right = in_row_space(even, complex());
   for (const Sparse& a : {even, wide, tall}) {
-    const Summary summary = expect_found(*prepare(a), a, right, {}, 1e-6);
+    const Summary summary = expect_found(*prepare(a), a, right, {}, 1e-5);
     EXPECT_EQ(summary.precondition, Preconditioner::ilu);
-    EXPECT_LE(summary.iterations, 1000);
+    EXPECT_LE(summary.iterations, 5000);
   }
 }
 

@@ -188,7 +188,7 @@ class Factoriser {
         if (known[i] == 0 && known[j] != 0) signs[i] -= std::copysign(magnitudes_[k], known[j]);
       });
     }
-    std::vector<double> shifts(a_.size(), 1);  // An empty row takes a whole pivot.
+    std::vector<double> shifts(a_.size(), 1);  // For an empty row.
     for_each_entry([&](int i, int /*column*/, int k) {
       const double size = factors[i] * std::abs(own[i]) * factors[i];
       if (magnitudes_[k] > 0)
@@ -225,9 +225,18 @@ class Factoriser {
             {place, std::move(matching.column_factors)}};
   }
 
+  /// An unknown that no equation uses must not cost the others their factors.
+  [[nodiscard]] std::vector<double> pivots_of_empty_rows(double of_the_rest) const {
+    std::vector<double> pivots(a_.size(), 1);
+    for_each_entry([&](int i, int /*column*/, int k) {
+      if (magnitudes_[k] > 0) pivots[i] = of_the_rest;
+    });
+    return pivots;
+  }
+
   bool complete_lu() {
     const auto [rows, columns] = matched_sides(found_.ordering->place);
-    const Matrix matrix = transformed(rows, columns);
+    const Matrix matrix = transformed(rows, columns, pivots_of_empty_rows(0));
     const auto lu = std::make_shared<Eigen::SparseLU<Matrix, AsGiven>>();
     const bool pivots = found_.ordering->allows_pivoting;
     lu->setPivotThreshold(pivots ? 0.1 : 0);
@@ -261,9 +270,9 @@ class Factoriser {
       return found_;
     }
     const auto [rows, columns] = matched_sides(in_order(a_.size()));
-    // Eigen refuses an empty row, and wants a diagonal to order by.
+    // Eigen wants a diagonal to order by.
     const auto lu = std::make_shared<Eigen::IncompleteLUT<Scalar>>(
-        transformed(rows, columns, std::vector(a_.size(), 1e-10)), drop_tolerance,
+        transformed(rows, columns, pivots_of_empty_rows(1e-10)), drop_tolerance,
         static_cast<int>(std::clamp<double>(room - 2, 1, most_fill)));
     if (lu->info() != Eigen::Success) return declined();
     keep(rows, columns, [lu](const Vector& vector) { return Vector(lu->solve(vector)); });
