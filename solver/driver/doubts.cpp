@@ -64,10 +64,12 @@ double Doubts::shortfall(Assessment& assessment) const {
   // Nothing hides from factors, or from multigrid on a Laplacian.
   const bool is_inverted =
       problem_.inverse.op && (!problem_.inverse.multigrid.cycle || problem_.inverse.nullity.most);
-  const bool hedges = needed > 0 && !is_inverted && options_.method == Method::automatic &&
-                      problem_.method.krylov && assessment.scaled_test() == StoppingTest::normal_residual;
-  if (!hedges) return needed;
-  // The gradient shows a singular value only by its square, so a few more iterations often find a new one.
+  // But the gradient shows a singular value only by its square, and shifted factors pass a test before they
+  // meet those under the shift. A few more iterations often find a new one.
+  const bool may_hide =
+      is_inverted ? problem_.attempt.keeps_norm : assessment.scaled_test() == StoppingTest::normal_residual;
+  if (!(needed > 0 && may_hide && options_.method == Method::automatic && problem_.method.krylov))
+    return needed;
   return std::max(needed, assessment.error(1e6).assured / threshold());
 }
 

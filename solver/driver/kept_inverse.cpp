@@ -41,7 +41,10 @@ inverse::Inverse KeptInverse::prepare(const inverse::Target& target, const inver
   const bool is_same = is_current_ && target == target_;
   const bool is_too_dear = target.kind == Preconditioner::ilu && made_.seconds > limits.most_seconds;
   if (is_same && limits.may_decline && (has_failed_ || is_too_dear)) return {};
-  if (is_same && (is_held() || (limits.may_decline && made_.seconds == infinity))) return made_;
+  const bool can_be_bettered = target.kind == Preconditioner::ilu && !limits.may_decline &&
+                               made_.seconds_for_complete < limits.most_seconds;
+  if (is_same && !can_be_bettered && (is_held() || (limits.may_decline && made_.seconds == infinity)))
+    return made_;
 
   const Stopwatch clock;
   is_current_ = has_failed_ = false;

@@ -79,6 +79,16 @@ TEST_P(Inverses, UnusedUnknownsCostTheOthersNoFactors) {
   EXPECT_LE(relative_error(x, right), single() ? 1e-4 : 1e-10);
 }
 
+TEST_P(Inverses, ATimeLimitLeavesLaterSolvesNoPoorerFactors) {
+  const Sparse a = transport(40, 3);
+  const auto subject = prepare(a);
+  const Vector right = random_vector(a.cols(), complex(), 1);
+  subject->solve(a * right, {.time_limit = 1e-9, .precondition = Preconditioner::ilu});
+  const Summary summary = expect_found(*subject, a, right, ilu, single() ? 1e-3 : 1e-10);
+  EXPECT_EQ(summary.iterations, 1);
+  EXPECT_GT(summary.precondition_seconds, 0);
+}
+
 TEST_P(Inverses, OnlyFactorsThatWouldFillInAreIncomplete) {
   if (GetParam().scalar != ScalarType::float64) GTEST_SKIP() << "one scalar type shows it";
   constexpr int size = 16384;

@@ -73,19 +73,39 @@ TEST_P(Inverses, RankDeficientRegressionsGetTheirLeastNormAnswer) {
   }
 }
 
-TEST_P(Inverses, FactorsKeepTheLeastNormAmongAnyNumberOfNullVectors) {
-  if (single()) GTEST_SKIP() << "these are singular in single precision well beyond their null vectors";
-  // Second differences along ten lines, each of which leaves a constant and a slope free.
-  constexpr int length = 800;
+/// Second differences along lines of one length, each of which leaves a constant and a slope free.
+Sparse bends(int lines, int length) {
   Entries entries;
   int row = 0;
-  for (int i = 0; i < 10 * length; ++i) {
+  for (int i = 0; i < lines * length; ++i) {
     if (i % length + 2 >= length) continue;
     entries.insert(entries.end(), {{row, i, 1}, {row, i + 1, -2}, {row, i + 2, 1}});
     ++row;
   }
-  const Sparse even = assembled(row, 10 * length, entries);
-  const Sparse wide = scaled(random_scales(row, 20, 1), even, Eigen::VectorXd::Ones(even.cols()));
+  return assembled(row, lines * length, entries);
+}
+
+TEST_P(Inverses, ShiftedFactorsHideNoError) {
+  for (const int length : {140, 180, 220}) {
+    const Sparse line = bends(1, length);
+    Entries entries;
+    add_block(entries, line, 0, 0);
+    add_block(entries, line.leftCols(20), 0, length);
+    const Sparse a = assembled(length - 2, length + 20, entries);
+    for (unsigned seed = 0; seed < 8; ++seed) {
+      const Vector b = a * random_vector(a.cols(), complex(), seed);
+      const auto [summary, x] = prepare(a)->solve(b);
+      if (summary.warnings.empty()) {
+        EXPECT_LE(relative_error(x, least_squares(a, b)), 1e-2) << length << " " << seed;
+      }
+    }
+  }
+}
+
+TEST_P(Inverses, FactorsKeepTheLeastNormAmongAnyNumberOfNullVectors) {
+  if (single()) GTEST_SKIP() << "these are singular in single precision well beyond their null vectors";
+  const Sparse even = bends(10, 800);
+  const Sparse wide = scaled(random_scales(even.rows(), 20, 1), even, Eigen::VectorXd::Ones(even.cols()));
   const Sparse tall = stacked(even, 0.5 * even);
   const Vector right = in_row_space(even, complex());
   for (const Sparse& a : {even, wide, tall}) {
@@ -111,14 +131,10 @@ TEST_P(Inverses, SmoothingRowsHideNoNullVector) {
 }
 
 TEST_P(Inverses, NoRemedyRunsOffWhereTheRankIsLostAndBIsOutOfReach) {
-  constexpr int size = 60;
-  Entries entries;
-  for (int i = 0; i + 2 < size; ++i)
-    entries.insert(entries.end(), {{i, i, 1}, {i, i + 1, -2}, {i, i + 2, 1}});
-  const Sparse bends = assembled(size - 2, size, entries);
+  const Sparse line = bends(1, 60);
   const Sparse neumann = diffusion(16, [](int, int) { return 1; }, 0);
   for (unsigned seed = 0; seed < 6; ++seed) {
-    for (const Sparse& a : {stacked(bends, 0.5 * bends),
+    for (const Sparse& a : {stacked(line, 0.5 * line),
                             scaled(random_scales(256, 3, seed), neumann, Eigen::VectorXd::Ones(256))}) {
       const Vector b = random_vector(a.rows(), complex(), seed);
       const auto [summary, x] = prepare(a)->solve(b);

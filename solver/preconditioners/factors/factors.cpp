@@ -256,6 +256,7 @@ class Factoriser {
     if (request_.may_decline && (request_.definite || room < 3)) return found_;
     // Complete factors that would take little longer are worth waiting for.
     if (request_.may_decline && found_.seconds <= 4 * seconds) return found_;
+    if (found_.seconds > request_.most_seconds) found_.seconds_for_complete = found_.seconds;
     found_.seconds = seconds;
     if (request_.may_decline && seconds > request_.most_seconds) return found_;
     if (request_.definite) {

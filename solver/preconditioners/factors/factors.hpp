@@ -26,7 +26,8 @@ struct Factors {
   /// By the model: what they took, or else what would let another try go further.
   double seconds = infinity;
   std::shared_ptr<const Ordering> ordering{};
-  double condition = 1;  ///< Of complete ones' product, once scaled, and from below.
+  double condition = 1;                    ///< Of complete ones' product, once scaled, and from below.
+  double seconds_for_complete = infinity;  ///< Of incomplete ones, where only time was short.
 };
 
 /// An `earlier` ordering is used if it is of the same pattern.

@@ -54,6 +54,7 @@ struct Inverse {
   Nullity nullity{};
   /// By the factors' model: what they took, or else what would let another try go further.
   double seconds = infinity;
+  double seconds_for_complete = infinity;  ///< Where its factors are incomplete only for lack of time.
   std::shared_ptr<const factors::Ordering> ordering{};
   /// Where the normal matrix is singular: by how much this raises the rounding in a gradient's norm.
   double noise_gain = 1;

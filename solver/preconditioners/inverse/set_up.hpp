@@ -92,6 +92,7 @@ struct Composer {
                             .may_decline = request.may_decline},
                            std::move(made.ordering));
     made.seconds = found.seconds;
+    made.seconds_for_complete = found.seconds_for_complete;
     made.ordering = found.ordering;
     if (!found.solve) return nullptr;
     if (request.keeps_norm || (is_normal && found.condition * shift > 0.3))
