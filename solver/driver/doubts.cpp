@@ -68,8 +68,9 @@ double Doubts::shortfall(Assessment& assessment) const {
   // meet those under the shift. A few more iterations often find a new one.
   const bool may_hide =
       is_inverted ? problem_.attempt.keeps_norm : assessment.scaled_test() == StoppingTest::normal_residual;
-  if (!(needed > 0 && may_hide && options_.method == Method::automatic && problem_.method.krylov))
-    return needed;
+  const bool hedges =
+      needed > 0 && may_hide && options_.method == Method::automatic && problem_.method.krylov;
+  if (!hedges) return needed;
   return std::max(needed, assessment.error(1e6).assured / threshold());
 }
 
