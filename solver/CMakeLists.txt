@@ -2,9 +2,9 @@ find_package(Eigen3 REQUIRED NO_MODULE)
 
 add_library(warpsolve STATIC
   driver/agreement.cpp driver/assessment.cpp driver/constraints.cpp driver/devices.cpp driver/doubts.cpp
-  driver/error_estimate.cpp driver/factory.cpp driver/findings.cpp driver/judge.cpp driver/memory_needs.cpp
-  driver/kept_inverse.cpp driver/remedies.cpp driver/method_run.cpp driver/null_probe.cpp driver/operand_checks.cpp driver/pace.cpp
-  driver/preconditioning.cpp
+  driver/error_estimate.cpp driver/factory.cpp driver/findings.cpp driver/handover.cpp driver/judge.cpp
+  driver/memory_needs.cpp driver/kept_inverse.cpp driver/remedies.cpp driver/method_run.cpp driver/null_probe.cpp
+  driver/operand_checks.cpp driver/pace.cpp driver/preconditioning.cpp
   driver/prepared_matrix.cpp driver/probes.cpp driver/problem.cpp driver/products.cpp driver/report.cpp
   driver/solve.cpp driver/solver.cpp driver/spectrum.cpp driver/strategy.cpp driver/summary.cpp driver/system.cpp
   driver/views.cpp driver/warnings.cpp driver/weights.cpp driver/workspace.cpp

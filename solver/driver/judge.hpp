@@ -56,6 +56,7 @@ class Judge {
   using Decision = std::optional<Status>;
   static constexpr Measurement unmeasured{infinity, infinity, infinity};
 
+  static bool is_answer(Status status) { return Summary{.status = status}.has_answer(); }
   [[nodiscard]] Monitor& monitor() const { return system_.control().monitor; }
   [[nodiscard]] bool is_krylov() const { return problem_.method.krylov; }
   [[nodiscard]] std::int64_t most_iterations() const {

@@ -188,7 +188,7 @@ class Factoriser {
         if (known[i] == 0 && known[j] != 0) signs[i] -= std::copysign(magnitudes_[k], known[j]);
       });
     }
-    std::vector<double> shifts(a_.size(), 1);  // For an empty row.
+    std::vector<double> shifts(a_.size(), 1);  // An empty row takes a whole pivot.
     for_each_entry([&](int i, int /*column*/, int k) {
       const double size = factors[i] * std::abs(own[i]) * factors[i];
       if (magnitudes_[k] > 0)

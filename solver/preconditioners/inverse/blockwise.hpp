@@ -6,7 +6,7 @@
 
 #include "kernels/core/iteration.hpp"
 #include "kernels/core/operator.hpp"
-#include "solver/preconditioners/inverse/row_writer.hpp"
+#include "solver/preconditioners/inverse/common.hpp"
 
 namespace warpsolve::detail::inverse {
 

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "solver/preconditioners/block_jacobi.hpp"
-#include "solver/preconditioners/inverse/row_writer.hpp"
+#include "solver/preconditioners/inverse/common.hpp"
 
 namespace warpsolve::detail::inverse {
 

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <map>
 
+#include "solver/preconditioners/inverse/common.hpp"
 #include "solver/preconditioners/inverse/inverse.hpp"
-#include "solver/preconditioners/inverse/row_writer.hpp"
 #include "solver/survey/lines.hpp"
 
 namespace warpsolve::detail::inverse {

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "solver/preconditioners/diagonal.hpp"
-#include "solver/preconditioners/inverse/row_writer.hpp"
+#include "solver/preconditioners/inverse/common.hpp"
 #include "solver/preconditioners/multigrid/vector_sum.hpp"
 
 namespace warpsolve::detail::inverse {

@@ -8,6 +8,7 @@
 #include "kernels/core/csr_block.hpp"
 #include "kernels/core/random.hpp"
 #include "kernels/core/row_loop.hpp"
+#include "kernels/core/row_writer.hpp"
 
 namespace warpsolve::detail::multigrid {
 
@@ -85,23 +86,9 @@ void keep_first_near_null(ContextType& context, Grid<ContextType, Wide>& grid, i
 /// negative.
 template <class Scalar, class ContextType, class ColumnOf>
 SharedCsr<Scalar> indicator(ContextType& context, int rows, int cols, ColumnOf column_of) {
-  Allocator& memory = context.allocator();
-  const auto starts = memory.uninitialised<std::int64_t>(rows + 1);
-  context.for_each(rows, [=, to = starts.data()] WARPSOLVE_IN_CONTEXT(std::int64_t i) {
-    to[i] = column_of(static_cast<int>(i)) >= 0 ? 1 : 0;
+  return csr_of<Scalar>(context, rows, cols, [=] WARPSOLVE_IN_CONTEXT(int i, RowWriter<Scalar>& row) {
+    if (const int column = column_of(i); column >= 0) row.add(column, make_scalar<Scalar>(1, 0));
   });
-  const std::int64_t entries = context.exclusive_sum(starts.data(), starts.size());
-  auto offsets = memory.uninitialised<int>(rows + 1);
-  auto columns = memory.uninitialised<int>(entries);
-  auto values = memory.uninitialised<Scalar>(entries);
-  context.for_each(rows + 1, [=, start = starts.data(), offset = offsets.data(), column = columns.data(),
-                              value = values.data()] WARPSOLVE_IN_CONTEXT(std::int64_t i) {
-    offset[i] = static_cast<int>(start[i]);
-    if (i == rows || start[i + 1] == start[i]) return;
-    column[start[i]] = column_of(static_cast<int>(i));
-    value[start[i]] = make_scalar<Scalar>(1, 0);
-  });
-  return owning_csr(rows, cols, std::move(offsets), std::move(columns), std::move(values));
 }
 
 /// The matrix that picks so many of another's rows at random.

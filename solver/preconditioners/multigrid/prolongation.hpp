@@ -89,31 +89,14 @@ Tentative<Wide> tentative_prolongator(ContextType& context, const Grid<ContextTy
                               context.allocator())),
       count, vectors.data(), coarse.data());
 
-  const auto starts = memory.uninitialised<std::int64_t>(rows + 1);
-  const Wide* const pieces = vectors.data();
-  std::int64_t* const start = starts.data();
-  context.for_each(rows, [=] WARPSOLVE_IN_CONTEXT(std::int64_t i) {
-    start[i] = 0;
-    for (int v = 0; v < count && aggregate_of(static_cast<int>(i)) != no_aggregate; ++v)
-      start[i] += !is_zero(pieces[i * count + v]) ? 1 : 0;
-  });
-  const std::int64_t entries = context.exclusive_sum(start, starts.size());
-  auto offsets = memory.uninitialised<int>(rows + 1);
-  auto columns = memory.uninitialised<int>(entries);
-  auto values = memory.uninitialised<Wide>(entries);
-  context.for_each(rows + 1, [=, offset = offsets.data(), column = columns.data(),
-                              value = values.data()] WARPSOLVE_IN_CONTEXT(std::int64_t i) {
-    offset[i] = static_cast<int>(start[i]);
-    if (i == rows) return;
-    for (std::int64_t k = start[i], v = 0; k < start[i + 1]; ++v) {
-      if (is_zero(pieces[i * count + v])) continue;
-      column[k] = aggregate_of(static_cast<int>(i)) * count + static_cast<int>(v);
-      value[k++] = pieces[i * count + v];
+  const auto write_row = [=, pieces = vectors.data()] WARPSOLVE_IN_CONTEXT(int i, RowWriter<Wide>& row) {
+    const int aggregate = aggregate_of(i);
+    for (int v = 0; v < count && aggregate != no_aggregate; ++v) {
+      const Wide piece = pieces[std::int64_t{i} * count + v];
+      if (!is_zero(piece)) row.add(aggregate * count + v, piece);
     }
-  });
-  return {
-      owning_csr(rows, aggregates.count * count, std::move(offsets), std::move(columns), std::move(values)),
-      std::move(coarse)};
+  };
+  return {csr_of<Wide>(context, rows, aggregates.count * count, write_row), std::move(coarse)};
 }
 
 /// The values of I - W A on A's pattern, where W is `reach` over each row's sum of magnitudes. Only the
