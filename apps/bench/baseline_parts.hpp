@@ -23,6 +23,15 @@ inline double graph_seconds(cudaStream_t stream, const std::function<void(cudaSt
       stream, [&] { detail::cuda::check(cudaGraphLaunch(graph.get(), stream), "launching a graph"); });
 }
 
+inline double product_seconds(cudaStream_t stream, const std::function<void(cudaStream_t)>& queue) {
+  constexpr int repeats = 4;
+  return graph_seconds(stream,
+                       [&](cudaStream_t on) {
+                         for (int k = 0; k < repeats; ++k) queue(on);
+                       }) /
+         repeats;
+}
+
 inline void require_blas(cublasStatus_t status) {
   if (status != CUBLAS_STATUS_SUCCESS) throw Error(ErrorKind::device, cublasGetStatusString(status));
 }
@@ -68,6 +77,7 @@ template <class T>
 struct Choice {
   std::unique_ptr<detail::cuda::Spmv<T>> product;
   const char* name = "";
+  double seconds = 0;
 };
 
 /// Both CSR algorithms on `direct`, and the transpose flag on its adjoint.
@@ -75,16 +85,12 @@ template <class T>
 Choice<T> fastest_product(const detail::CsrPointers<T>& direct, const detail::CsrPointers<T>& adjoint,
                           const T* x, T* y, detail::cuda::Allocator& memory, bool has_adjoint = true) {
   Choice<T> best;
-  double best_seconds = 0;
   const auto consider = [&](const char* name, const detail::CsrPointers<T>& csr,
                             detail::cuda::SpmvSettings settings) {
     auto product = std::make_unique<detail::cuda::Spmv<T>>(csr, settings, memory);
-    const double seconds = graph_seconds(memory.stream(), [&](cudaStream_t stream) {
-      for (int k = 0; k < 4; ++k) (*product)(1, x, 0, y, stream);
-    });
-    if (best.product && seconds >= best_seconds) return;
-    best = {std::move(product), name};
-    best_seconds = seconds;
+    const double seconds =
+        product_seconds(memory.stream(), [&](cudaStream_t stream) { (*product)(1, x, 0, y, stream); });
+    if (!best.product || seconds < best.seconds) best = {std::move(product), name, seconds};
   };
   consider("ALG1", direct, {.algorithm = CUSPARSE_SPMV_CSR_ALG1, .preprocess = true});
   consider("ALG2", direct, {.algorithm = CUSPARSE_SPMV_CSR_ALG2, .preprocess = true});

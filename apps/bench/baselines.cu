@@ -3,6 +3,7 @@
 
 #include "apps/bench/baseline_parts.hpp"
 #include "apps/bench/baselines.hpp"
+#include "apps/bench/other_formats.hpp"
 #include "kernels/core/random.hpp"
 #include "kernels/cuda/launch.cuh"
 #include "kernels/cuda/spmm.hpp"
@@ -35,6 +36,41 @@ BlockChoice<T> fastest_block_product(const CsrPointers<T>& csr, const T* x, T* y
     best_seconds = seconds;
   }
   return best;
+}
+
+template <class T>
+struct NamedProduct {
+  LibraryProduct<T> apply;
+  std::string name;
+};
+
+template <class T>
+struct FastestFormats {
+  NamedProduct<T> csr;
+  NamedProduct<T> any;
+};
+
+/// It leaves the product in y.
+template <class T>
+FastestFormats<T> fastest_formats(const CsrPointers<T>& direct, const CsrPointers<T>& adjoint, const T* x,
+                                  T* y, Allocator& memory) {
+  Choice<T> choice = fastest_product(direct, adjoint, x, y, memory);
+  const std::shared_ptr<Spmv<T>> spmv = std::move(choice.product);
+  const NamedProduct<T> csr{
+      [spmv](const T* in, T* out, cudaStream_t stream) { (*spmv)(1, in, 0, out, stream); }, choice.name};
+  NamedProduct<T> best = csr;
+  const auto consider = [&](const char* name, LibraryProduct<T> product) {
+    if (!product) return;
+    const double seconds =
+        product_seconds(memory.stream(), [&](cudaStream_t stream) { product(x, y, stream); });
+    if (seconds >= choice.seconds) return;
+    best = {std::move(product), name};
+    choice.seconds = seconds;
+  };
+  consider("SELL", sliced_ell_product(direct, x, y, memory));
+  for (const bool by_rows : {false, true}) consider("GEMV", dense_product(direct, by_rows, memory));
+  best.apply(x, y, memory.stream());
+  return {csr, best};
 }
 
 /// Of a row-major array.
@@ -125,27 +161,35 @@ LoopResult<T> run_literal(const Loop<T>& loop, Allocator& memory) {
 }
 
 template <class T>
-LoopResult<T> run_tuned(const Loop<T>& loop, Allocator& memory) {
+TunedLoops<T> run_tuned(const Loop<T>& loop, Allocator& memory) {
   const SharedCsr<T> adjoint = adjoint_of(loop.a, memory);
   const auto product = memory.copy_of(loop.b, loop.a.rows);
   const auto adjoint_b = memory.zeroed<T>(loop.a.cols);
   const auto normal_v = memory.zeroed<T>(loop.a.cols);
   const auto v = memory.zeroed<T>(loop.a.cols);
-  auto x = memory.zeroed<T>(loop.a.cols);
-  const Choice<T> backward = fastest_product(adjoint->pointers(), loop.a, loop.b, adjoint_b.data(), memory);
-  const Choice<T> forward =
-      fastest_product(loop.a, adjoint->pointers(), adjoint_b.data(), product.data(), memory);
-  const double seconds = graph_seconds(memory.stream(), [&](cudaStream_t stream) {
-    check(cudaMemsetAsync(v.data(), 0, v.bytes(), stream), "clearing memory");
-    check(cudaMemsetAsync(x.data(), 0, x.bytes(), stream), "clearing memory");
-    for (int k = 0; k < loop.iterations; ++k) {
-      (*forward.product)(1, v.data(), 0, product.data(), stream);
-      (*backward.product)(1, product.data(), 0, normal_v.data(), stream);
-      launch(update_kernel<T>, {ceil_div(loop.a.cols, default_threads)}, stream, loop.a.cols,
-             static_cast<RealOf<T>>(loop.step), adjoint_b.data(), normal_v.data(), v.data(), x.data());
-    }
-  });
-  return {seconds / loop.iterations, std::move(x), std::string(forward.name) + ", " + backward.name};
+  const auto run = [&](const NamedProduct<T>& forward, const NamedProduct<T>& backward) -> LoopResult<T> {
+    auto x = memory.zeroed<T>(loop.a.cols);
+    const double seconds = graph_seconds(memory.stream(), [&](cudaStream_t stream) {
+      check(cudaMemsetAsync(v.data(), 0, v.bytes(), stream), "clearing memory");
+      check(cudaMemsetAsync(x.data(), 0, x.bytes(), stream), "clearing memory");
+      for (int k = 0; k < loop.iterations; ++k) {
+        forward.apply(v.data(), product.data(), stream);
+        backward.apply(product.data(), normal_v.data(), stream);
+        launch(update_kernel<T>, {ceil_div(loop.a.cols, default_threads)}, stream, loop.a.cols,
+               static_cast<RealOf<T>>(loop.step), adjoint_b.data(), normal_v.data(), v.data(), x.data());
+      }
+    });
+    return {seconds / loop.iterations, std::move(x), forward.name + ", " + backward.name};
+  };
+  const auto backward = fastest_formats(adjoint->pointers(), loop.a, loop.b, adjoint_b.data(), memory);
+  const auto forward = fastest_formats(loop.a, adjoint->pointers(), adjoint_b.data(), product.data(), memory);
+  LoopResult<T> csr = run(forward.csr, backward.csr);
+  const double csr_seconds = csr.seconds_per_iteration;
+  if (forward.any.name != forward.csr.name || backward.any.name != backward.csr.name) {
+    LoopResult<T> any = run(forward.any, backward.any);
+    if (any.seconds_per_iteration < csr_seconds) return {csr_seconds, std::move(any)};
+  }
+  return {csr_seconds, std::move(csr)};
 }
 
 template <class T>
@@ -249,7 +293,7 @@ double read_bandwidth(Allocator& memory) {
   template LoopResult<T> run_cg(const Loop<T>&, Allocator&);                       \
   template double gradient_norm(const Loop<T>&, const T*, Allocator&);             \
   template double relative_distance(const T*, const T*, std::int64_t, Allocator&); \
-  template LoopResult<T> run_tuned(const Loop<T>&, Allocator&);
+  template TunedLoops<T> run_tuned(const Loop<T>&, Allocator&);
 WARPSOLVE_FOR_EACH_NATIVE(WARPSOLVE_INSTANTIATE)
 
 }  // namespace warpsolve::bench

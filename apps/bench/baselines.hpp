@@ -17,6 +17,12 @@ struct LoopResult {
 };
 
 template <class T>
+struct TunedLoops {
+  double csr_seconds = 0;  ///< For an iteration with CSR alone.
+  LoopResult<T> fastest;   ///< Where sliced ELL and cuBLAS may form either product too.
+};
+
+template <class T>
 struct Loop {
   detail::CsrPointers<T> a;
   const T* b;
@@ -31,7 +37,7 @@ LoopResult<T> run_literal(const Loop<T>& loop, detail::cuda::Allocator& memory);
 /// A stored adjoint, preprocessing, the fastest algorithm for each product, A^H b formed once, one fused
 /// vector kernel, and a graph.
 template <class T>
-LoopResult<T> run_tuned(const Loop<T>& loop, detail::cuda::Allocator& memory);
+TunedLoops<T> run_tuned(const Loop<T>& loop, detail::cuda::Allocator& memory);
 
 /// The tuned loop with cusparseSpMM on interleaved vectors, for `sides` right-hand sides that lie end to end,
 /// as the solutions do.

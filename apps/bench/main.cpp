@@ -28,7 +28,7 @@ std::optional<int> parse(CLI::App& app, int argc, char** argv) {
 struct Command {
   Command(const std::string& description, const std::string& program, std::vector<std::string> usual)
       : app(description, program), names(std::move(usual)) {
-    app.add_option("workloads", names, "Workloads by name, or the sets standard and second")
+    app.add_option("workloads", names, "Workloads by name, the sets standard and second, or mixed-FIRST-LAST")
         ->capture_default_str();
     app.add_option("--scale", scale, "Multiply each workload's entries by about this");
     app.add_flag("--json", json, "Print the results as JSON, and the table on stderr");
@@ -86,21 +86,31 @@ int run_landweber(int argc, char** argv) {
   Command command(
       "Times an iteration of Landweber on the GPU, beside the literal and the tuned cuSPARSE loop.",
       "warpsolve-bench", {"standard"});
-  std::vector<std::string> contenders{"cuda", "cusparse"};
+  bench::Contenders contenders{{"cuda", "cusparse"}};
+  command.app.add_flag("--quick", contenders.quick, "Shorter solves, and no literal loop or Nesterov");
   command.app
-      .add_option("-c,--contenders", contenders, "auto, cuda, cusparse, deterministic, or layouts to force")
+      .add_option("-c,--contenders", contenders.names,
+                  "auto, cuda, cusparse, deterministic, or layouts to force")
       ->delimiter(',')
       ->allow_extra_args(false)
       ->capture_default_str();
   command.app.footer(
-      "The other benchmarks are many, lsmr, cg, gmres, cones and assembly: see 'warpsolve-bench NAME "
+      "A workload may also be a matrix's file. The other benchmarks are many, lsmr, cg, gmres, cones and "
+      "assembly: see 'warpsolve-bench NAME "
       "--help'.");
   if (const auto code = parse(command.app, argc, argv)) return *code;
-  const bench::Results results = bench::measure(
-      workloads::find_all(command.names, command.scale), contenders, [&](const bench::Results& so_far) {
-        if (so_far.workloads.size() == 1) command.table() << bench::heading(so_far);
-        command.table() << bench::rows_of(so_far.workloads.back()) << std::flush;
-      });
+  std::vector<bench::Source> sources;
+  for (const std::string& name : command.names) {
+    if (std::filesystem::path(name).has_extension()) {
+      sources.emplace_back(name);
+    } else {
+      std::ranges::copy(workloads::find_all({name}, command.scale), std::back_inserter(sources));
+    }
+  }
+  const bench::Results results = bench::measure(sources, contenders, [&](const bench::Results& so_far) {
+    if (so_far.workloads.size() == 1) command.table() << bench::heading(so_far);
+    command.table() << bench::rows_of(so_far.workloads.back()) << std::flush;
+  });
   command.table() << bench::geometric_means(results);
   if (command.json) std::cout << bench::to_json(results);
   return 0;

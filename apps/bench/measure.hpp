@@ -1,7 +1,9 @@
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "apps/bench/results.hpp"
@@ -9,9 +11,16 @@
 
 namespace warpsolve::bench {
 
-/// A contender is a back end, `deterministic`, or a layout to force. `on_progress` is called after each
-/// workload. Throws Error if any result differs from the literal loop's.
-Results measure(const std::vector<workloads::Workload>& workloads, const std::vector<std::string>& contenders,
+/// A file is timed in double precision.
+using Source = std::variant<workloads::Workload, std::filesystem::path>;
+
+struct Contenders {
+  std::vector<std::string> names;  ///< Each is a back end, `deterministic`, or a layout to force.
+  bool quick = false;              ///< Shorter solves, and no literal loop or Nesterov.
+};
+
+/// `on_progress` is called after each matrix. Throws Error if any result differs from a baseline's.
+Results measure(const std::vector<Source>& sources, const Contenders& contenders,
                 const std::function<void(const Results&)>& on_progress);
 
 }  // namespace warpsolve::bench

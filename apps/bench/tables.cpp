@@ -14,7 +14,9 @@ constexpr double microseconds = 1e6;
 struct Mean {
   std::string name;
   double over_literal = 0;
+  double over_csr = 0;
   double over_tuned = 0;
+  double least = 0;  ///< Over the tuned loop.
 };
 
 /// For each contender that ran every workload.
@@ -22,9 +24,11 @@ std::vector<Mean> means_of(const Results& results) {
   std::vector<Mean> means;
   const double power = 1.0 / static_cast<double>(results.workloads.size());
   for (std::size_t k = 0; k < results.workloads.front().contenders.size(); ++k) {
-    Mean mean{results.workloads.front().contenders[k].name, 1, 1};
+    Mean mean{results.workloads.front().contenders[k].name, 1, 1, 1, HUGE_VAL};
     for (const WorkloadResult& workload : results.workloads) {
       mean.over_literal *= std::pow(workload.literal / workload.contenders[k].iteration, power);
+      mean.over_csr *= std::pow(workload.tuned_csr / workload.contenders[k].iteration, power);
+      mean.least = std::min(mean.least, workload.tuned / workload.contenders[k].iteration);
       mean.over_tuned *= std::pow(workload.tuned / workload.contenders[k].iteration, power);
     }
     if (std::isfinite(mean.over_tuned)) means.push_back(mean);
@@ -39,6 +43,7 @@ Json json_of(const ContenderResult& contender, const WorkloadResult& workload) {
           {"microseconds", microseconds * contender.iteration},
           {"nesterov_microseconds", microseconds * contender.nesterov_iteration},
           {"over_literal", workload.literal / contender.iteration},
+          {"over_csr", workload.tuned_csr / contender.iteration},
           {"over_tuned", workload.tuned / contender.iteration},
           {"difference", contender.difference},
           {"setup_seconds", contender.setup.seconds},
@@ -59,28 +64,29 @@ std::string heading(const Results& results) {
   return fmt::format(
       "{}, reading {:.2f} TB/s. Microseconds an iteration; set-up in tuned iterations; memory over the "
       "CSR's.\n"
-      "  {:<22}{:>9}{:>9}{:>9}{:>8}{:>8}{:>7}{:>7}{:>9}{:>10}  {}\n",
-      results.device, 1e-12 * results.read_bandwidth, "", "time", "Nesterov", "/literal", "/tuned", "set-up",
-      "held", "peak", "differs", "100, host", "layout");
+      "  {:<22}{:>9}{:>9}{:>9}{:>8}{:>8}{:>8}{:>7}{:>7}{:>9}{:>10}  {}\n",
+      results.device, 1e-12 * results.read_bandwidth, "", "time", "Nesterov", "/literal", "/CSR", "/tuned",
+      "set-up", "held", "peak", "differs", "100, host", "layout");
 }
 
 std::string rows_of(const WorkloadResult& workload) {
   std::string text = fmt::format(
-      "{} ({} x {}, {} entries, {}): literal {:.1f}, tuned {:.1f} ({}); floors: CSR twice {:.1f}, values "
+      "{} ({} x {}, {} entries, {}): literal {:.1f}, CSR {:.1f}, tuned {:.1f} ({}); floors: CSR twice "
+      "{:.1f}, values "
       "once {:.1f}\n",
       workload.name, workload.rows, workload.cols, workload.nnz, to_string(workload.scalar),
-      microseconds * workload.literal, microseconds * workload.tuned, workload.tuned_choices,
-      microseconds * workload.csr_twice, microseconds * workload.values_once);
+      microseconds * workload.literal, microseconds * workload.tuned_csr, microseconds * workload.tuned,
+      workload.tuned_choices, microseconds * workload.csr_twice, microseconds * workload.values_once);
   for (const ContenderResult& ours : workload.contenders) {
     if (!ours.refusal.empty()) {
       text += fmt::format("  {:<22}{}\n", ours.name, ours.refusal);
       continue;
     }
     text +=
-        fmt::format("  {:<22}{:9.2f}{:9.2f}{:8.2f}x{:7.2f}x{:8.0f}{:7.2f}{:7.2f}{:9.0e}{:>10}  {}\n",
+        fmt::format("  {:<22}{:9.2f}{:9.2f}{:8.2f}x{:7.2f}x{:7.2f}x{:8.0f}{:7.2f}{:7.2f}{:9.0e}{:>10}  {}\n",
                     ours.name, microseconds * ours.iteration, microseconds * ours.nesterov_iteration,
-                    workload.literal / ours.iteration, workload.tuned / ours.iteration,
-                    ours.setup.seconds / workload.tuned,
+                    workload.literal / ours.iteration, workload.tuned_csr / ours.iteration,
+                    workload.tuned / ours.iteration, ours.setup.seconds / workload.tuned,
                     static_cast<double>(ours.setup.matrix_bytes) / workload.csr_bytes,
                     static_cast<double>(ours.setup.peak_device_bytes) / workload.csr_bytes, ours.difference,
                     ours.whole_solve ? fmt::format("{:.0f}", microseconds * *ours.whole_solve) : "",
@@ -92,7 +98,8 @@ std::string rows_of(const WorkloadResult& workload) {
 std::string geometric_means(const Results& results) {
   std::string text = "geometric means\n";
   for (const Mean& mean : means_of(results)) {
-    text += fmt::format("  {:<40}{:8.2f}x{:7.2f}x\n", mean.name, mean.over_literal, mean.over_tuned);
+    text += fmt::format("  {:<40}{:8.2f}x{:7.2f}x{:7.2f}x, and at least {:.2f}x\n", mean.name,
+                        mean.over_literal, mean.over_csr, mean.over_tuned, mean.least);
   }
   return text;
 }
@@ -110,14 +117,15 @@ std::string to_json(const Results& results) {
                                  {"nnz", workload.nnz},
                                  {"csr_bytes", workload.csr_bytes},
                                  {"literal_microseconds", microseconds * workload.literal},
+                                 {"csr_microseconds", microseconds * workload.tuned_csr},
                                  {"tuned_microseconds", microseconds * workload.tuned},
                                  {"csr_twice_microseconds", microseconds * workload.csr_twice},
                                  {"values_once_microseconds", microseconds * workload.values_once},
                                  {"contenders", contenders}});
   }
   for (const Mean& mean : means_of(results)) {
-    json["geometric_means"][mean.name] = {{"over_literal", mean.over_literal},
-                                          {"over_tuned", mean.over_tuned}};
+    json["geometric_means"][mean.name] = {
+        {"over_literal", mean.over_literal}, {"over_csr", mean.over_csr}, {"over_tuned", mean.over_tuned}};
   }
   return json.dump(1) + '\n';
 }

@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "apps/workloads/rows.hpp"
+#include "apps/workloads/traits.hpp"
 #include "apps/workloads/workloads.hpp"
 #include "kernels/core/errors.hpp"
 #include "kernels/core/host_memory.hpp"
@@ -65,6 +66,7 @@ CsrMatrix<T> build(const Workload& workload, int threads) {
         *value++ = scalar_from<T>(re, im);
       });
     });
+    if (workload.traits) matrix = with_traits(matrix, *workload.traits, pool);
     return matrix;
   });
 }

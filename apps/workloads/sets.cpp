@@ -1,5 +1,6 @@
 // The named workloads, and how each family scales.
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 
 #include "apps/workloads/workloads.hpp"
@@ -90,6 +91,23 @@ std::vector<Workload> at_scale(std::vector<Workload> set, double scale) {
   return set;
 }
 
+/// Empty unless the name is mixed-SEED or mixed-FIRST-LAST.
+std::vector<Workload> mixtures_named(std::string_view name) {
+  constexpr std::string_view prefix = "mixed-";
+  if (!name.starts_with(prefix)) return {};
+  const char* const end = name.data() + name.size();
+  std::uint16_t first = 0;
+  auto read = std::from_chars(name.data() + prefix.size(), end, first);
+  std::uint16_t last = first;
+  if (read.ec == std::errc{} && read.ptr != end && *read.ptr == '-')
+    read = std::from_chars(read.ptr + 1, end, last);
+  if (read.ec != std::errc{} || read.ptr != end || last < first)
+    detail::refuse("'{}' is not mixed-SEED or mixed-FIRST-LAST, with rising seeds up to 65535", name);
+  std::vector<Workload> drawn;
+  for (std::uint32_t seed = first; seed <= last; ++seed) drawn.push_back(mixture(seed));
+  return drawn;
+}
+
 }  // namespace
 
 std::vector<Workload> standard_set(double scale) { return at_scale(standard(), scale); }
@@ -97,6 +115,7 @@ std::vector<Workload> standard_set(double scale) { return at_scale(standard(), s
 std::vector<Workload> second_set(double scale) { return at_scale(second(), scale); }
 
 Workload find(std::string_view name, double scale) {
+  if (const auto drawn = mixtures_named(name); drawn.size() == 1) return at_scale(drawn[0], scale);
   std::string names;
   for (const std::vector<Workload>& set : {standard(), second()}) {
     for (const Workload& workload : set) {
@@ -104,15 +123,16 @@ Workload find(std::string_view name, double scale) {
       names += (names.empty() ? "" : ", ") + workload.name;
     }
   }
-  detail::refuse("there is no workload '{}'; choose from {}", name, names);
+  detail::refuse("there is no workload '{}'; choose from {}, or mixed-SEED", name, names);
 }
 
 std::vector<Workload> find_all(const std::vector<std::string>& names, double scale) {
   std::vector<Workload> chosen;
   for (const std::string& name : names) {
-    const auto named = name == "standard" ? standard_set(scale)
-                       : name == "second" ? second_set(scale)
-                                          : std::vector{find(name, scale)};
+    std::vector<Workload> named = at_scale(mixtures_named(name), scale);
+    if (name == "standard") named = standard_set(scale);
+    if (name == "second") named = second_set(scale);
+    if (named.empty()) named = {find(name, scale)};
     chosen.insert(chosen.end(), named.begin(), named.end());
   }
   return chosen;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -58,10 +59,24 @@ struct Banded {
 
 using Family = std::variant<Bernoulli, Strata, Stencil, Radial, Tomography, Banded>;
 
+enum class Order : std::uint8_t { given, rows_by_column, rows_shuffled, shuffled };
+
+/// Changes to a family's matrix, whose values are then drawn afresh.
+struct Traits {
+  Order order = Order::given;
+  int full_columns = 0;     ///< Added, like an intercept.
+  int dummy_columns = 0;    ///< Added, with each row in one of them.
+  int penalty_entries = 0;  ///< In each row of a block stacked below: 1 for an identity, 2 for differences.
+  int distinct_values = 0;  ///< 0 stands for any number.
+  bool real = false;        ///< Even in a complex type.
+  bool symmetric = false;   ///< Wherever the pattern is, before any shuffle.
+};
+
 struct Workload {
   std::string name;
   ScalarType scalar = ScalarType::complex64;  ///< The type in which it is benchmarked.
   Family family;
+  std::optional<Traits> traits{};
 };
 
 inline constexpr std::int64_t max_entries = std::int64_t{1} << 33;
@@ -80,9 +95,12 @@ Shape shape_of(const Family& family);
 std::vector<Workload> standard_set(double scale = 1);
 /// Other sizes, densities, geometries and scalar types, to show whether the gains carry over.
 std::vector<Workload> second_set(double scale = 1);
-/// Looks in both sets. Throws Error, listing the names, if there is no such workload.
+/// Any family, scalar and traits, with about 10^4 to 10^8 entries. Its name is mixed-SEED.
+Workload mixture(std::uint32_t seed);
+/// Looks in both sets, and takes a mixture's name. Throws Error, listing the names, if there is no such
+/// workload.
 Workload find(std::string_view name, double scale = 1);
-/// Each name is a workload's, or `standard` or `second` for a whole set.
+/// Each name is a workload's, `standard` or `second` for a whole set, or mixed-FIRST-LAST for those seeds.
 std::vector<Workload> find_all(const std::vector<std::string>& names, double scale = 1);
 
 /// Rows are sorted. T need not be the workload's own scalar. `threads` 0 means one for each core.

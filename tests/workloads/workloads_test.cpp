@@ -150,6 +150,35 @@ TEST(Workloads, BandsStayWithinReach) {
   }
 }
 
+TEST(Workloads, MixturesSpanTheirSizesAndAreCanonical) {
+  double least = 1e9;
+  double most = 0;
+  for (const Workload& workload : find_all({"mixed-0-299"})) {
+    least = std::min(least, entries_of(workload));
+    most = std::max(most, entries_of(workload));
+    if (entries_of(workload) < 3e4) {
+      EXPECT_TRUE(is_canonical(build<Single>(workload, 2))) << workload.name;
+    }
+  }
+  EXPECT_NEAR(std::log10(least), 4, 0.3);
+  EXPECT_NEAR(std::log10(most), 8, 0.3);
+  EXPECT_EQ(find("mixed-7").name, "mixed-7");
+  for (const char* name : {"mixed-", "mixed-9-3", "mixed-1x", "mixed-70000"})
+    EXPECT_NE(refusal_of([&] { find_all({name}); }).find("is not mixed-SEED"), std::string::npos) << name;
+}
+
+TEST(Workloads, TraitsAddWhatTheySay) {
+  const Traits traits{
+      .full_columns = 2, .dummy_columns = 3, .penalty_entries = 2, .distinct_values = 4, .real = true};
+  const CsrMatrix<Single> a = build<Single>({"", ScalarType::complex64, Stencil{5, 4, 1}, traits}, 2);
+  EXPECT_EQ(std::pair(a.rows, a.cols), (std::pair<std::int64_t, std::int64_t>(20 + 24, 25)));
+  EXPECT_EQ(row_of(a, 1), (std::vector{0, 1, 2, 6, 20, 21, 23}));
+  EXPECT_EQ(row_of(a, 43), (std::vector{23, 24}));
+  std::set<float> distinct;
+  for (const Single value : a.values) distinct.insert(value.real() + 10 * value.imag());
+  EXPECT_EQ(distinct, (std::set{0.0F, 0.25F, 0.5F, 0.75F}));
+}
+
 TEST(Workloads, RefuseBadScalesAndNames) {
   using Limits = std::numeric_limits<double>;
   for (const double scale : {0.0, -1.0, Limits::quiet_NaN(), Limits::infinity()}) {
