@@ -164,9 +164,11 @@ void sort_and_sum(CsrMatrix<T>& matrix, ThreadPool& pool, int index_base) {
 template <Scalar T>
 CsrMatrix<T> canonical_copy(const CsrArrays& arrays, ThreadPool& pool) {
   check_shape(arrays);
-  const auto* values = static_cast<const T*>(arrays.values);
+  const auto copy = [&](const auto* given) { return std::vector<T>(given, given + arrays.nnz); };
   CsrMatrix<T> matrix{arrays.rows, arrays.cols, checked_offsets(arrays),
-                      std::vector<std::int32_t>(arrays.nnz), std::vector<T>(values, values + arrays.nnz)};
+                      std::vector<std::int32_t>(arrays.nnz),
+                      arrays.real_values ? copy(static_cast<const RealOf<T>*>(arrays.values))
+                                         : copy(static_cast<const T*>(arrays.values))};
   const int base = arrays.index_base;
   for_each_row_run(matrix.offsets, pool, [&](std::int64_t first, std::int64_t last) {
     for (std::int64_t row = first; row < last; ++row) {
@@ -176,7 +178,7 @@ CsrMatrix<T> canonical_copy(const CsrArrays& arrays, ThreadPool& pool) {
           refuse("columns[{}], in row {}, is {}: outside a matrix of {} columns counted from {}", k,
                  row + base, column, arrays.cols, base);
         }
-        if (!finite(values[k]))
+        if (!finite(matrix.values[k]))
           refuse("values[{}], at row {}, column {}, is not finite", k, row + base, column);
         matrix.columns[k] = static_cast<std::int32_t>(column - base);
       }

@@ -113,7 +113,7 @@ struct LineSquares {
 /// the typed products(), and entries(), which gives back the exact CSR with its explicit zeros.
 class Matrix : public Operator {
  public:
-  /// Keeps the plan. If it throws, the old matrix stays.
+  /// Keeps the plan, unless the values pack differently. If it throws, the old matrix stays.
   virtual void replace_values(const CsrArrays& arrays) = 0;
 
   /// These fill arrays in the context's memory, with the same bits on every run: each row's sum of |scale

@@ -9,8 +9,6 @@
 
 #include "kernels/core/canonical.hpp"
 #include "kernels/core/errors.hpp"
-#include "kernels/cuda/layouts/one_pass.hpp"
-#include "kernels/cuda/layouts/two_pass.hpp"
 
 namespace warpsolve::detail::cuda {
 namespace {
@@ -35,7 +33,8 @@ CsrMatrix<PublicOf<T>> canonical_on_host(CsrArrays arrays, int threads, const Al
   const HostBytes offsets(arrays.offsets.data, arrays.offsets.size * arrays.offsets.width, arrays.memory,
                           memory);
   const HostBytes columns(arrays.columns.data, arrays.nnz * arrays.columns.width, arrays.memory, memory);
-  const HostBytes values(arrays.values, arrays.nnz * sizeof(T), arrays.memory, memory);
+  const HostBytes values(arrays.values, arrays.nnz * (arrays.real_values ? sizeof(RealOf<T>) : sizeof(T)),
+                         arrays.memory, memory);
   arrays.offsets.data = offsets.data();
   arrays.columns.data = columns.data();
   arrays.values = values.data();
@@ -62,40 +61,6 @@ std::vector<RowRange> cut_into_blocks(CsrArrays arrays, std::int64_t block_entri
     ranges.push_back({first, last, offsets[first], offsets[last]});
   }
   return ranges;
-}
-
-template <class T>
-struct Built {
-  std::unique_ptr<Layout<T>> layout;
-  std::string name;
-  Winners winners{};
-};
-
-template <class T>
-Built<T> build_candidate(const Blueprint<T>& blueprint, const Candidate& candidate,
-                         std::optional<Winners> earlier) {
-  std::string name(to_string(candidate.kind));
-  switch (candidate.kind) {
-    case LayoutKind::resident_bitmap:
-    case LayoutKind::bitmap:
-      return {make_bitmap(blueprint, candidate.kind == LayoutKind::resident_bitmap), name};
-    case LayoutKind::diagonals:
-      return {make_diagonals(blueprint), name};
-    case LayoutKind::panels:
-      return {make_panels(blueprint), name};
-    case LayoutKind::scatter:
-      return {make_scatter(blueprint), name};
-    case LayoutKind::resident_rows:
-    case LayoutKind::rows:
-    case LayoutKind::strips:
-    case LayoutKind::slabs:
-    case LayoutKind::cusparse:
-      break;
-  }
-  TwoPassLayout<T> pair = make_two_pass(blueprint, candidate, earlier);
-  name = to_string(pair.forward_kind);
-  if (pair.adjoint_kind != pair.forward_kind) name += fmt::format(" and {}", to_string(pair.adjoint_kind));
-  return {std::move(pair.layout), name, pair.winners};
 }
 
 [[noreturn]] void refuse_other_pattern() {
@@ -135,8 +100,7 @@ class Builder {
                                      settings_.device,      memory_,
                                      request.deterministic, request.forced.has_value(),
                                      request.use.adjoint};
-        blocks.push_back(earlier_.empty() ? choose_layout(blueprint, request, facts)
-                                          : repeat_layout(blueprint, request, earlier_[blocks.size()]));
+        blocks.push_back(lay_out(blueprint, request, blocks.size(), facts));
         blocks.back().first_row = range.first_row;
         const bool kept_by_layout = blueprint.csr.use_count() > 1;
         if (inspection->zeros > 0 && !kept_by_layout)
@@ -151,31 +115,17 @@ class Builder {
   }
 
  private:
-  RowBlock<T> repeat_layout(const Blueprint<T>& blueprint, PlanRequest request, const RowBlock<T>& earlier) {
-    request.forced = earlier.candidate.kind;
-    if (plan(blueprint.inspection.statistics, settings_.device, request).empty()) refuse_other_pattern();
-    Built<T> built = build_candidate(blueprint, earlier.candidate, earlier.winners);
-    if (!built.layout) refuse_other_pattern();
-    memory_.wait();
-    return {0, std::move(built.layout), earlier.candidate, earlier.winners};
-  }
-
-  RowBlock<T> choose_layout(const Blueprint<T>& blueprint, const PlanRequest& request, OperatorFacts& facts) {
-    const std::vector<Candidate> candidates =
-        plan(blueprint.inspection.statistics, settings_.device, request);
-    for (const Candidate& candidate : candidates) {
-      try {
-        Built<T> built = build_candidate(blueprint, candidate, std::nullopt);
-        if (!built.layout) continue;
-        memory_.wait();
-        if (facts.plan.empty()) facts.plan = fmt::format("{}: {}", built.name, candidate.reason);
-        facts.uses_cusparse = facts.uses_cusparse && built.name == to_string(LayoutKind::cusparse);
-        return {0, std::move(built.layout), candidate, built.winners};
-      } catch (const Error& error) {
-        if (error.kind() != ErrorKind::memory || &candidate == &candidates.back()) throw;
-      }
-    }
-    refuse("the {} layout cannot hold this matrix", to_string(request.forced.value_or(LayoutKind::rows)));
+  RowBlock<T> lay_out(const Blueprint<T>& blueprint, const PlanRequest& request, std::size_t index,
+                      OperatorFacts& facts) {
+    auto chosen = earlier_.empty() ? choose_layout(blueprint, request)
+                                   : repeat_layout(blueprint, request, earlier_[index].choice);
+    if (!chosen && !earlier_.empty()) refuse_other_pattern();
+    if (!chosen)
+      refuse("the {} layout cannot hold this matrix", to_string(request.forced.value_or(LayoutKind::rows)));
+    const std::string description = chosen->choice.description();
+    if (facts.plan.empty()) facts.plan = description;
+    facts.uses_cusparse = facts.uses_cusparse && description.starts_with("cusparse:");
+    return {0, std::move(chosen->layout), std::move(chosen->choice)};
   }
 
   /// A method's vectors and scalars, and `blocks` blocks of plain CSR that hold `entries` in all.
@@ -184,7 +134,7 @@ class Builder {
     constexpr std::size_t scalars_and_trace = 576 << 10;
     const std::size_t csr =
         blocks == 0 ? 0 : entries * (sizeof(T) + 4) + 4 * facts.rows + blocks * facts.cols * sizeof(T);
-    return csr + blocks * most_blocks * sizeof(double) +
+    return csr + blocks * most_squares * sizeof(double) +
            settings_.request.use.vectors.elements(facts.rows, facts.cols) * sizeof(T) + scalars_and_trace;
   }
 
@@ -249,6 +199,7 @@ std::vector<RowBlock<T>> rebuild_blocks(const CsrArrays& arrays, const std::vect
   if (!blocks) refuse_other_pattern();
   memory.wait();
   facts.largest_entry = fresh.largest_entry;
+  facts.plan = fresh.plan;
   facts.matrix_bytes = memory.held() - before;
   facts.revision = fresh.revision;
   return std::move(*blocks);

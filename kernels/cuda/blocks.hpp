@@ -6,8 +6,7 @@
 #include <vector>
 
 #include "kernels/core/operator.hpp"
-#include "kernels/cuda/layouts/two_pass.hpp"
-#include "kernels/plan/plan.hpp"
+#include "kernels/cuda/choice.hpp"
 
 namespace warpsolve::detail::cuda {
 
@@ -15,9 +14,7 @@ template <class T>
 struct RowBlock {
   std::int64_t first_row;
   std::unique_ptr<Layout<T>> layout;
-  /// How the layout was chosen, so that it can be built again with new values.
-  Candidate candidate{};
-  Winners winners{};
+  Choice choice{};
   Zeros zeros{};  ///< Empty if the layout keeps the CSR.
 };
 
@@ -33,8 +30,8 @@ template <class T>
 std::vector<RowBlock<T>> build_blocks(const CsrArrays& arrays, const BlockSettings& settings,
                                       Allocator& memory, OperatorFacts& facts);
 
-/// The same layouts as `earlier`, which `facts` describes, from arrays with the same pattern. Of the facts,
-/// only the largest entry, the bytes and the revision change, and only on success.
+/// The same layouts as `earlier`, which `facts` describes, from arrays with the same pattern. The
+/// facts change only on success.
 template <class T>
 std::vector<RowBlock<T>> rebuild_blocks(const CsrArrays& arrays, const std::vector<RowBlock<T>>& earlier,
                                         const BlockSettings& settings, Allocator& memory,

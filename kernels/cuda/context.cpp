@@ -39,9 +39,10 @@ void Context::close() noexcept {
 Reduction Context::reduction() {
   if (finished_blocks_.data() == nullptr) {
     sums_ = allocator_.uninitialised<double>(most_sums * (most_blocks + 1));
+    draft_ = allocator_.uninitialised<char>(most_draft_bytes);
     finished_blocks_ = allocator_.zeroed<unsigned>(1);
   }
-  return {sums_.data(), finished_blocks_.data()};
+  return {sums_.data(), finished_blocks_.data(), draft_.data()};
 }
 
 double* Context::rank_sums() { return reduction().of_blocks + most_sums * most_blocks; }

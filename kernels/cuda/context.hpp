@@ -12,10 +12,13 @@ namespace warpsolve::detail::cuda {
 /// No kernel that leaves a sum for each block has more blocks.
 inline constexpr int most_blocks = 8192;
 
+inline constexpr int most_draft_bytes = 2048;
+
 /// Scratch for a kernel that sums over its grid.
 struct Reduction {
   double* of_blocks;   ///< most_sums for each of most_blocks.
   unsigned* finished;  ///< Zero between kernels.
+  void* draft;         ///< Room for a method's state.
 };
 
 class Context : public detail::Context {
@@ -48,6 +51,7 @@ class Context : public detail::Context {
   OwnedStream own_stream_;
   Allocator allocator_;
   Buffer<double> sums_;
+  Buffer<char> draft_;
   Buffer<unsigned> finished_blocks_;
 };
 

@@ -1,3 +1,5 @@
+#include <map>
+
 #include "kernels/cuda/cooperation.hpp"
 #include "kernels/cuda/launch.cuh"
 
@@ -23,6 +25,19 @@ bool holds_cooperative_grid(const Gpu& gpu, cudaStream_t stream) {
   }
   check(status, "launching a kernel");
   return true;
+}
+
+bool can_chain_launches() {
+  thread_local std::map<int, bool> known;
+  int device = 0;
+  check(cudaGetDevice(&device), "finding the current device");
+  if (!known.contains(device)) {
+    // A new card may be running code that was compiled for an old one, and that would not wait.
+    cudaFuncAttributes attributes{};
+    check(cudaFuncGetAttributes(&attributes, idle_kernel), "loading a kernel");
+    known[device] = attributes.ptxVersion >= 90;
+  }
+  return known[device];
 }
 
 }  // namespace warpsolve::detail::cuda

@@ -10,4 +10,7 @@ namespace warpsolve::detail::cuda {
 /// may still be told of them all.
 bool holds_cooperative_grid(const Gpu& gpu, cudaStream_t stream);
 
+/// Whether this build's code for the current device lets a kernel start before the previous one has ended.
+bool can_chain_launches();
+
 }  // namespace warpsolve::detail::cuda

@@ -25,13 +25,18 @@ Inventory take_inventory() {
   for (int index = 0; index < count; ++index) {
     cudaDeviceProp card{};
     if (cudaGetDeviceProperties(&card, index) != cudaSuccess) continue;
+    int kilohertz = 0;
+    if (cudaDeviceGetAttribute(&kilohertz, cudaDevAttrMemoryClockRate, index) != cudaSuccess) continue;
     const DeviceFacts facts{
         .compute_capability = 10 * card.major + card.minor,
         .multiprocessors = card.multiProcessorCount,
         .shared_bytes_per_block = static_cast<std::int64_t>(card.sharedMemPerBlockOptin),
         .shared_bytes_per_multiprocessor = static_cast<std::int64_t>(card.sharedMemPerMultiprocessor),
         .l2_bytes = card.l2CacheSize,
-        .cooperative_launch = card.cooperativeLaunch != 0};
+        .cooperative_launch = card.cooperativeLaunch != 0,
+        // Two transfers a cycle. A card that shares the host's memory may give no clock.
+        .bytes_per_second =
+            std::max(2e3 * kilohertz * card.memoryBusWidth / 8, 5e9 * card.multiProcessorCount)};
     if (facts.compute_capability >= oldest_compute_capability) {
       found.gpus.push_back({index, card.name, card.totalGlobalMem, facts});
     }

@@ -52,6 +52,16 @@ __global__ void row_of_each_entry_kernel(const int* offsets, int rows, int nnz, 
   }
 }
 
+template <class T>
+Buffer<T> widened(const RealOf<T>* given, Memory where, int count, Allocator& memory) {
+  const auto staged = where == Memory::host ? memory.copy_of(given, count) : Buffer<RealOf<T>>();
+  auto values = memory.uninitialised<T>(count);
+  for_each(count, memory.stream(),
+           [from = where == Memory::host ? staged.data() : given,
+            to = values.data()] __device__(std::int64_t k) { to[k] = make_scalar<T>(from[k], 0); });
+  return values;
+}
+
 int bits_for(int largest) { return std::bit_width(static_cast<unsigned>(largest) | 1U); }
 
 Buffer<int> offsets_of(const Buffer<int>& sorted_rows, int rows, Allocator& memory) {
@@ -101,7 +111,11 @@ SharedCsr<T> load_rows(const CsrArrays& arrays, const RowRange& range, Allocator
   csr->columns = load_indices(arrays.columns, arrays.memory, range.first_entry, csr->nnz, arrays.index_base,
                               csr->own_columns, memory);
   const char* values = static_cast<const char*>(arrays.values) + range.first_entry * sizeof(T);
-  if (arrays.memory == Memory::device && reinterpret_cast<std::uintptr_t>(values) % alignof(T) == 0) {
+  if (arrays.real_values) {
+    csr->own_values = widened<T>(static_cast<const RealOf<T>*>(arrays.values) + range.first_entry,
+                                 arrays.memory, csr->nnz, memory);
+    csr->values = csr->own_values.data();
+  } else if (arrays.memory == Memory::device && reinterpret_cast<std::uintptr_t>(values) % alignof(T) == 0) {
     csr->values = reinterpret_cast<const T*>(values);
   } else {
     csr->own_values = memory.uninitialised<T>(csr->nnz);

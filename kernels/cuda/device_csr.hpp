@@ -1,10 +1,8 @@
-// Making and examining one row block of CSR on the device.
+// Making one row block of CSR on the device.
 #pragma once
 
 #include <cstdint>
 #include <memory>
-#include <optional>
-#include <vector>
 #include <warpsolve/csr.hpp>
 
 #include "kernels/core/csr_block.hpp"
@@ -12,6 +10,20 @@
 #include "kernels/plan/statistics.hpp"
 
 namespace warpsolve::detail::cuda {
+
+/// CSR without its values.
+struct Pattern {
+  int rows;
+  int cols;
+  int nnz;
+  const int* offsets;
+  const int* columns;
+};
+
+template <class T>
+Pattern pattern_of(const CsrPointers<T>& csr) {
+  return {csr.rows, csr.cols, csr.nnz, csr.offsets, csr.columns};
+}
 
 /// Entries in any order, with no place repeated.
 template <class T>
@@ -34,17 +46,6 @@ struct RowRange {
 /// Brings some rows of the caller's arrays to the device, with 32-bit indices. Nothing is checked yet.
 template <class T>
 SharedCsr<T> load_rows(const CsrArrays& arrays, const RowRange& range, Allocator& memory);
-
-struct Inspection {
-  MatrixStatistics statistics{};
-  double largest_entry = 0;
-  int zeros = 0;                 ///< Explicit ones.
-  std::vector<int> diagonals{};  ///< Column minus row, ascending; empty if there are too many.
-};
-
-/// Empty unless the indices are in range and ascending, and the values finite. Safe on any contents.
-template <class T>
-std::optional<Inspection> inspect(const CsrPointers<T>& csr, Allocator& memory);
 
 /// Whether it equals its adjoint, exactly.
 template <class T>

@@ -52,8 +52,7 @@ void add_rows(const CsrPointers<T>& csr, Term term, double* sums, Allocator& mem
 }
 
 template <class T>
-void walk_block(const Entries<T>& block, EntrySink<T> sink, cudaStream_t stream) {
-  sink.first_row = block.first_row;
+void walk(const Entries<T>& block, const EntrySink<T>& sink, cudaStream_t stream) {
   if (!block.csr) return block.walk(sink, stream);
   const CsrPointers<T> csr = block.csr->pointers();
   const auto visit = [csr] __device__(std::int64_t k, const EntrySink<T>& to) {
@@ -61,6 +60,12 @@ void walk_block(const Entries<T>& block, EntrySink<T> sink, cudaStream_t stream)
            csr.values[k]);
   };
   walk_entries<T>(csr.rows, csr.cols, csr.nnz, visit).walk(sink, stream);
+}
+
+template <class T>
+void walk_block(const Entries<T>& block, EntrySink<T> sink, cudaStream_t stream) {
+  sink.first_row = block.first_row;
+  walk(block, sink, stream);
 }
 
 /// `length` bounds the terms of a line.
@@ -138,6 +143,19 @@ void add_row_magnitudes(const CsrPointers<T>& csr, double scale, double* sums, A
 }
 
 template <class T>
+Entries<T> joined(int rows, int cols, std::vector<std::pair<Entries<T>, Renumbering>> parts) {
+  const auto walk_all = [parts = std::move(parts)](const EntrySink<T>& whole, cudaStream_t stream) {
+    for (const auto& [entries, renumbering] : parts) {
+      EntrySink<T> sink = whole;
+      sink.renumbering = renumbering;
+      sink.renumbering.shift += whole.renumbering.shift;
+      walk(entries, sink, stream);
+    }
+  };
+  return {.walk = walk_all, .rows = rows, .cols = cols};
+}
+
+template <class T>
 SharedCsr<T> as_csr(const Entries<T>& entries, Allocator& memory) {
   using Task = EntrySink<T>::Task;
   if (entries.csr) return entries.csr;
@@ -186,6 +204,7 @@ void copy_diagonal(std::span<const Entries<T>> blocks, const OperatorFacts& fact
 }
 
 #define WARPSOLVE_INSTANTIATE(T)                                                                        \
+  template Entries<T> joined(int, int, std::vector<std::pair<Entries<T>, Renumbering>>);                \
   template SharedCsr<T> as_csr(const Entries<T>&, Allocator&);                                          \
   template void sum_line_squares(std::span<const Entries<T>>, const OperatorFacts&, const LineSquares&, \
                                  Allocator&);                                                           \

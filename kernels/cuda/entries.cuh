@@ -44,9 +44,15 @@ struct EntrySink {
   LineSquares squares{};
   FixedPointSums of_rows{};
   FixedPointSums of_columns{};
+  Renumbering renumbering{};
 
   __device__ __noinline__ void add(int row, int column, T value) const {
     if (is_zero(value)) return;
+    if (renumbering.rows != nullptr) {
+      row = renumbering.rows[row];
+      column = renumbering.columns[column];
+    }
+    row += renumbering.shift;
     if (task == Task::count || task == Task::list) return list(row, column, value);
     const std::int64_t i = first_row + row;
     if (task == Task::diagonal) {

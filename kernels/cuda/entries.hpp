@@ -4,6 +4,8 @@
 
 #include <functional>
 #include <span>
+#include <utility>
+#include <vector>
 
 #include "kernels/core/operator.hpp"
 #include "kernels/cuda/device_csr.hpp"
@@ -23,6 +25,18 @@ struct Entries {
   int cols = 0;
   std::int64_t first_row = 0;  ///< Of its row block.
 };
+
+/// Entry (i, j) moves to (rows[i] + shift, columns[j]). A null array moves nothing.
+struct Renumbering {
+  const int* rows = nullptr;
+  const int* columns = nullptr;
+  int shift = 0;
+};
+
+/// The entries of several parts, each renumbered, as those of one matrix. A part may be shifted, or
+/// reordered, or reordered and then shifted.
+template <class T>
+Entries<T> joined(int rows, int cols, std::vector<std::pair<Entries<T>, Renumbering>> parts);
 
 /// Perhaps without the explicit zeros. It waits.
 template <class T>

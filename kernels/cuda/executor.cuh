@@ -36,7 +36,7 @@ class Executor {
       if (iterate_on_chip(systems[k], static_cast<int>(count))) continue;
       if (!recordings.empty() && can_capture(one)) {
         recordings[k]->replay(count, pace.seconds_each, context().stream(),
-                              [this, &one](cudaStream_t on) { queue(one, on); });
+                              [this, &one](cudaStream_t on, int length) { queue_run(one, length, on); });
       } else {
         for (std::int64_t left = count; left > 0; --left) queue(one, context().stream());
       }
@@ -99,6 +99,49 @@ class Executor {
     for_each_place(addresses_of(systems), visit);
   }
 
+  template <class First, class... Rest>
+  void queue_run(std::span<const std::tuple<First, Rest...>> one, int count, cudaStream_t on) {
+    if constexpr (sizeof...(Rest) == 0 && IsSweep<First>) {
+      if constexpr (!HasBetween<First>) {
+        if (count > 1) return queue_overlapped(std::get<0>(one[0]), count, on);
+      }
+    }
+    for (int k = 0; k < count; ++k) queue(one, on);
+  }
+
+  /// See Overlap.
+  template <class Sweep>
+  void queue_overlapped(const Sweep& sweep, int count, cudaStream_t on) {
+    static_assert(sizeof(typename Sweep::State) <= most_draft_bytes);
+    if (!aside_) aside_ = make_stream(cudaStreamNonBlocking);
+    const RowOperation<T> operation = sweep.operation();
+    int blocks = 0;
+    for (int k = 0; k < count; ++k) {
+      if (k > 0) {
+        order_streams(on, aside_.get());
+        launch(conclusion_kernel<Sweep>, {}, aside_.get(), sweep, reduction_, blocks, reduction_.draft);
+      }
+      Gradient<T> gradient;
+      matrix_.products({&operation, 1}, {&gradient, 1}, on);
+      if (k > 0) order_streams(aside_.get(), on);
+      blocks = launch_columns(sweep, gradient, {reduction_.draft, k > 0, k + 1 < count}, on);
+    }
+  }
+
+  /// Returns how many blocks it takes.
+  template <class Sweep>
+  int launch_columns(const Sweep& sweep, const Gradient<T>& gradient, Overlap overlap, cudaStream_t on) {
+    return std::visit(
+        [&]<class Product>(const Product& product) {
+          const auto kernel = column_kernel<Sweep, Product>;
+          const Launch shape = chained(striding(kernel, threads_for(product)));
+          launch(kernel, shape, on, sweep, product, Squares{gradient.squares, gradient.square_count},
+                 reduction_, overlap);
+          return static_cast<int>(shape.blocks);
+        },
+        gradient.product);
+  }
+
   void perform(const Place<Apply<T>>& applies, cudaStream_t on) { multiply_all(applies, on); }
 
   void perform(const Place<InnerProducts<T>>& systems, cudaStream_t on) {
@@ -111,16 +154,7 @@ class Executor {
     for (const Sweep* sweep : sweeps) operations.push_back(sweep->operation());
     std::array<Gradient<T>, most_systems> gradients;
     matrix_.products(operations.span(), std::span(gradients).first(sweeps.size()), on);
-    for (std::size_t k = 0; k < sweeps.size(); ++k) {
-      const Gradient<T>& gradient = gradients[k];
-      std::visit(
-          [&]<class Product>(const Product& product) {
-            const auto kernel = column_kernel<Sweep, Product>;
-            launch(kernel, striding(kernel, threads_for(product)), on, *sweeps[k], product,
-                   Squares{gradient.squares, gradient.square_count}, reduction_);
-          },
-          gradient.product);
-    }
+    for (std::size_t k = 0; k < sweeps.size(); ++k) launch_columns(*sweeps[k], gradients[k], {}, on);
   }
 
   template <class Method, class Name>
@@ -142,11 +176,12 @@ class Executor {
 
   template <class Work>
   void launch_phase(const Work& phase, cudaStream_t on) {
-    launch(phase_kernel<Work>, striding(phase_kernel<Work>, phase.count), on, phase, reduction_);
+    launch(phase_kernel<Work>, chained(striding(phase_kernel<Work>, phase.count)), on, phase, reduction_);
   }
 
   Matrix<T>& matrix_;
   Reduction reduction_;
+  OwnedStream aside_;  ///< For a branch of a graph.
 };
 
 }  // namespace warpsolve::detail::cuda

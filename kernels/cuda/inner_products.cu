@@ -39,6 +39,7 @@ struct Tile {
 
 template <class T>
 __global__ void __launch_bounds__(default_threads, 2) parts_kernel(InnerProducts<T> products) {
+  await_previous_kernel();
   if (*products.done) return;
   __shared__ WideOf<T> of_warps[block_warps][2 * warp_size];
   const auto [size, factor] = *products.scalars;
@@ -83,6 +84,7 @@ __global__ void __launch_bounds__(default_threads, 2) parts_kernel(InnerProducts
 /// A warp to each result.
 template <class T>
 __global__ void __launch_bounds__(default_threads) total_kernel(InnerProducts<T> products, int parts) {
+  await_previous_kernel();
   const auto k = static_cast<int>(grid_thread() / warp_size);
   if (*products.done || k >= 2 * products.scalars->size) return;
   WideOf<T> sum{};
@@ -98,8 +100,8 @@ template <class T>
 void queue_inner_products(const InnerProducts<T>& products, cudaStream_t stream) {
   Launch shape = striding(parts_kernel<T>, ceil_div(products.length, thread_elements<T>));
   shape.blocks = std::min<std::int64_t>(shape.blocks, InnerProducts<T>::most_parts(products.length));
-  launch(parts_kernel<T>, shape, stream, products);
-  launch(total_kernel<T>, {ceil_div(2 * products.capacity, block_warps)}, stream, products,
+  launch(parts_kernel<T>, chained(shape), stream, products);
+  launch(total_kernel<T>, chained({ceil_div(2 * products.capacity, block_warps)}), stream, products,
          static_cast<int>(shape.blocks));
 }
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "kernels/cuda/cooperation.hpp"
 #include "kernels/cuda/layout.hpp"
 #include "kernels/cuda/runtime.hpp"
 #include "kernels/cuda/warp.cuh"
@@ -19,20 +20,41 @@ struct Launch {
   int threads = default_threads;
   std::size_t shared_bytes = 0;
   bool cooperative = false;  ///< Blocks wait for one another, so all must run at once.
+  bool chained = false;
 };
+
+/// For a kernel that begins with await_previous_kernel(). Its blocks take their places as the previous
+/// kernel's leave, which hides the gap between the two.
+inline Launch chained(Launch shape) {
+  shape.chained = !shape.cooperative && can_chain_launches();
+  return shape;
+}
+
+/// Until this returns, a kernel must touch no global memory.
+__device__ inline void await_previous_kernel() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
 
 template <class... Parameters, class... Arguments>
 void launch(void (*kernel)(Parameters...), const Launch& shape, cudaStream_t stream,
             const Arguments&... arguments) {
-  cudaLaunchAttribute cooperative{};
-  cooperative.id = cudaLaunchAttributeCooperative;
-  cooperative.val.cooperative = 1;
+  cudaLaunchAttribute attribute{};
+  if (shape.cooperative) {
+    attribute.id = cudaLaunchAttributeCooperative;
+    attribute.val.cooperative = 1;
+  } else {
+    attribute.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    attribute.val.programmaticStreamSerializationAllowed = 1;
+  }
   const cudaLaunchConfig_t config{dim3(static_cast<unsigned>(shape.blocks)),
                                   dim3(shape.threads),
                                   shape.shared_bytes,
                                   stream,
-                                  &cooperative,
-                                  shape.cooperative ? 1U : 0U};
+                                  &attribute,
+                                  shape.cooperative || shape.chained ? 1U : 0U};
   check(cudaLaunchKernelEx(&config, kernel, arguments...), "launching a kernel");
 }
 
@@ -58,11 +80,13 @@ void allow_all_shared_memory(Kernel kernel) {
 /// For a kernel that strides over `items` with its grid: as many blocks as run at once, or as there is work
 /// for.
 template <class Kernel>
-Launch striding(Kernel kernel, std::int64_t items) {
+Launch striding(Kernel kernel, std::int64_t items, std::size_t shared_bytes = 0) {
   int each = 0;
-  check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel, default_threads, 0), "loading a kernel");
+  check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel, default_threads, shared_bytes),
+        "loading a kernel");
   const int resident = std::clamp(each * device_attribute(cudaDevAttrMultiProcessorCount), 1, most_blocks);
-  return {std::clamp<std::int64_t>(ceil_div(items, default_threads), 1, resident)};
+  return {std::clamp<std::int64_t>(ceil_div(items, default_threads), 1, resident), default_threads,
+          shared_bytes};
 }
 
 template <class Visit>

@@ -8,11 +8,13 @@ namespace {
 template <class T, class Product>
 __global__ void __launch_bounds__(default_threads)
     finish_rows_kernel(Product product, RowOperation<T> operation, T* weighted, double* squares) {
+  await_previous_kernel();
   const SweepScalars<T> scalars = operation.read_scalars();
   if (scalars.done) return;
   double square = 0;
-  consume(product, [&](int row, T sum) {
-    const T value = combine(scalars, sum, operation.y_at(row));
+  const auto load = [&](int row) { return operation.y_at(row); };
+  consume(product, load, [&](int row, T sum, T y) {
+    const T value = combine(scalars, sum, y);
     const RealOf<T> weight = operation.w_at(row);
     square += operation.keep(row, value, weight);
     if (weighted != nullptr) weighted[row] = weight * value;
@@ -22,7 +24,9 @@ __global__ void __launch_bounds__(default_threads)
 
 template <class T, class Product>
 __global__ void __launch_bounds__(default_threads) write_out_kernel(Product product, T* to, bool add) {
-  consume(product, [&](int i, T sum) { to[i] = add ? to[i] + sum : sum; });
+  await_previous_kernel();
+  const auto load = [&](int i) { return add ? to[i] : T{}; };
+  consume(product, load, [&](int i, T sum, T before) { to[i] = add ? before + sum : sum; });
 }
 
 }  // namespace
@@ -34,7 +38,7 @@ int finish_rows(const LazyProduct<T>& product, const RowOperation<T>& operation,
       [&]<class Product>(const Product& product) {
         const auto kernel = finish_rows_kernel<T, Product>;
         const Launch shape = striding(kernel, threads_for(product));
-        launch(kernel, shape, stream, product, operation, weighted, squares);
+        launch(kernel, chained(shape), stream, product, operation, weighted, squares);
         return static_cast<int>(shape.blocks);
       },
       product);
@@ -45,7 +49,7 @@ void write_out(const LazyProduct<T>& product, T* to, bool add, cudaStream_t stre
   std::visit(
       [&]<class Product>(const Product& product) {
         const auto kernel = write_out_kernel<T, Product>;
-        launch(kernel, striding(kernel, threads_for(product)), stream, product, to, add);
+        launch(kernel, chained(striding(kernel, threads_for(product))), stream, product, to, add);
       },
       product);
 }

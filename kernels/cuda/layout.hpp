@@ -9,11 +9,15 @@
 #include "kernels/core/sweep.hpp"
 #include "kernels/cuda/context.hpp"
 #include "kernels/cuda/entries.hpp"
+#include "kernels/cuda/inspect.hpp"
 #include "kernels/cuda/lazy_product.hpp"
 #include "kernels/cuda/resident/storage.hpp"
 #include "kernels/plan/device_facts.hpp"
 
 namespace warpsolve::detail::cuda {
+
+/// The shares of |t|^2 that a layout may write: those of a kernel, and of two of half as many blocks.
+inline constexpr int most_squares = 2 * most_blocks;
 
 /// A sweep up to its column pass.
 template <class T>
@@ -51,6 +55,11 @@ struct Blueprint {
   bool deterministic;
   bool forced;  ///< Accept whatever the layout can hold, however slow.
   bool needs_adjoint;
+
+  /// For a composite layout's inner one.
+  [[nodiscard]] Blueprint for_part(SharedCsr<T> part, const Inspection& of_part) const {
+    return {std::move(part), of_part, device, memory, deterministic, false, needs_adjoint};
+  }
 };
 
 /// t = alpha (the product) + beta y, and w t into `weighted` unless that is null. Returns how many shares of

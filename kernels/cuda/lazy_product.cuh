@@ -1,4 +1,5 @@
-// consume(product, use): the whole grid calls use(i, element i) once for each element of a LazyProduct.
+// consume(product, load, use): the whole grid calls use(i, element i, load(i)) once for each element of a
+// LazyProduct. The loads may come well before their use.
 #pragma once
 
 #include "kernels/cuda/lazy_product.hpp"
@@ -36,8 +37,8 @@ __device__ T strided_dot(const CsrPointers<T>& csr, const T* x, int begin, int e
   return sum;
 }
 
-template <class T, class Use>
-__device__ void consume(const RowDots<T>& product, Use use) {
+template <class T, class Load, class Use>
+__device__ void consume(const RowDots<T>& product, Load load, Use use) {
   const CsrPointers<T>& csr = product.csr;
   const int lanes = 1 << product.shape.log_lanes;
   for_each_with_lanes(csr.rows, product.shape.log_lanes, [&](int row, int lane) {
@@ -51,12 +52,46 @@ __device__ void consume(const RowDots<T>& product, Use use) {
       begin = last << product.shape.log_chunk;
     }
     sum = lanes_sum(strided_dot(csr, product.x, begin + lane, end, lanes, sum), lanes);
-    if (lane == 0 && row < csr.rows) use(row, sum);
+    if (lane == 0 && row < csr.rows) use(row, sum, load(row));
   });
 }
 
-template <class T, class Use>
-__device__ void consume(const Partials<T>& product, Use use) {
+/// Backwards, to begin with what the last kernel left in L2, and end with what the next one reads first.
+template <class T, class Load, class Use>
+__device__ void consume_vector(const Partials<T>& product, Load load, Use use) {
+  constexpr int in_flight = sizeof(load(0)) <= 16 ? 2 : 1;
+  const auto stride = static_cast<int>(grid_threads());
+  const int last = round_up(product.length, warp_size) - 1;
+#pragma unroll 1
+  for (int first = last - static_cast<int>(grid_thread()); first >= 0; first -= in_flight * stride) {
+    T sums[in_flight];
+    decltype(load(0)) loaded[in_flight];
+    const auto at = [&](int u) { return first - u * stride; };
+    const auto exists = [&](int u) {
+      return static_cast<unsigned>(at(u)) < static_cast<unsigned>(product.length);
+    };
+    int places[in_flight];
+#pragma unroll
+    for (int u = 0; u < in_flight; ++u)
+      places[u] = exists(u) && product.places != nullptr ? __ldcs(product.places + at(u)) : at(u);
+#pragma unroll
+    for (int u = 0; u < in_flight; ++u) {
+      if (!exists(u)) continue;
+      sums[u] = product.data[places[u]];
+      loaded[u] = load(at(u));
+    }
+#pragma unroll
+    for (int u = 0; u < in_flight; ++u) {
+      if (!exists(u)) continue;
+      use(at(u), sums[u], loaded[u]);
+      if (product.clear) product.data[at(u)] = T{};
+    }
+  }
+}
+
+template <class T, class Load, class Use>
+__device__ void consume(const Partials<T>& product, Load load, Use use) {
+  if (product.count == 1) return consume_vector(product, load, use);
   const int lanes = 1 << product.log_lanes;
   for_each_with_lanes(product.length, product.log_lanes, [&](int i, int lane) {
     T sum{};
@@ -67,9 +102,18 @@ __device__ void consume(const Partials<T>& product, Use use) {
     }
     sum = lanes_sum(sum, lanes);
     if (lane != 0 || i >= product.length) return;
-    use(i, sum);
+    use(i, sum, load(i));
     if (product.clear) product.data[i] = T{};
   });
+}
+
+/// In place of consuming it.
+template <class Product>
+__device__ void discard([[maybe_unused]] const Product& product) {
+  if constexpr (requires { product.clear; }) {
+    for (std::int64_t i = grid_thread(); product.clear && i < product.length; i += grid_threads())
+      product.data[i] = {};
+  }
 }
 
 /// The sum of sums[begin, end), which is seldom long. The whole warp calls it, and helps where it is.
@@ -91,8 +135,8 @@ __device__ T sum_of_range(const T* sums, int begin, int end) {
   return sum;
 }
 
-template <class T, class Use>
-__device__ void consume(const SegmentSums<T>& product, Use use) {
+template <class T, class Load, class Use>
+__device__ void consume(const SegmentSums<T>& product, Load load, Use use) {
   constexpr int in_flight = sizeof(T) == 4 ? 4 : 2;
   for_each_with_lanes(product.length, 0, [&](int i, int /*lane*/) {
     T sum{};
@@ -115,7 +159,7 @@ __device__ void consume(const SegmentSums<T>& product, Use use) {
         if (any_lane(ends[u] > begins[u] + 1)) sum += sum_of_range(product.sums, begins[u] + 1, ends[u]);
       }
     }
-    if (i < product.length) use(i, sum);
+    if (i < product.length) use(i, sum, load(i));
   });
 }
 

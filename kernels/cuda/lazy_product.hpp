@@ -18,6 +18,7 @@ struct Partials {
   int count = 1;
   bool clear = false;  ///< They were accumulated with atomics, and must be left zero for the next product.
   int log_lanes = 0;
+  const int* places = nullptr;  ///< Where each element of a single vector is, if it is permuted.
 };
 
 /// CSR's rows times x.

@@ -16,6 +16,7 @@ DeviceFacts planning_facts(DeviceFacts facts, int compute_capability) {
   facts.shared_bytes_per_block = (compute_capability < 80 ? 64 : 99) << 10;
   facts.shared_bytes_per_multiprocessor = (compute_capability < 80 ? 64 : 100) << 10;
   facts.l2_bytes = 1 << 20;
+  facts.bytes_per_second = 1e11;
   facts.multiprocessors = std::min(facts.multiprocessors, 14);
   facts.compute_capability = compute_capability;
   return facts;
@@ -79,7 +80,7 @@ std::unique_ptr<Operator> Matrix<T>::companion(const CsrArrays& arrays) const {
 
 template <class T>
 void Matrix<T>::allocate_scratch() {
-  squares_ = memory_.zeroed<double>(std::ssize(blocks_) * most_blocks);
+  squares_ = memory_.zeroed<double>(std::ssize(blocks_) * most_squares);
   if (facts_.has_adjoint && (blocks_.size() > 1 || context_.ranks().split))
     g_ = memory_.zeroed<T>(SweepMessage<T>::length(facts_.cols, context_.ranks()));
   never_done_ = memory_.zeroed<bool>(1);
@@ -221,7 +222,7 @@ int Matrix<T>::prepare_sharing() {
   if (facts_.matrix_free || !facts_.has_adjoint || blocks_.size() > 1) return never_shared;
   const PlanRequest& request = settings_.blocks.request;
   const SharingPlan plan = plan_sharing({facts_.rows, facts_.cols, facts_.nnz, sizeof(T)},
-                                        blocks_[0].candidate.kind, request, settings_.always_share);
+                                        blocks_[0].choice.candidate.kind, request, settings_.always_share);
   if (plan.fewest_systems == never_shared) return never_shared;
   // The systems' own vectors must still fit.
   const Reservation vectors(

@@ -24,25 +24,40 @@ struct Squares {
   }
 };
 
+/// By the first thread, with its block's.
+template <std::size_t Count>
+__device__ void leave_sums(const Sums<Count>& sums, const Reduction& reduction) {
+  static_assert(Count <= most_sums);
+  for (std::size_t k = 0; k < Count; ++k) reduction.of_blocks[k * most_blocks + block_index()] = sums[k];
+}
+
+/// By the whole block.
+template <std::size_t Count>
+__device__ Sums<Count> total_of_blocks(const Reduction& reduction, int blocks) {
+  Sums<Count> sums{};
+#pragma unroll 3
+  for (int first = 0; first < blocks; first += default_threads) {
+    const int block = first + thread_index();
+    for (std::size_t k = 0; k < Count; ++k)
+      sums[k] += block < blocks ? __ldcg(reduction.of_blocks + k * most_blocks + block) : 0;
+  }
+  return block_sums(sums);
+}
+
 /// Returns true in every thread of the last block, with `sums` then those of the whole grid.
 template <std::size_t Count>
 __device__ bool reduce_over_grid(Sums<Count>& sums, const Reduction& reduction) {
-  static_assert(Count <= most_sums);
   sums = block_sums(sums);
   if (grid_blocks() == 1) return true;
   bool last = false;
   if (thread_index() == 0) {
-    for (std::size_t k = 0; k < Count; ++k) reduction.of_blocks[k * most_blocks + block_index()] = sums[k];
+    leave_sums(sums, reduction);
     __threadfence();
     last = atomicInc(reduction.finished, grid_blocks() - 1) == gridDim.x - 1;
     if (last) __threadfence();
   }
   if (__syncthreads_or(last ? 1 : 0) == 0) return false;
-  sums = {};
-  for (int block = thread_index(); block < grid_blocks(); block += default_threads) {
-    for (std::size_t k = 0; k < Count; ++k) sums[k] += __ldcg(reduction.of_blocks + k * most_blocks + block);
-  }
-  sums = block_sums(sums);
+  sums = total_of_blocks<Count>(reduction, grid_blocks());
   return true;
 }
 
@@ -77,34 +92,78 @@ __device__ void conclude(State& stored, State& state, Then then) {
   copy_state(stored, state);
 }
 
+/// The totals, and then |t|^2.
+template <class Sweep>
+using SweepSums = Sums<std::tuple_size_v<typename Sweep::Totals> + 1>;
+
+template <class Sweep>
+__device__ void conclude_sweep(const Sweep& sweep, const SweepSums<Sweep>& sums, typename Sweep::State& state,
+                               typename Sweep::State& stored) {
+  typename Sweep::Totals totals;
+  for (std::size_t k = 0; k < totals.size(); ++k) totals[k] = sums[k];
+  conclude(stored, state, [&] { sweep.then(state, sums.back(), totals); });
+}
+
+/// In a run of sweeps with no `between`, one's `then` can run beside the next one's products, which need
+/// nothing from it. It writes a draft of the state, since those products are reading the state itself.
+struct Overlap {
+  void* draft = nullptr;
+  bool follows = false;   ///< This sweep starts from the draft.
+  bool precedes = false;  ///< It leaves its sums to conclusion_kernel.
+};
+
 template <class Sweep, class Product>
 __global__ void __launch_bounds__(default_threads, pass_blocks)
-    column_kernel(Sweep sweep, Product product, Squares squares, Reduction reduction) {
-  typename Sweep::State& state = shared_copy(*sweep.state);
-  if (state.done) return;
+    column_kernel(Sweep sweep, Product product, Squares squares, Reduction reduction, Overlap overlap) {
+  using State = Sweep::State;
+  await_previous_kernel();
+  const bool follows = !HasBetween<Sweep> && overlap.follows;
   double square = 0;
+  if constexpr (!HasBetween<Sweep>) {
+    for (std::int64_t k = grid_thread(); k < squares.count; k += grid_threads()) square += squares.data[k];
+  }
+  State& state = shared_copy(follows ? *static_cast<State*>(overlap.draft) : *sweep.state);
+  if (follows && block_index() == 0 && (overlap.precedes || state.done)) copy_state(*sweep.state, state);
+  if (state.done) {
+    if (follows) discard(product);
+    return;
+  }
   if constexpr (HasBetween<Sweep>) {
     const double t_squared = squares.block_total();
     if (thread_index() == 0) sweep.between(state, t_squared);
     if (grid_thread() == 0) square = t_squared;
     __syncthreads();
-  } else {
-    for (std::int64_t k = grid_thread(); k < squares.count; k += grid_threads()) square += squares.data[k];
   }
   typename Sweep::Totals totals{};
-  consume(product, [&](int j, Sweep::Value g) {
-    auto elements = load_elements(sweep, j);
+  const auto load = [&](int j) { return load_elements(sweep, j); };
+  consume(product, load, [&](int j, Sweep::Value g, ElementsOf<Sweep> elements) {
     sweep.column(state, j, g, elements, totals);
     store_elements(sweep, j, elements);
   });
 
-  constexpr std::size_t count = std::tuple_size_v<typename Sweep::Totals>;
-  Sums<count + 1> sums;
-  for (std::size_t k = 0; k < count; ++k) sums[k] = totals[k];
-  sums[count] = square;
-  if (!reduce_over_grid(sums, reduction)) return;
-  for (std::size_t k = 0; k < count; ++k) totals[k] = sums[k];
-  conclude(*sweep.state, state, [&] { sweep.then(state, sums[count], totals); });
+  SweepSums<Sweep> sums;
+  for (std::size_t k = 0; k < totals.size(); ++k) sums[k] = totals[k];
+  sums.back() = square;
+  if (!HasBetween<Sweep> && overlap.precedes) {
+    sums = block_sums(sums);
+    if (thread_index() == 0) leave_sums(sums, reduction);
+  } else if (reduce_over_grid(sums, reduction)) {
+    conclude_sweep(sweep, sums, state, *sweep.state);
+  }
+}
+
+/// One block, for a column kernel of `blocks`.
+template <class Sweep>
+__global__ void __launch_bounds__(default_threads)
+    conclusion_kernel(Sweep sweep, Reduction reduction, int blocks, void* draft) {
+  auto& next = *static_cast<Sweep::State*>(draft);
+  const auto sums = total_of_blocks<std::tuple_size_v<SweepSums<Sweep>>>(reduction, blocks);
+  typename Sweep::State& state = shared_copy(*sweep.state);
+  if (state.done) {
+    copy_state(next, state);
+  } else {
+    conclude_sweep(sweep, sums, state, next);
+  }
 }
 
 template <class Pass>
@@ -140,6 +199,7 @@ struct SecondHalf : Work {
 template <class Work>
 __global__ void __launch_bounds__(default_threads, pass_blocks)
     phase_kernel(Work phase, Reduction reduction) {
+  await_previous_kernel();
   typename Work::State& state = shared_copy(*phase.state());
   if (phase.is_idle(state)) return;
   typename Work::Totals totals{};

@@ -14,13 +14,13 @@ namespace warpsolve::detail::cuda {
 
 class Recording {
  public:
-  using Queue = std::function<void(cudaStream_t)>;
+  using Queue = std::function<void(cudaStream_t, int iterations)>;
 
-  /// Queues `count` iterations. `queue` puts one on the stream that it is given.
+  /// Queues `count` iterations. `queue` puts some on the stream that it is given.
   void replay(std::int64_t count, double seconds_each, cudaStream_t stream, const Queue& queue) {
     for (const int length = graph_length(seconds_each); length > 1 && count >= length; count -= length)
       launch(length, stream, queue);
-    for (; count > 0 && unrecorded_ < most_unrecorded; --count, ++unrecorded_) queue(stream);
+    for (; count > 0 && unrecorded_ < most_unrecorded; --count, ++unrecorded_) queue(stream, 1);
     for (; count > 0; --count) launch(1, stream, queue);
   }
 
@@ -30,11 +30,7 @@ class Recording {
 
   void launch(int length, cudaStream_t stream, const Queue& queue) {
     Graph& graph = graphs_.at(std::countr_zero(static_cast<unsigned>(length)));
-    if (!graph) {
-      graph = capture_graph([&](cudaStream_t on) {
-        for (int k = 0; k < length; ++k) queue(on);
-      });
-    }
+    if (!graph) graph = capture_graph([&](cudaStream_t on) { queue(on, length); });
     check(cudaGraphLaunch(graph.get(), stream), "launching a graph");
   }
 

@@ -58,6 +58,7 @@ __device__ Sum strided_sum(const Term& term, int row, int begin, int end, int st
 template <class Sum, class Wanted, class Term, class Finish>
 __global__ void __launch_bounds__(default_threads)
     row_loop_kernel(RowSchedule schedule, Wanted wanted, Term term, Finish finish) {
+  await_previous_kernel();
   const bool is_long = block_index() < schedule.long_count;
   const int lanes = is_long ? default_threads : 1 << schedule.log_lanes;
   const int lane = thread_index() & (lanes - 1);
@@ -90,6 +91,7 @@ __global__ void __launch_bounds__(default_threads)
 
 template <class Visit>
 __global__ void __launch_bounds__(default_threads) each_row_kernel(int rows, Visit visit) {
+  await_previous_kernel();
   if (grid_thread() < rows) visit(static_cast<int>(grid_thread()));
 }
 
@@ -146,7 +148,7 @@ class RowLoop<cuda::Context> {
   template <class Kernel, class... Arguments>
   void launch(Kernel kernel, std::int64_t blocks, const Arguments&... arguments) const {
     const cuda::DeviceScope scope(device_);
-    if (blocks > 0) cuda::launch(kernel, {blocks}, stream_, arguments...);
+    if (blocks > 0) cuda::launch(kernel, cuda::chained({blocks}), stream_, arguments...);
   }
 
   int device_;

@@ -58,6 +58,10 @@ Graph capture_graph(const std::function<void(cudaStream_t)>& queue) {
   return Graph(executable);
 }
 
+void order_streams(cudaStream_t first, cudaStream_t waiting) {
+  check(cudaStreamWaitEvent(waiting, record_event(first).get()), "ordering streams");
+}
+
 double time_on_device(cudaStream_t stream, const std::function<void()>& queue) {
   const Event start = record_event(stream);
   queue();

@@ -41,6 +41,9 @@ using Graph = Owned<cudaGraphExec_t, cudaGraphExecDestroy>;
 /// the default stream, which cannot be captured.
 Graph capture_graph(const std::function<void(cudaStream_t)>& queue);
 
+/// Makes what is later put on `waiting` follow all that is now on `first`.
+void order_streams(cudaStream_t first, cudaStream_t waiting);
+
 /// The device's time for what `queue` puts on `stream`.
 double time_on_device(cudaStream_t stream, const std::function<void()>& queue);
 

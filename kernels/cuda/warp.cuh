@@ -145,6 +145,16 @@ __device__ T lanes_sum(T value, int lanes = warp_size) {
   return value;
 }
 
+template <class U>
+__device__ U warp_max(U value) {
+  for (int mask = 1; mask < warp_size; mask *= 2) value = max(value, shuffle_xor(value, mask));
+  return value;
+}
+template <class U>
+__device__ U warp_min(U value) {
+  return -warp_max(-value);
+}
+
 __device__ inline int sum_of_lanes_before(int count) {
   int sum = count;
 #pragma unroll

@@ -48,8 +48,8 @@ struct alignas(16) RecordUnit {
   unsigned words[4];
 };
 inline constexpr int header_units = sizeof(TileHeader) / sizeof(RecordUnit);
-WARPSOLVE_HD constexpr int record_units_for(int values, int scalar_bytes) {
-  return header_units + ceil_div(values * scalar_bytes, static_cast<int>(sizeof(RecordUnit)));
+WARPSOLVE_HD constexpr int record_units_for(int values, int value_bytes) {
+  return header_units + ceil_div(values * value_bytes, static_cast<int>(sizeof(RecordUnit)));
 }
 
 /// A warp's shared memory: its copies' barriers, and one or two records.

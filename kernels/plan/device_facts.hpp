@@ -13,6 +13,7 @@ struct DeviceFacts {
   std::int64_t shared_bytes_per_multiprocessor = 0;
   std::int64_t l2_bytes = 0;
   bool cooperative_launch = false;
+  double bytes_per_second = 0;  ///< The memory's peak.
 };
 
 }  // namespace warpsolve::detail

@@ -54,7 +54,16 @@ WARPSOLVE_HD PanelTile tile_from(int first_row, int panel_rows, int length, int 
 struct PanelShape {
   int threads = 0;
   int blocks = 0;
-  int widest = 0;  ///< The most columns that a panel may list: x and g each take that many scalars.
+  int widest = 0;  ///< The most places that a panel may list: x and g each take that many scalars.
+
+  /// A crowded column is listed several times, so that its entries seldom meet. Some room is kept for that.
+  [[nodiscard]] WARPSOLVE_HD int most_columns() const {
+    return widest - (threads < widest / 8 ? threads : widest / 8);
+  }
+  /// For a panel of `width` columns. With so many more places, each is busy in a quarter of the steps.
+  [[nodiscard]] WARPSOLVE_HD int most_places(int width) const {
+    return width + 4 * threads < widest ? width + 4 * threads : widest;
+  }
 
   /// Narrow panels keep several copies of g, a few warps to each, so that threads seldom meet.
   [[nodiscard]] int copies_of_g(int pitch) const {

@@ -15,10 +15,13 @@ namespace warpsolve::detail {
 /// The consecutive entries that a lane takes from a chunk: at least 64 bytes in flight.
 WARPSOLVE_HD constexpr int strip_entries_for(int scalar_bytes) { return scalar_bytes == 4 ? 16 : 8; }
 
-/// Where a lane's k-th entry lies in its chunk, in an array of U: each 16-byte load of a warp is contiguous.
-template <class U>
-WARPSOLVE_HD constexpr int place_in_chunk(int lane, int k) {
-  constexpr int per_load = 16 / sizeof(U);
+/// Of a lane's `entries` elements of `bytes` each, those that one load takes: 16 bytes, if there are so many.
+WARPSOLVE_HD constexpr int elements_per_load(int bytes, int entries) {
+  return 16 / bytes < entries ? 16 / bytes : entries;
+}
+
+/// Where a lane's k-th entry lies in its chunk, so that each load of a warp is contiguous.
+WARPSOLVE_HD constexpr int place_in_chunk(int per_load, int lane, int k) {
   return (k / per_load * warp_size + lane) * per_load + k % per_load;
 }
 

@@ -16,7 +16,10 @@ std::vector<Configuration> gpu_configurations() {
     const std::string layout(name);
     if (layout == "cusparse") continue;
     all.push_back({layout, ours, {.layout = layout}});
-    // A small card's shapes put these matrices past many more thresholds.
+    // A small card's shapes put these matrices past many more thresholds, where the card sets any.
+    if (layout.starts_with("bundles") || layout == "patches" || layout == "scatter" || layout == "stacked" ||
+        layout == "reordered")
+      continue;
     all.push_back({layout + "-small-card", ours, {.layout = layout, .compute_capability = 75}});
   }
   all.push_back({"diagonals-deterministic",

@@ -45,24 +45,33 @@ inline std::vector<Pattern> patterns() {
   const auto gaps = [](int mean) {
     return [=](int row, int column) { return after_gap(row, column, mean); };
   };
-  const auto stencil = [](int row, int column) {
-    for (const int offset : {-41, -1, 0, 1, 41}) {
-      if (row + offset > column) return row + offset;
-    }
-    return INT32_MAX;
+  const auto stencil = [](const std::vector<int>& offsets) {
+    return [=](int row, int column) {
+      const auto next = std::ranges::upper_bound(offsets, column - row);
+      return next != offsets.end() ? row + *next : INT32_MAX;
+    };
   };
-  return {{"no rows", 0, 5, gaps(1)},
-          {"no columns", 5, 0, gaps(1)},
-          {"no entries", 37, 3, [](int, int) { return INT32_MAX; }},
-          {"one entry", 1, 1, gaps(1)},
-          {"half full", 203, 1301, gaps(2)},
-          {"stencil", 1517, 1517, stencil},
-          {"tall", 9001, 307, gaps(40)},
-          {"thinly spread", 301, 400003, gaps(40000)},
-          {"a huge row", 45, 70001,
-           [](int row, int column) { return after_gap(row, column, row == 33 ? 1 : 9000); }},
-          {"a huge column", 70001, 45,
-           [](int row, int column) { return column < 0 ? 0 : after_gap(row, column, 200); }}};
+  return {
+      {"no rows", 0, 5, gaps(1)},
+      {"no columns", 5, 0, gaps(1)},
+      {"no entries", 37, 3, [](int, int) { return INT32_MAX; }},
+      {"one entry", 1, 1, gaps(1)},
+      {"half full", 203, 1301, gaps(2)},
+      {"stencil", 1517, 1517, stencil({-41, -1, 0, 1, 41})},
+      {"ragged planes", 2300, 2411, stencil({-433, -41, -1, 0, 1, 41, 433})},
+      {"tall", 9001, 307, gaps(40)},
+      {"thinly spread", 301, 400003, gaps(40000)},
+      {"a huge row", 45, 70001,
+       [](int row, int column) { return after_gap(row, column, row == 33 ? 1 : 9000); }},
+      {"between penalties", 2500, 700,
+       [](int row, int column) {
+         if (row >= 90 && row < 1700) return after_gap(row, column, 30);
+         return column <= row % 700 ? std::max(column + 1, row % 700) : INT32_MAX;
+       }},
+      {"rows of every length", 700, 90001,
+       [](int row, int column) { return after_gap(row, column, 40 + 9000 * (row % 5) + row * row % 997); }},
+      {"a huge column", 70001, 45,
+       [](int row, int column) { return column < 0 ? 0 : after_gap(row, column, 200); }}};
 }
 
 /// One value in sixteen is an explicit zero.

@@ -5,7 +5,9 @@
 #include <random>
 #include <set>
 
+#include "kernels/plan/bundle_shape.hpp"
 #include "kernels/plan/panel_shape.hpp"
+#include "kernels/plan/patch_shape.hpp"
 #include "kernels/plan/resident_shape.hpp"
 #include "kernels/plan/row_shape.hpp"
 #include "kernels/plan/slab_shape.hpp"
@@ -175,11 +177,18 @@ TEST_P(Shapes, StarWalksVisitEachRowOnce) {
   for (int trial = 0; trial < 30; ++trial) {
     const int rows = 40 + up_to_bits(16);
     const int line = warp_size + up_to_bits(10);
-    const StarShape shape = star_shape({rows, rows}, {-line, -1, 0, 1, line}, 5000, card).value();
-    ASSERT_LE(shape.threads, 5000);
+    const int plane = star_warps * line + up_to_bits(12);
+    const bool has_planes = trial % 2 == 1;
+    const std::vector<int> offsets =
+        has_planes ? std::vector{-plane, -line, -1, 0, 1, line, plane} : std::vector{-line, -1, 0, 1, line};
+    const StarShape shape = star_shape({rows, rows}, offsets, 150, card).value();
+    ASSERT_LE(shape.blocks, 150);
     std::vector<int> visits(rows);
-    for (int thread = 0; thread < round_up(shape.threads, 256); ++thread) {
-      for (int k = 0, row = shape.first_row(thread); k < shape.walk && row < rows; ++k, row += line)
+    for (int number = 0; number < shape.blocks * star_threads; ++number) {
+      const int block = number / star_threads;
+      const int thread = number % star_threads;
+      const StarPlace place = has_planes ? shape.in_planes(block, thread) : shape.in_lines(block, thread);
+      for (int k = 0, row = place.row; place.active && k < shape.walk && row < rows; ++k, row += shape.stride)
         ++visits[row];
     }
     ASSERT_EQ(visits, std::vector<int>(rows, 1));
@@ -197,12 +206,40 @@ TEST(StripPlaces, ArePermutations) {
     for (int k = 0; k < count; ++k) seen.insert(place(k));
     return std::ssize(seen) == count && *seen.begin() == 0 && *seen.rbegin() == count - 1;
   };
-  EXPECT_TRUE(
-      is_permutation(8 * warp_size, [](int k) { return place_in_chunk<std::uint16_t>(k / 8, k % 8); }));
-  EXPECT_TRUE(is_permutation(16 * warp_size, [](int k) { return place_in_chunk<float>(k / 16, k % 16); }));
-  EXPECT_TRUE(
-      is_permutation(8 * warp_size, [](int k) { return place_in_chunk<Complex<double>>(k / 8, k % 8); }));
+  for (const int entries : {8, 16}) {
+    for (const int bytes : {1, 2, 4, 8, 16}) {
+      EXPECT_TRUE(is_permutation(entries * warp_size, [=](int k) {
+        return place_in_chunk(elements_per_load(bytes, entries), k / entries, k % entries);
+      }));
+    }
+  }
   for (const int width : {32, 96, 4128, 1 << 15}) EXPECT_TRUE(is_permutation(width, swizzled));
+}
+
+TEST(BundlePieces, CoverTheirRowAndFitABundle) {
+  for (const BundleShape shape : {BundleShape{}, bundle_shape(1000, h100), bundle_shape(30000000, h100)}) {
+    for (std::int64_t length = 1; length < 1 << 30; length += 1 + length / 7) {
+      const int piece = shape.piece_of(static_cast<int>(length));
+      const std::int64_t pieces = shape.pieces_of(static_cast<int>(length));
+      ASSERT_LE(piece, longest_piece);
+      ASSERT_TRUE((pieces - 1) * piece < length && length <= pieces * piece) << length;
+      ASSERT_TRUE(pieces == 1 || length > shape.piece_entries) << length;
+    }
+  }
+}
+
+TEST(Patches, TakeAnyRowThatIsAllowedAndCodeEveryEntryBelowTheFlag) {
+  for (int steps = 0; steps <= longest_patch_row; ++steps) {
+    EXPECT_TRUE(fits_patch(1, steps, steps));
+    for (int rows = 1; fits_patch(rows, 0, steps); ++rows)
+      ASSERT_LE(patch_pitch(rows) * steps, ends_patch_segment);
+  }
+  for (unsigned row = 0; row < most_patch_rows; ++row) {
+    for (const int bytes : {4, 8, 16}) {
+      ASSERT_EQ(patch_place(patch_place(row, bytes), bytes), row);
+      ASSERT_EQ(patch_place(row, bytes) / warp_size, row / warp_size);
+    }
+  }
 }
 
 TEST(StripSegments, ARowHasOneForEachChunkThatItTouches) {

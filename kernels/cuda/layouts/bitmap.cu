@@ -47,12 +47,13 @@ __device__ T sum_across_grid(const T* own_sums, const BitmapShape& shape, int gr
   return sum_of_warps(received, shape.across);
 }
 
-template <class T>
+template <class T, class Stored>
 __global__ void __launch_bounds__(bitmap_warps* warp_size, bitmap_blocks_per_multiprocessor(sizeof(T)))
-    bitmap_kernel(BitmapArrays<T> matrix, BitmapShape shape, BitmapStaging staging, Exchange<T> exchange,
-                  Pass<T> pass, T* partials) {
+    bitmap_kernel(BitmapArrays<T> matrix, Codebook<T> codebook, BitmapShape shape, BitmapStaging staging,
+                  Exchange<T> exchange, Pass<T> pass, T* partials) {
   constexpr int rows = Tile<T>::rows;
   __shared__ T warp_sums[2][bitmap_warps * rows];
+  await_previous_kernel();
   const SweepScalars<T> scalars = pass.operation.read_scalars();
   if (scalars.done) return;
   const int grid_column = block_index() % shape.grid_columns;
@@ -76,7 +77,7 @@ __global__ void __launch_bounds__(bitmap_warps* warp_size, bitmap_blocks_per_mul
   RecordRange next = range_at(staging.stages);
 #pragma unroll 1
   for (int turn = 0; turn < turns; ++turn) {
-    const Tile<T> tile = stages.take(turn);
+    const Tile<T> tile = stages.template take<Stored>(turn, codebook);
     const auto request = [&] {
       stages.request(turn + staging.stages, next);
       next = range_at(turn + staging.stages + 1);
@@ -146,17 +147,18 @@ __global__ void count_kernel(CsrPointers<T> csr, TileGrid tiles, int* counts) {
 }
 
 /// Turns each tile's count of values into its record's size, and finds the largest.
-__global__ void size_kernel(int* counts, std::int64_t tiles, int scalar_bytes, int* largest) {
+__global__ void size_kernel(int* counts, std::int64_t tiles, int value_bytes, int* largest) {
   int most = 0;
   for (std::int64_t k = grid_thread(); k < tiles; k += grid_threads()) {
-    counts[k] = record_units_for(counts[k], scalar_bytes);
+    counts[k] = record_units_for(counts[k], value_bytes);
     most = max(most, counts[k]);
   }
   atomicMax(largest, most);
 }
 
 template <class T>
-__global__ void __launch_bounds__(default_threads) fill_kernel(CsrPointers<T> csr, BitmapArrays<T> matrix) {
+__global__ void __launch_bounds__(default_threads)
+    fill_kernel(CsrPointers<T> csr, BitmapArrays<T> matrix, Codebook<T> codebook) {
   __shared__ unsigned all_masks[default_threads];
   unsigned* const masks = all_masks + warp_index() * warp_size;
   for (std::int64_t tile = grid_thread() / warp_size; tile < matrix.tiles.count();
@@ -165,14 +167,13 @@ __global__ void __launch_bounds__(default_threads) fill_kernel(CsrPointers<T> cs
     masks[lane_index()] = 0;
     __syncwarp();
     RecordUnit* const record = matrix.records + matrix.starts[tile + 1];
-    auto* next = reinterpret_cast<T*>(record + header_units);
-    for (int row = 0; row < Tile<T>::rows; ++row) {
+    for (int row = 0, next = 0; row < Tile<T>::rows; ++row) {
       const int begin = shuffle(mine.begin, row);
       const int count = shuffle(mine.end, row) - begin;
       for (int k = lane_index(); k < count; k += warp_size) {
         const Cell cell = cell_at(row, csr.columns[begin + k] % tile_columns);
         atomicOr(masks + cell.run, 1U << cell.lane);
-        next[k] = csr.values[begin + k];
+        codebook.store(record + header_units, next + k, csr.values[begin + k]);
       }
       next += count;
     }
@@ -183,13 +184,13 @@ __global__ void __launch_bounds__(default_threads) fill_kernel(CsrPointers<T> cs
   }
 }
 
-template <class T>
-Entries<T> entries_of(const BitmapArrays<T>& matrix) {
-  const auto visit = [matrix] __device__(std::int64_t item, const EntrySink<T>& sink) {
+template <class T, class Stored>
+Entries<T> entries_of(const BitmapArrays<T>& matrix, const Codebook<T>& codebook) {
+  const auto visit = [matrix, codebook] __device__(std::int64_t item, const EntrySink<T>& sink) {
     const auto down = static_cast<int>(item / warp_size / matrix.tiles.across);
     const auto across = static_cast<int>(item / warp_size % matrix.tiles.across);
     Tile<T> tile;
-    tile.expand(matrix.records + range_of(matrix, down, across).first);
+    tile.template expand<Stored>(matrix.records + range_of(matrix, down, across).first, codebook);
     for (int run = 0; run < Tile<T>::cell_count; ++run) {
       sink.add(down * Tile<T>::rows + run / lane_columns,
                across * tile_columns + run % lane_columns * warp_size + lane_index(), tile.cells[run]);
@@ -198,20 +199,21 @@ Entries<T> entries_of(const BitmapArrays<T>& matrix) {
   return walk_entries<T>(matrix.rows, matrix.cols, matrix.tiles.count() * warp_size, visit);
 }
 
-template <class T>
+template <class T, class Stored>
 class Bitmap final : public OnePass<T> {
  public:
   Bitmap(const Blueprint<T>& blueprint, bool resident)
       : shape_(*bitmap_shape(blueprint.inspection.statistics, blueprint.device)) {
     const CsrPointers<T>& csr = *blueprint.csr;
     Allocator& memory = blueprint.memory;
+    if (!resident) codebook_ = {blueprint.inspection, memory};
     const TileGrid tiles = tile_grid(blueprint.inspection.statistics);
     starts_ = memory.zeroed<int>(tiles.count() + 2);
     const auto largest = memory.zeroed<int>(1);
     launch(count_kernel<T>, striding(count_kernel<T>, tiles.count() * Tile<T>::rows), memory.stream(), csr,
            tiles, starts_.data() + 1);
     launch(size_kernel, striding(size_kernel, tiles.count()), memory.stream(), starts_.data(),
-           tiles.count() + 1, static_cast<int>(sizeof(T)), largest.data());
+           tiles.count() + 1, static_cast<int>(sizeof(Stored)), largest.data());
     records_ = memory.uninitialised<RecordUnit>(exclusive_sum(starts_, memory));
     memory.clear(records_.data(), header_units * sizeof(RecordUnit));
     staging_ = bitmap_staging(shape_, memory.download(largest.data(), 1)[0], blueprint.device);
@@ -220,15 +222,17 @@ class Bitmap final : public OnePass<T> {
     partial_sums_ = memory.zeroed<TaggedValue<T>>(TaggedValue<T>::slots * shape_.blocks() * Tile<T>::rows);
     last_tags_ = memory.zeroed<unsigned>(shape_.blocks());
     matrix_ = {csr.rows, csr.cols, tiles, starts_.data(), records_.data()};
-    launch(fill_kernel<T>, striding(fill_kernel<T>, tiles.count() * warp_size), memory.stream(), csr,
-           matrix_);
-    allow_all_shared_memory(bitmap_kernel<T>);
+    launch(fill_kernel<T>, striding(fill_kernel<T>, tiles.count() * warp_size), memory.stream(), csr, matrix_,
+           codebook_.get());
+    allow_all_shared_memory(bitmap_kernel<T, Stored>);
     if (!resident) return;
     resident_ = make_resident_bitmap(
         matrix_, *resident_bitmap_shape(blueprint.inspection.statistics, blueprint.device), memory);
   }
 
-  [[nodiscard]] Entries<T> entries() const override { return entries_of(matrix_); }
+  [[nodiscard]] Entries<T> entries() const override {
+    return entries_of<T, Stored>(matrix_, codebook_.get());
+  }
   [[nodiscard]] ResidentMatrix<T> resident() const override {
     return resident_ ? ResidentMatrix<T>(resident_->resident) : ResidentMatrix<T>();
   }
@@ -240,11 +244,12 @@ class Bitmap final : public OnePass<T> {
     const bool stores_later =
         shape_.grid_columns > 1 && pass.operation.t != nullptr && pass.operation.t == pass.operation.y;
     if (stores_later) pass.operation.t = t_.data();
-    launch(bitmap_kernel<T>,
-           {shape_.blocks(), shape_.threads(),
-            static_cast<std::size_t>(staging_.bytes(shape_.across * shape_.down)), shape_.grid_columns > 1},
-           stream, matrix_, shape_, staging_, Exchange<T>{partial_sums_.data(), last_tags_.data()}, pass,
-           partials_.data());
+    launch(bitmap_kernel<T, Stored>,
+           chained({shape_.blocks(), shape_.threads(),
+                    static_cast<std::size_t>(staging_.bytes(shape_.across * shape_.down)),
+                    shape_.grid_columns > 1}),
+           stream, matrix_, codebook_.get(), shape_, staging_,
+           Exchange<T>{partial_sums_.data(), last_tags_.data()}, pass, partials_.data());
     if (stores_later) {
       launch(store_kernel<T>, striding(store_kernel<T>, matrix_.rows), stream, given.operation, t_.data(),
              matrix_.rows);
@@ -260,6 +265,7 @@ class Bitmap final : public OnePass<T> {
 
   BitmapShape shape_;
   BitmapArrays<T> matrix_{};
+  OwnedCodebook<T> codebook_;
   BitmapStaging staging_;
   Buffer<int> starts_;
   Buffer<RecordUnit> records_;
@@ -274,7 +280,11 @@ class Bitmap final : public OnePass<T> {
 
 template <class T>
 std::unique_ptr<Layout<T>> make_bitmap(const Blueprint<T>& blueprint, bool resident) {
-  return std::make_unique<Bitmap<T>>(blueprint, resident);
+  // A persistent kernel reads the values only once.
+  return with_stored_type<T>(
+      resident ? Packing::whole : blueprint.inspection.statistics.packing, [&]<class Stored>(Stored) {
+        return std::unique_ptr<Layout<T>>(std::make_unique<Bitmap<T, Stored>>(blueprint, resident));
+      });
 }
 
 #define WARPSOLVE_INSTANTIATE(T) template std::unique_ptr<Layout<T>> make_bitmap(const Blueprint<T>&, bool);

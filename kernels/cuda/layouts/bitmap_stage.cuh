@@ -57,7 +57,8 @@ class Stages {
 #endif
   }
 
-  [[nodiscard]] __device__ Tile<T> take(int turn) const {
+  template <class Stored>
+  [[nodiscard]] __device__ Tile<T> take(int turn, const Codebook<T>& codebook) const {
     const int stage = turn & (staging_.stages - 1);
 #if __CUDA_ARCH__ >= 900
     const int parity = turn >> (staging_.stages - 1) & 1;
@@ -73,7 +74,7 @@ class Stages {
 #endif
     __syncwarp();
     Tile<T> tile;
-    tile.expand(record(stage));
+    tile.template expand<Stored>(record(stage), codebook);
     return tile;
   }
 

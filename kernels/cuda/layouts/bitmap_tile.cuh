@@ -1,6 +1,7 @@
 // One warp's tile of the bitmap layout (see plan/bitmap_shape.hpp), expanded into registers.
 #pragma once
 
+#include "kernels/cuda/codebook.cuh"
 #include "kernels/cuda/resident/storage.hpp"
 #include "kernels/cuda/warp.cuh"
 
@@ -26,12 +27,14 @@ struct Tile {
   static constexpr int cell_count = rows * lane_columns;
   T cells[cell_count];
 
-  __device__ void expand(const RecordUnit* record) {
+  template <class Stored = T>
+  __device__ void expand(const RecordUnit* record, const Codebook<T>& codebook = {}) {
     const auto& header = *reinterpret_cast<const TileHeader*>(record);
-    const auto* const values = reinterpret_cast<const T*>(record + header_units);
+    const auto* const values = reinterpret_cast<const Stored*>(record + header_units);
     if (!any_lane(header.masks[lane_index() % cell_count] != all_lanes)) {
 #pragma unroll
-      for (int run = 0; run < cell_count; ++run) cells[run] = values[run * warp_size + lane_index()];
+      for (int run = 0; run < cell_count; ++run)
+        cells[run] = decode(values[run * warp_size + lane_index()], codebook);
       return;
     }
     const unsigned lane_bit = 1U << lane_index();
@@ -40,8 +43,8 @@ struct Tile {
       const auto masks = *reinterpret_cast<const uint4*>(header.masks + first);
       const auto starts = *reinterpret_cast<const uint2*>(header.first_value + first);
       const auto fetch = [&](int run, unsigned mask, unsigned start) {
-        const T* const from = values + (start + __popc(mask & (lane_bit - 1)));
-        cells[run] = has_any(mask, lane_bit) ? *from : T{};
+        const Stored* const from = values + (start + __popc(mask & (lane_bit - 1)));
+        cells[run] = decode(has_any(mask, lane_bit) ? *from : Stored{}, codebook);
       };
       fetch(first, masks.x, starts.x & 0xffffU);
       fetch(first + 1, masks.y, starts.x >> 16U);

@@ -1,8 +1,10 @@
-// DIA: a few diagonals, each stored whole with no indices: stencils on regular grids. A thread takes a row.
+// DIA: a few diagonals, with no indices: stencils on regular grids. A thread takes a row.
 // A sweep moves the values once, and adds to g with atomics that are contiguous across each warp. The
 // deterministic sweep reads the same values again instead, a thread to a column.
+#include "kernels/cuda/codebook.cuh"
 #include "kernels/cuda/entries.cuh"
 #include "kernels/cuda/launch.cuh"
+#include "kernels/cuda/layouts/diagonal_storage.hpp"
 #include "kernels/cuda/layouts/one_pass.hpp"
 #include "kernels/plan/star_shape.hpp"
 
@@ -12,33 +14,41 @@ namespace {
 // The common stencils in two and three dimensions fit a kernel with far fewer registers.
 constexpr int few_diagonals = 9;
 
-template <class T>
-struct Diagonals {
-  int rows;
-  unsigned cols;
-  int count;
-  std::int64_t pitch;
-  T* values;  ///< Diagonal d's entry in row i is at d * pitch + i; zero where there is none.
-  int offsets[most_diagonals];
+/// Stands for the stored type where every diagonal is constant.
+struct Nothing {};
 
-  /// Negative indices wrap to beyond any dimension, so one comparison tests both ends.
-  [[nodiscard]] __device__ unsigned column(int d, int row) const {
-    return static_cast<unsigned>(row) + offsets[d];
-  }
-  [[nodiscard]] __device__ bool has_column(unsigned j) const { return j < cols; }
-};
+/// One row's entries. Their loads are apart from their decoding, so that other loads can go between.
+template <class T, class Stored>
+class DiagonalRow {
+ public:
+  __device__ DiagonalRow(const Diagonals<T>& matrix, int row, bool inside)
+      : matrix_(matrix),
+        row_(row),
+        stored_(inside ? ~matrix.constant : 0),
+        present_(inside && matrix.constant != 0 ? load_constant(matrix.present + row) : 0) {}
 
-template <class T>
-__global__ void fill_kernel(CsrPointers<T> csr, Diagonals<T> matrix) {
-  for (std::int64_t row = grid_thread(); row < csr.rows; row += grid_threads()) {
-    int k = csr.offsets[row];
-    const int end = csr.offsets[row + 1];
-    for (int d = 0; d < matrix.count; ++d) {
-      const bool present = k < end && csr.columns[k] - row == matrix.offsets[d];
-      matrix.values[d * matrix.pitch + row] = present ? csr.values[k++] : T{};
+  [[nodiscard]] __device__ Stored load([[maybe_unused]] int d) const {
+    if constexpr (!all_constant) {
+      if (has_any(stored_, 1U << d) && matrix_.has_column(matrix_.column(d, row_)))
+        return load_streaming(static_cast<const Stored*>(matrix_.values) + matrix_.starts[d] + row_);
     }
+    return {};
   }
-}
+  [[nodiscard]] __device__ T value(int d, [[maybe_unused]] Stored loaded) const {
+    T stored{};
+    if constexpr (!all_constant) stored = decode(loaded, matrix_.codebook);
+    if (has_any(present_, 1U << d)) return matrix_.constants[d];
+    return !all_constant && has_any(matrix_.conjugated, 1U << d) ? conjugate(stored) : stored;
+  }
+
+ private:
+  static constexpr bool all_constant = std::is_same_v<Stored, Nothing>;
+
+  const Diagonals<T>& matrix_;
+  int row_;
+  unsigned stored_;
+  unsigned present_;
+};
 
 template <class T, int Capacity>
 __device__ void add_to_g(const Diagonals<T>& matrix, const T (&values)[Capacity], int row, T t, T* g) {
@@ -63,9 +73,10 @@ __device__ void add_to_g(const Diagonals<T>& matrix, const T (&values)[Capacity]
 }
 
 /// A block takes a run of rows, so that nearby diagonals meet in its L1.
-template <class T, int Capacity>
+template <class T, class Stored, int Capacity>
 __global__ void __launch_bounds__(default_threads)
     rows_kernel(Diagonals<T> matrix, Pass<T> pass, T* g, int block_rows) {
+  await_previous_kernel();
   const SweepScalars<T> scalars = pass.operation.read_scalars();
   if (scalars.done) return;
   double square = 0;
@@ -74,19 +85,21 @@ __global__ void __launch_bounds__(default_threads)
   for (int row = block_index() * block_rows + thread_index(); row - lane_index() < end;
        row += default_threads) {
     const bool inside = row < matrix.rows;
-    T values[Capacity];
+    const DiagonalRow<T, Stored> entries(matrix, row, inside);
+    Stored loaded[Capacity];
 #pragma unroll
-    for (int d = 0; d < Capacity; ++d) {
-      values[d] = inside && d < matrix.count ? load_streaming(matrix.values + d * matrix.pitch + row) : T{};
-    }
+    for (int d = 0; d < Capacity; ++d) loaded[d] = d < matrix.count ? entries.load(d) : Stored{};
     const T y = inside && pass.operation.y != nullptr ? load_streaming(pass.operation.y + row) : T{};
     const RealOf<T> weight = inside ? pass.operation.w_at(row) : 0;
+    T values[Capacity];
     T sum{};
 #pragma unroll
     for (int d = 0; d < Capacity; ++d) {
       const unsigned j = matrix.column(d, row);
       const bool reads = d < matrix.count && matrix.has_column(j);
-      sum = multiply_add(values[d], reads ? load_constant(pass.operation.x + j) : T{}, sum);
+      const T x = reads ? load_constant(pass.operation.x + j) : T{};
+      values[d] = entries.value(d, loaded[d]);
+      sum = multiply_add(values[d], x, sum);
     }
     const T t = inside ? combine(scalars, sum, y) : T{};
     if (inside) square += pass.operation.keep(row, t, weight);
@@ -108,72 +121,99 @@ __device__ T or_zero(bool wanted, T value) {
   return wanted ? value : T{};
 }
 
+/// By the whole block. What the lines above and below add to this thread's column.
+template <class T>
+__device__ T trade_lines(const StarPlace& place, int turn, T for_above, T for_below) {
+  __shared__ T terms[2][2][star_threads];
+  auto& [upward, downward] = terms[turn % 2];
+  upward[thread_index()] = for_above;
+  downward[thread_index()] = for_below;
+  __syncthreads();
+  return (place.has_above ? downward[thread_index() - warp_size] : T{}) +
+         (place.has_below ? upward[thread_index() + warp_size] : T{});
+}
+
+/// To a multiprocessor: as many as the registers allow without spilling.
+constexpr int star_blocks(int scalar_bytes, int diagonals) {
+  if (scalar_bytes == 4) return 6;
+  return (scalar_bytes == 16 ? 3 : 4) + (diagonals == 5 ? 1 : 0);
+}
+
 /// The sweep for plan/star_shape.hpp. Each atomic crosses between L2's halves as a load does, and that link
-/// sets the pace; this takes two fewer a row.
-template <class T, int Count>
-__global__ void __launch_bounds__(default_threads)
+/// sets the pace; this takes under two a row.
+template <class T, class Stored, int Count>
+__global__ void __launch_bounds__(star_threads, star_blocks(sizeof(T), Count))
     star_kernel(Diagonals<T> matrix, StarShape shape, Pass<T> pass, T* g) {
   constexpr int centre = Count / 2;
+  constexpr int last = Count - 1;
+  await_previous_kernel();
   const SweepScalars<T> scalars = pass.operation.read_scalars();
   if (scalars.done) return;
-  const auto x_at = [&](unsigned j) { return load_if(matrix.has_column(j), pass.operation.x + j); };
-  const auto add = [&](unsigned j, T term) {
-    if (matrix.has_column(j) && !is_zero(term)) atomic_add(g + j, term);
+  const StarPlace place = Count == 7 ? shape.in_planes(block_index(), thread_index())
+                                     : shape.in_lines(block_index(), thread_index());
+  const auto x_at = [&](unsigned j) {
+    return load_if(place.active && matrix.has_column(j), pass.operation.x + j);
   };
-  const auto thread = static_cast<int>(grid_thread());
-  const bool has_left = lane_index() > 0 && thread % shape.line > 0;
-  const bool has_right = lane_index() + 1 < warp_size && thread % shape.line + 1 < shape.line;
-  int row = shape.first_row(thread);
-  T x_above = x_at(row - shape.line);
+  const auto add = [&](unsigned j, T term) {
+    if (place.active && matrix.has_column(j) && !is_zero(term)) atomic_add(g + j, term);
+  };
+  int row = place.row;
+  T x_behind = x_at(row - shape.stride);
   T x_here = x_at(row);
-  T g_above{};
+  T g_behind{};
   T g_here{};
   double square = 0;
 #pragma unroll 1
-  for (int k = 0; k < shape.walk; ++k, row += shape.line) {
-    const bool inside = row < matrix.rows;
-    T values[Count];
+  for (int k = 0; k < shape.walk; ++k, row += shape.stride) {
+    const bool inside = place.active && row < matrix.rows;
+    const DiagonalRow<T, Stored> entries(matrix, row, inside);
+    Stored loaded[Count];
     T x[Count];
 #pragma unroll
-    for (int d = 0; d < Count; ++d) values[d] = stream_if(inside, matrix.values + d * matrix.pitch + row);
+    for (int d = 0; d < Count; ++d) loaded[d] = entries.load(d);
     const T y = stream_if(inside && pass.operation.y != nullptr, pass.operation.y + row);
     const RealOf<T> weight = inside ? pass.operation.w_at(row) : 0;
 #pragma unroll
-    for (int d = 0; d < Count; ++d) {
-      if (d != centre - 2 && d != centre) x[d] = x_at(matrix.column(d, row));
-    }
-    x[centre - 2] = x_above;
-    x[centre] = x_here;
+    for (int d = 1; d < Count; ++d) x[d] = d == centre ? x_here : x_at(matrix.column(d, row));
+    x[0] = x_behind;
+    __syncwarp();  // Or the compiler would wait for some loads before it starts the others.
+    T values[Count];
     T sum{};
 #pragma unroll
-    for (int d = 0; d < Count; ++d) sum = multiply_add(values[d], x[d], sum);
+    for (int d = 0; d < Count; ++d) {
+      values[d] = entries.value(d, loaded[d]);
+      sum = multiply_add(values[d], x[d], sum);
+    }
     const T unweighted = combine(scalars, sum, y);
     if (inside) square += pass.operation.keep(row, unweighted, weight);
     const T t = weight * unweighted;
 
     const auto term = [&](int d, T so_far = {}) { return multiply_add(conjugate(values[d]), t, so_far); };
-    if constexpr (Count == 7) {
-      add(matrix.column(0, row), term(0));
-      add(matrix.column(6, row), term(6));
-    }
     const T from_left = shuffle_up(term(centre + 1), 1);
     const T from_right = shuffle(term(centre - 1), lane_index() + 1);
-    if (!has_left) add(row - 1, term(centre - 1));
-    if (!has_right) add(row + 1, term(centre + 1));
-    add(row - shape.line, term(centre - 2, g_above));
-    g_above = term(centre, g_here) + or_zero(has_left, from_left) + or_zero(has_right, from_right);
-    g_here = term(centre + 2);
-    x_above = x_here;
-    x_here = x[centre + 2];
+    if (!place.has_left) add(row - 1, term(centre - 1));
+    if (!place.has_right) add(row + 1, term(centre + 1));
+    add(row - shape.stride, term(0, g_behind));
+    g_behind =
+        term(centre, g_here) + or_zero(place.has_left, from_left) + or_zero(place.has_right, from_right);
+    if constexpr (Count == 7) {
+      if (!place.has_above) add(row - shape.line, term(1));
+      if (!place.has_below) add(row + shape.line, term(5));
+      g_behind += trade_lines(place, k, term(1), term(5));
+    }
+    g_here = term(last);
+    x_behind = x_here;
+    x_here = x[last];
   }
-  add(row - shape.line, g_above);
+  add(row - shape.stride, g_behind);
   add(row, g_here);
   store_block_square(pass.squares, square);
 }
 
-template <class T>
+template <class T, class Stored>
 __global__ void __launch_bounds__(default_threads)
     columns_kernel(Diagonals<T> matrix, RowOperation<T> operation, T* g) {
+  await_previous_kernel();
   if (*operation.done()) return;
   for (std::int64_t j = grid_thread(); j < matrix.cols; j += grid_threads()) {
     T sum{};
@@ -181,7 +221,8 @@ __global__ void __launch_bounds__(default_threads)
     for (int d = 0; d < matrix.count; ++d) {
       const std::int64_t row = j - matrix.offsets[d];
       const bool inside = row >= 0 && row < matrix.rows;
-      const T value = load_if(inside, matrix.values + d * matrix.pitch + row);
+      const DiagonalRow<T, Stored> entries(matrix, static_cast<int>(row), inside);
+      const T value = entries.value(d, entries.load(d));
       const RealOf<T> weight = inside ? operation.w_at(row) : 0;
       sum = multiply_add(conjugate(value), weight * load_if(inside, operation.y + row), sum);
     }
@@ -189,71 +230,66 @@ __global__ void __launch_bounds__(default_threads)
   }
 }
 
-template <class T>
+template <class T, class Stored>
 Entries<T> entries_of(const Diagonals<T>& matrix) {
   const auto visit = [matrix] __device__(std::int64_t item, const EntrySink<T>& sink) {
     const auto row = static_cast<int>(item);
+    const DiagonalRow<T, Stored> entries(matrix, row, true);
     for (int d = 0; d < matrix.count; ++d)
-      sink.add(row, static_cast<int>(matrix.column(d, row)), matrix.values[d * matrix.pitch + row]);
+      sink.add(row, static_cast<int>(matrix.column(d, row)), entries.value(d, entries.load(d)));
   };
   return walk_entries<T>(matrix.rows, static_cast<int>(matrix.cols), matrix.rows, visit);
 }
 
-template <class T>
+template <class T, class Stored>
 class DiagonalLayout final : public OnePass<T> {
  public:
-  explicit DiagonalLayout(const Blueprint<T>& blueprint) : deterministic_(blueprint.deterministic) {
-    const CsrPointers<T>& csr = *blueprint.csr;
-    const std::vector<int>& offsets = blueprint.inspection.diagonals;
-    Allocator& memory = blueprint.memory;
-    const std::int64_t pitch = round_up(csr.rows, warp_size);
-    values_ = memory.uninitialised<T>(pitch * std::ssize(offsets));
-    g_ = memory.zeroed<T>(csr.cols);
+  DiagonalLayout(DiagonalStorage<T> storage, const Blueprint<T>& blueprint)
+      : deterministic_(blueprint.deterministic),
+        storage_(std::move(storage)),
+        g_(blueprint.memory.template zeroed<T>(matrix_.cols)) {
+    const Inspection& inspection = blueprint.inspection;
     if (deterministic_) {
-      t_ = memory.zeroed<T>(csr.rows);
+      t_ = blueprint.memory.template zeroed<T>(matrix_.rows);
     } else {
-      star_ = star_shape(blueprint.inspection.statistics, offsets, most_blocks * default_threads,
-                         blueprint.device);
+      star_ = star_shape(inspection.statistics, inspection.diagonals, most_blocks, blueprint.device);
     }
-    matrix_ = {
-        csr.rows, static_cast<unsigned>(csr.cols), static_cast<int>(offsets.size()), pitch, values_.data(),
-        {}};
-    std::copy(offsets.begin(), offsets.end(), matrix_.offsets);
-    launch(fill_kernel<T>, striding(fill_kernel<T>, csr.rows), memory.stream(), csr, matrix_);
   }
 
   Gradient<T> sweep(const RowOperation<T>& operation, double* squares, cudaStream_t stream) override {
     if (star_) {
-      const Launch shape{ceil_div(star_->threads, default_threads)};
-      launch(matrix_.count == 5 ? star_kernel<T, 5> : star_kernel<T, 7>, shape, stream, matrix_, *star_,
-             Pass<T>{operation, true, squares}, g_.data());
+      const Launch shape{star_->blocks, star_threads};
+      launch(matrix_.count == 5 ? star_kernel<T, Stored, 5> : star_kernel<T, Stored, 7>, chained(shape),
+             stream, matrix_, *star_, Pass<T>{operation, true, squares}, g_.data());
       return {g(), static_cast<int>(shape.blocks)};
     }
     if (!deterministic_) return OnePass<T>::sweep(operation, squares, stream);
     RowOperation<T> storing = operation;
     if (storing.t == nullptr) storing.t = t_.data();
     const int square_count = run({storing, false, squares}, stream).square_count;
-    return {adjoint({operation.scalars, nullptr, storing.t, operation.w}, squares, stream), square_count};
+    return {adjoint({operation.scalars, nullptr, storing.t, operation.w, nullptr, operation.plain_done},
+                    squares, stream),
+            square_count};
   }
 
   LazyProduct<T> adjoint(const RowOperation<T>& operation, double* /*squares*/,
                          cudaStream_t stream) override {
-    launch(columns_kernel<T>, striding(columns_kernel<T>, matrix_.cols), stream, matrix_, operation,
-           g_.data());
+    launch(columns_kernel<T, Stored>, chained(striding(columns_kernel<T, Stored>, matrix_.cols)), stream,
+           matrix_, operation, g_.data());
     return g();
   }
 
-  [[nodiscard]] Entries<T> entries() const override { return entries_of(matrix_); }
+  [[nodiscard]] Entries<T> entries() const override { return entries_of<T, Stored>(matrix_); }
 
  protected:
   Gradient<T> run(const Pass<T>& pass, cudaStream_t stream) override {
-    const auto kernel =
-        matrix_.count <= few_diagonals ? rows_kernel<T, few_diagonals> : rows_kernel<T, most_diagonals>;
+    const auto kernel = matrix_.count <= few_diagonals ? rows_kernel<T, Stored, few_diagonals>
+                                                       : rows_kernel<T, Stored, most_diagonals>;
     // Many short blocks, so that the faster multiprocessors take more of them.
     const int rows = std::max(matrix_.rows, 1);
     const int block_rows = round_up(ceil_div(rows, most_blocks), default_threads);
     const Launch shape{ceil_div(rows, block_rows)};
-    launch(kernel, shape, stream, matrix_, pass, g_.data(), block_rows);
+    launch(kernel, chained(shape), stream, matrix_, pass, g_.data(), block_rows);
     return {g(), static_cast<int>(shape.blocks)};
   }
 
@@ -263,9 +299,9 @@ class DiagonalLayout final : public OnePass<T> {
   }
 
   bool deterministic_;
-  Diagonals<T> matrix_{};
+  DiagonalStorage<T> storage_;
+  const Diagonals<T>& matrix_ = storage_.matrix;
   std::optional<StarShape> star_;
-  Buffer<T> values_;
   Buffer<T> g_;
   Buffer<T> t_;
 };
@@ -274,7 +310,12 @@ class DiagonalLayout final : public OnePass<T> {
 
 template <class T>
 std::unique_ptr<Layout<T>> make_diagonals(const Blueprint<T>& blueprint) {
-  return std::make_unique<DiagonalLayout<T>>(blueprint);
+  DiagonalStorage<T> storage = build_diagonals(blueprint);
+  const auto make = [&]<class Stored>(Stored) -> std::unique_ptr<Layout<T>> {
+    return std::make_unique<DiagonalLayout<T, Stored>>(std::move(storage), blueprint);
+  };
+  return storage.values.size() == 0 ? make(Nothing{})
+                                    : with_stored_type<T>(storage.matrix.codebook.packing, make);
 }
 
 #define WARPSOLVE_INSTANTIATE(T) template std::unique_ptr<Layout<T>> make_diagonals(const Blueprint<T>&);

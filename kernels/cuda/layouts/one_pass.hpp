@@ -39,6 +39,10 @@ std::unique_ptr<Layout<T>> make_diagonals(const Blueprint<T>& blueprint);
 template <class T>
 std::unique_ptr<Layout<T>> make_panels(const Blueprint<T>& blueprint);
 template <class T>
+std::unique_ptr<Layout<T>> make_patches(const Blueprint<T>& blueprint);
+template <class T>
+std::unique_ptr<Layout<T>> make_bundles_scatter(const Blueprint<T>& blueprint);
+template <class T>
 std::unique_ptr<Layout<T>> make_scatter(const Blueprint<T>& blueprint);
 
 }  // namespace warpsolve::detail::cuda

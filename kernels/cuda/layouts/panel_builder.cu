@@ -78,6 +78,13 @@ struct Unscheduled {
   }
 };
 
+/// Threads take a crowded column's places in turn.
+__device__ int place_of(int column, const int* list, int width) {
+  const int first = lower_bound(list, 0, width, column);
+  if (first + 1 == width || list[first + 1] != column) return first;
+  return first + thread_index() % (lower_bound(list, first, width, column + 1) - first);
+}
+
 template <class T>
 __global__ void __launch_bounds__(panel_threads_per_multiprocessor)
     schedule_kernel(CsrPointers<T> csr, PanelArrays<T> arrays) {
@@ -94,7 +101,7 @@ __global__ void __launch_bounds__(panel_threads_per_multiprocessor)
   __syncthreads();
 
   std::uint32_t* word = arrays.codes + std::int64_t{panel.first_word} * threads + thread_index();
-  T* value = arrays.values + std::int64_t{panel.first_step} * threads + thread_index();
+  std::int64_t value = std::int64_t{panel.first_step} * threads + thread_index();
   const auto offsets_of = [&](int k) {
     return csr.offsets + panel.first_row + arrays.row_order[panel.first_row + k];
   };
@@ -107,7 +114,7 @@ __global__ void __launch_bounds__(panel_threads_per_multiprocessor)
     const int begin = tile.has_slot(slot) ? offsets_of(first + slot)[0] + thread_index() % lanes : 0;
     const int end = tile.has_slot(slot) ? offsets_of(first + slot)[1] : 0;
     Unscheduled<most_steps> entries(
-        begin, end, lanes, [&](int entry) { return lower_bound(list, 0, panel.width, csr.columns[entry]); });
+        begin, end, lanes, [&](int entry) { return place_of(csr.columns[entry], list, panel.width); });
     unsigned codes = 0;
     for (int step = 0; step < steps; ++step, value += threads) {
       for (int k = thread_index(); k < place_words + threads / bank_count; k += threads) bits[k] = 0;
@@ -115,7 +122,8 @@ __global__ void __launch_bounds__(panel_threads_per_multiprocessor)
       const auto pick = entries.take(claims, steps - step);
       if (__syncthreads_or(pick.index >= 0 && pick.code >= contested ? 1 : 0) != 0)
         tile.contested_steps |= 1U << step;
-      *value = pick.index >= 0 ? csr.values[begin + pick.index * lanes] : T{};
+      arrays.codebook.store(arrays.values, value,
+                            pick.index >= 0 ? csr.values[begin + pick.index * lanes] : T{});
       codes = step % 2 == 0 ? pick.code : codes | pick.code << 16U;
       if (step % 2 == 1 || step + 1 == steps) {
         *word = codes;
@@ -151,7 +159,7 @@ template <class T>
 std::optional<PanelStorage<T>> build_panels(const Blueprint<T>& blueprint) {
   const CsrPointers<T>& csr = *blueprint.csr;
   Allocator& memory = blueprint.memory;
-  const Pattern pattern{csr.rows, csr.nnz, csr.offsets, csr.columns};
+  const Pattern pattern = pattern_of(csr);
   const std::optional<PanelCuts> cuts = best_cuts(pattern, blueprint);
   if (!cuts) return std::nullopt;
 
@@ -162,24 +170,30 @@ std::optional<PanelStorage<T>> build_panels(const Blueprint<T>& blueprint) {
                           .row_order = memory.uninitialised<std::uint16_t>(csr.rows)};
   order_rows(pattern, shape, panel_steps_for(sizeof(T)), storage.panels, storage.row_order.data(),
              memory.stream());
+  storage.listed = memory.uninitialised<int>(cuts->room);
+  list_columns(pattern, shape, shape.copies_of_g(round_up(cuts->widest, warp_size)), storage.panels,
+               storage.listed.data(), memory.stream());
   std::vector<Panel> panels = memory.download(storage.panels.data(), storage.panels.size());
   Panel total{};
+  std::int64_t places = 0;
   for (Panel& panel : panels) {
+    places += panel.width;
+    total.width = std::max(total.width, panel.width);
     panel.first_tile = std::exchange(total.tiles, total.tiles + panel.tiles);
     panel.first_step = std::exchange(total.steps, total.steps + panel.steps);
     panel.first_word = std::exchange(total.words, total.words + panel.words);
   }
   const std::int64_t slots = std::int64_t{total.steps} * shape.threads;
   const std::int64_t words = std::int64_t{total.words} * shape.threads;
-  const std::int64_t bytes = slots * std::int64_t{sizeof(T)} + 4 * (words + cuts->listed) + 2L * csr.rows;
+  const std::int64_t bytes = slots * std::int64_t{sizeof(T)} + 4 * (words + cuts->room) + 2L * csr.rows;
   if (!blueprint.forced && !is_lean(bytes, blueprint.inspection.statistics)) return std::nullopt;
 
   memory.copy(storage.panels.data(), panels.data(), storage.panels.bytes());
   storage.tiles = memory.zeroed<PanelTile>(total.tiles + 1);
-  storage.listed = memory.uninitialised<int>(cuts->listed);
   storage.codes = memory.uninitialised<std::uint32_t>(words);
-  storage.values = memory.uninitialised<T>(slots);
-  const int pitch = round_up(cuts->widest, warp_size);
+  storage.codebook = {blueprint.inspection, memory};
+  storage.values = storage.codebook.room_for(slots, memory);
+  const int pitch = round_up(total.width, warp_size);
   const int copies = shape.copies_of_g(pitch);
   storage.arrays = {storage.first_panel.data(),
                     storage.panels.data(),
@@ -188,10 +202,11 @@ std::optional<PanelStorage<T>> build_panels(const Blueprint<T>& blueprint) {
                     storage.row_order.data(),
                     storage.codes.data(),
                     storage.values.data(),
-                    storage.values.data() + slots,
+                    storage.values.data() + storage.values.size(),
+                    storage.codebook.get(),
                     pitch,
                     copies};
-  list_columns(pattern, shape, storage.panels, storage.listed.data(), memory.stream());
+  storage.has_repeats = places - cuts->listed > cuts->listed / 100;
   allow_all_shared_memory(schedule_kernel<T>);
   launch(schedule_kernel<T>,
          {storage.panels.size(), shape.threads, sizeof(int) * (pitch + copies * pitch / 32 + shape.threads)},

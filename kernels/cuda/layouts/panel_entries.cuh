@@ -3,7 +3,7 @@
 
 #include <type_traits>
 
-#include "kernels/cuda/warp.cuh"
+#include "kernels/cuda/codebook.cuh"
 #include "kernels/plan/panel_shape.hpp"
 
 namespace warpsolve::detail::cuda {
@@ -14,16 +14,23 @@ __device__ void add_atomically(T* to, T value, T t) {
 }
 
 /// One thread's entries of a tile with Steps or Steps - 1 steps. Padding is a contested zero.
-template <class T, int Steps>
+template <class T, class Stored, int Steps>
 class PanelEntries {
  public:
-  __device__ PanelEntries(const PanelTile& tile, const std::uint32_t* words, const T* values, int threads)
+  __device__ PanelEntries(const PanelTile& tile, const std::uint32_t* words, const Stored* values,
+                          int threads)
       : has_last_(tile.steps == Steps) {
 #pragma unroll
     for (int k = 0; k < Steps / 2; ++k) words_[k] = __ldcs(words + k * threads);
 #pragma unroll
     for (int step = 0; step < Steps; ++step)
-      values_[step] = load_streaming(values + (has(step) ? step : 0) * threads);
+      stored_[step] = load_streaming(values + (has(step) ? step : 0) * threads);
+  }
+
+  /// It may wait for the loads, so others go first.
+  __device__ void unpack(const Codebook<T>& codebook) {
+#pragma unroll
+    for (int step = 0; step < Steps; ++step) values_[step] = decode(stored_[step], codebook);
   }
 
   [[nodiscard]] __device__ T dot(const T* x) const {
@@ -67,16 +74,18 @@ class PanelEntries {
 
   bool has_last_;
   std::uint32_t words_[Steps / 2];
+  Stored stored_[Steps];
   T values_[Steps];
 };
 
 /// Early contests are rare, so their steps are simply read again.
-template <int Threads, class T>
-__device__ void add_contested(unsigned steps, const std::uint32_t* words, const T* values, T* g, T t) {
+template <int Threads, class T, class Stored>
+__device__ void add_contested(unsigned steps, const std::uint32_t* words, const Stored* values,
+                              const Codebook<T>& codebook, T* g, T t) {
   for (; steps != 0; steps &= steps - 1) {
     const int step = __ffs(static_cast<int>(steps)) - 1;
     const unsigned code = __ldcs(words + step / 2 * Threads) >> (step % 2 * 16);
-    const T value = load_streaming(values + step * Threads);
+    const T value = decode(load_streaming(values + step * Threads), codebook);
     if ((code & contested) != 0) add_atomically(g + (code & (contested - 1)), value, t);
   }
 }

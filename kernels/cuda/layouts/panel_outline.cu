@@ -1,3 +1,6 @@
+#include <utility>
+
+#include "kernels/cuda/block_sort.cuh"
 #include "kernels/cuda/hash_set.cuh"
 #include "kernels/cuda/launch.cuh"
 #include "kernels/cuda/layouts/panel_outline.hpp"
@@ -25,26 +28,9 @@ __device__ int add_rows(const HashSet& set, const Pattern& pattern, int first_ro
   return set.settled_size();
 }
 
-/// A bitonic network whose comparisons all ascend, so that it takes any count.
-__device__ void block_sort(int* keys, int count) {
-  __syncthreads();
-  for (int span = 2; span < 2 * count; span *= 2) {
-    for (int mask = span - 1, half = span / 2; half > 0; half /= 2, mask = half) {
-      for (int low = thread_index(); low < count; low += block_threads()) {
-        const int high = low ^ mask;
-        if (high <= low || high >= count || keys[low] <= keys[high]) continue;
-        const int key = keys[low];
-        keys[low] = keys[high];
-        keys[high] = key;
-      }
-      __syncthreads();
-    }
-  }
-}
-
 __global__ void cut_kernel(Pattern pattern, PanelShape shape, GroupMark* marks) {
   __shared__ int size;
-  const HashSet set{dynamic_shared<int>(), set_slots(shape), &size, shape.widest};
+  const HashSet set{dynamic_shared<int>(), set_slots(shape), &size, shape.most_columns()};
   const auto first_group = [&](std::int64_t block) {
     // A row costs as much as a few entries, even if it has none.
     const auto work_before = [&](std::int64_t row) { return pattern.offsets[row] + 6 * row; };
@@ -58,7 +44,7 @@ __global__ void cut_kernel(Pattern pattern, PanelShape shape, GroupMark* marks) 
     const int first_row = group * panel_row_group;
     const int last_row = min(pattern.rows, first_row + panel_row_group);
     int width = panel_rows < most_rows ? add_rows(set, pattern, first_row, last_row) : shape.widest + 1;
-    const bool opens_panel = width > shape.widest;
+    const bool opens_panel = width > set.limit;
     if (opens_panel) {
       set.clear();
       panel_rows = 0;
@@ -66,7 +52,7 @@ __global__ void cut_kernel(Pattern pattern, PanelShape shape, GroupMark* marks) 
     }
     panel_rows += panel_row_group;
     if (thread_index() == 0) marks[group] = {block_index(), width, opens_panel ? 1 : 0};
-    if (width > shape.widest) return;
+    if (width > set.limit) return;
   }
 }
 
@@ -92,7 +78,33 @@ __global__ void order_kernel(Pattern pattern, int most_steps, Panel* panels, std
   }
 }
 
-__global__ void list_kernel(Pattern pattern, PanelShape shape, const Panel* panels, int* listed) {
+/// By a whole block. Lists each of the sorted columns once, and once more for every `quota` of its entries.
+/// Returns the length of that list to the last thread.
+__device__ int list_places(const Pattern& pattern, const Panel& panel, int* sorted, int quota, int* list) {
+  __shared__ int of_warps[warp_size];
+  int* const counts = sorted + panel.width;
+  for (int k = thread_index(); k < panel.width; k += block_threads()) counts[k] = 0;
+  __syncthreads();
+  const int end = pattern.offsets[panel.first_row + panel.rows];
+  for (int k = pattern.offsets[panel.first_row] + thread_index(); k < end; k += block_threads())
+    atomicAdd(counts + lower_bound(sorted, 0, panel.width, pattern.columns[k]), 1);
+  __syncthreads();
+  const int share = ceil_div(panel.width, block_threads());
+  const int first = thread_index() * share;
+  const int last = min(panel.width, first + share);
+  int mine = 0;
+  for (int k = first; k < last; ++k) mine += 1 + counts[k] / quota;
+  int place = sum_of_lanes_before(mine);
+  if (lane_index() == warp_size - 1) of_warps[warp_index()] = place + mine;
+  __syncthreads();
+  for (int warp = 0; warp < warp_index(); ++warp) place += of_warps[warp];
+  for (int k = first; k < last; ++k) {
+    for (int left = counts[k]; left >= 0; left -= quota) list[place++] = sorted[k];
+  }
+  return place;
+}
+
+__global__ void list_kernel(Pattern pattern, PanelShape shape, int copies_of_g, Panel* panels, int* listed) {
   __shared__ int size;
   __shared__ int written;
   int* const slots = dynamic_shared<int>();
@@ -108,7 +120,11 @@ __global__ void list_kernel(Pattern pattern, PanelShape shape, const Panel* pane
   __syncthreads();
   for (int k = thread_index(); k < panel.width; k += block_threads()) slots[k] = list[k];
   block_sort(slots, panel.width);
-  for (int k = thread_index(); k < panel.width; k += block_threads()) list[k] = slots[k];
+  const int entries = pattern.offsets[panel.first_row + panel.rows] - pattern.offsets[panel.first_row];
+  const int spare = shape.most_places(panel.width) - panel.width;
+  const int quota = max(max(panel.steps * copies_of_g / 4, 4), entries / spare + 1);
+  const int places = list_places(pattern, panel, slots, quota, list);
+  if (thread_index() + 1 == block_threads()) panels[block_index()].width = places;
 }
 
 }  // namespace
@@ -122,18 +138,20 @@ std::optional<PanelCuts> cut_panels(const Pattern& pattern, const PanelShape& sh
   PanelCuts cuts{shape};
   int row = 0;
   for (const GroupMark& mark : memory.download(marks.data(), marks.size())) {
-    if (mark.width > shape.widest) return std::nullopt;
+    if (mark.width > shape.most_columns()) return std::nullopt;
     if (mark.opens_panel != 0) {
       cuts.first_panel.resize(mark.block + 1, static_cast<int>(cuts.panels.size()));
       Panel& opened = cuts.panels.emplace_back();
       opened.first_row = row;
-      opened.first_listed = cuts.listed;
     }
     row = std::min(pattern.rows, row + panel_row_group);
     Panel& panel = cuts.panels.back();
     panel.rows = row - panel.first_row;
     panel.width = mark.width;
-    cuts.listed = panel.first_listed + panel.width;
+  }
+  for (Panel& panel : cuts.panels) {
+    panel.first_listed = std::exchange(cuts.room, cuts.room + shape.most_places(panel.width));
+    cuts.listed += panel.width;
     cuts.widest = std::max(cuts.widest, panel.width);
   }
   cuts.first_panel.resize(shape.blocks + 1, static_cast<int>(cuts.panels.size()));
@@ -145,11 +163,12 @@ void order_rows(const Pattern& pattern, const PanelShape& shape, int most_steps,
   launch(order_kernel, {panels.size(), shape.threads}, stream, pattern, most_steps, panels.data(), row_order);
 }
 
-void list_columns(const Pattern& pattern, const PanelShape& shape, const Buffer<Panel>& panels, int* listed,
-                  cudaStream_t stream) {
+void list_columns(const Pattern& pattern, const PanelShape& shape, int copies_of_g,
+                  const Buffer<Panel>& panels, int* listed, cudaStream_t stream) {
   allow_all_shared_memory(list_kernel);
-  launch(list_kernel, {panels.size(), shape.threads, set_slots(shape) * sizeof(int)}, stream, pattern, shape,
-         panels.data(), listed);
+  launch(list_kernel,
+         {panels.size(), shape.threads, std::max(set_slots(shape), 2 * shape.most_columns()) * sizeof(int)},
+         stream, pattern, shape, copies_of_g, panels.data(), listed);
 }
 
 }  // namespace warpsolve::detail::cuda

@@ -9,18 +9,12 @@
 
 namespace warpsolve::detail::cuda {
 
-struct Pattern {
-  int rows;
-  int nnz;
-  const int* offsets;
-  const int* columns;
-};
-
 struct PanelCuts {
   PanelShape shape{};
   std::vector<Panel> panels{};  ///< With their rows and their part of the list.
   std::vector<int> first_panel{};
-  int listed = 0;
+  int listed = 0;  ///< Columns.
+  int room = 0;    ///< In the list, for places.
   int widest = 0;
 };
 
@@ -32,8 +26,8 @@ std::optional<PanelCuts> cut_panels(const Pattern& pattern, const PanelShape& sh
 void order_rows(const Pattern& pattern, const PanelShape& shape, int most_steps, const Buffer<Panel>& panels,
                 std::uint16_t* row_order, cudaStream_t stream);
 
-/// Writes each panel's columns in ascending order.
-void list_columns(const Pattern& pattern, const PanelShape& shape, const Buffer<Panel>& panels, int* listed,
-                  cudaStream_t stream);
+/// Writes each panel's columns in ascending order, the crowded ones several times, and widens it to match.
+void list_columns(const Pattern& pattern, const PanelShape& shape, int copies_of_g,
+                  const Buffer<Panel>& panels, int* listed, cudaStream_t stream);
 
 }  // namespace warpsolve::detail::cuda

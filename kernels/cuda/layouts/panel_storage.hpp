@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "kernels/cuda/codebook.hpp"
 #include "kernels/cuda/layout.hpp"
 #include "kernels/plan/panel_shape.hpp"
 
@@ -31,8 +32,9 @@ struct PanelArrays {
   int* listed;
   std::uint16_t* row_order;
   std::uint32_t* codes;
-  T* values;
-  const T* values_end;
+  void* values;
+  const void* values_end;
+  Codebook<T> codebook;
   int pitch;  ///< Between x and each copy of g in shared memory.
   int copies;
 };
@@ -41,13 +43,15 @@ template <class T>
 struct PanelStorage {
   PanelShape shape{};
   PanelArrays<T> arrays{};
+  bool has_repeats = false;  ///< Whether enough columns are listed more than once to merge their sums.
   Buffer<int> first_panel{};
   Buffer<Panel> panels{};
   Buffer<PanelTile> tiles{};
   Buffer<int> listed{};
   Buffer<std::uint16_t> row_order{};
   Buffer<std::uint32_t> codes{};
-  Buffer<T> values{};
+  OwnedCodebook<T> codebook{};
+  Buffer<char> values{};
 };
 
 /// Empty if nearby rows share too few columns, or their lengths need too much padding.

@@ -43,7 +43,35 @@ __device__ void stage_panel(const PanelArrays<T>& arrays, const Panel& panel, co
   __pipeline_commit();
 }
 
+/// By the whole warp. Atomics on one address queue up, so the first lane of each run of a column takes its
+/// terms.
+template <class T>
+__device__ bool merge_repeats(int column, T& sum) {
+  const bool leads = shuffle_up(column, 1) != column || lane_index() == 0;
+  const unsigned later_leaders = lanes_where(leads) >> lane_index() >> 1U;
+  if (!any_lane(!leads)) return true;
+  const int followers =
+      later_leaders != 0 ? __ffs(static_cast<int>(later_leaders)) - 1 : warp_size - 1 - lane_index();
+#pragma unroll 1
+  for (int distance = 1; distance < warp_size; distance *= 2) {
+    const T after = shuffle(sum, lane_index() + distance);
+    if (distance <= followers) sum += after;
+  }
+  return leads;
+}
+
 /// Leaves the copies zero for the next panel.
+template <class T>
+__device__ T take_sum(T* copies, int place, int pitch, int end) {
+  T sum{};
+#pragma unroll 1
+  for (int at = place; at < end; at += pitch) {
+    sum += copies[at];
+    copies[at] = T{};
+  }
+  return sum;
+}
+
 template <int Threads, class T>
 __device__ void flush_panel(const PanelArrays<T>& arrays, const Panel& panel, T* copies, T* g) {
   for (int first = thread_index(); first < panel.width; first += columns_in_flight * Threads) {
@@ -52,19 +80,31 @@ __device__ void flush_panel(const PanelArrays<T>& arrays, const Panel& panel, T*
 #pragma unroll
     for (int u = 0; u < columns_in_flight; ++u) {
       if (u * Threads >= panel.width - first) break;
-      T sum{};
-#pragma unroll 1
-      for (int at = first + u * Threads; at < arrays.copies * arrays.pitch; at += arrays.pitch) {
-        sum += copies[at];
-        copies[at] = T{};
-      }
-      atomic_add(g + columns[u], sum);
+      atomic_add(g + columns[u],
+                 take_sum(copies, first + u * Threads, arrays.pitch, arrays.copies * arrays.pitch));
+    }
+  }
+}
+
+template <int Threads, class T>
+__device__ void flush_with_repeats(const int* listed, int width, int pitch, int end, T* copies, T* g) {
+  constexpr int in_flight = 6;
+  for (int first = thread_index(); first - lane_index() < width; first += in_flight * Threads) {
+    int columns[in_flight];
+#pragma unroll
+    for (int u = 0; u < in_flight; ++u)
+      columns[u] = load_constant(listed + min(first + u * Threads, width - 1));
+#pragma unroll
+    for (int u = 0; u < in_flight; ++u) {
+      const bool inside = first + u * Threads < width;
+      T sum = inside ? take_sum(copies, first + u * Threads, pitch, end) : T{};
+      if (merge_repeats(columns[u], sum) && inside) atomic_add(g + columns[u], sum);
     }
   }
 }
 
 /// One block's pass over its panels.
-template <class T, int Threads>
+template <class T, class Stored, int Threads, bool Repeats>
 class PanelPass {
  public:
   __device__ PanelPass(const PanelArrays<T>& arrays, const Pass<T>& pass, SweepScalars<T> scalars)
@@ -74,7 +114,7 @@ class PanelPass {
 
   __device__ void run(const Panel& panel, T* g) {
     words_ = arrays_.codes + std::int64_t{panel.first_word} * Threads;
-    values_ = arrays_.values + std::int64_t{panel.first_step} * Threads;
+    values_ = static_cast<const Stored*>(arrays_.values) + std::int64_t{panel.first_step} * Threads;
     // Kept packed, since unpacking would wait for the load.
     const auto packed_tile = [&](int k) {
       return __ldg(reinterpret_cast<const uint2*>(arrays_.tiles + panel.first_tile + k));
@@ -90,7 +130,12 @@ class PanelPass {
       run_tile(panel, tile, k == 0);
     }
     __syncthreads();
-    if (pass_.wants_g) flush_panel<Threads>(arrays_, panel, copies(), g);
+    if (!pass_.wants_g) return;
+    if constexpr (Repeats)
+      return flush_with_repeats<Threads>(arrays_.listed + panel.first_listed, panel.width, arrays_.pitch,
+                                         arrays_.copies * arrays_.pitch, copies(), g);
+    else
+      flush_panel<Threads>(arrays_, panel, copies(), g);
   }
 
   [[nodiscard]] __device__ double square() const { return square_; }
@@ -117,7 +162,7 @@ class PanelPass {
   __device__ void move_past(const PanelTile& tile) {
     words_ += tile.code_words() * Threads;
     values_ += tile.steps * Threads;
-    const bool few_loads = Threads == panel_threads_per_multiprocessor || tile.steps * sizeof(T) < 100;
+    const bool few_loads = Threads == panel_threads_per_multiprocessor || tile.steps * sizeof(Stored) < 100;
     if (few_loads && warp_index() == 0 && values_ + tile.steps * Threads <= arrays_.values_end) {
       prefetch(words_, tile.steps / 2 * Threads);
       prefetch(values_, tile.steps * Threads);
@@ -131,15 +176,16 @@ class PanelPass {
       return;
     }
     const std::uint32_t* const words = words_ + thread_index();
-    const T* const values = values_ + thread_index();
+    const Stored* const values = values_ + thread_index();
     move_past(tile);
     T t;
     unsigned left_out = 0;
     with_even_steps<2, panel_steps_for(sizeof(T))>(tile.steps, [&](auto steps) {
-      const PanelEntries<T, steps> entries(tile, words, values, Threads);
+      PanelEntries<T, Stored, steps> entries(tile, words, values, Threads);
       const int row = row_of(panel, tile);
       const T y = pass_.operation.y_at(row);
       const RealOf<T> weight = pass_.operation.w_at(row);
+      entries.unpack(arrays_.codebook);
       if (is_first) {
         __pipeline_wait_prior(0);
         __syncthreads();
@@ -147,7 +193,7 @@ class PanelPass {
       t = finish_row(tile, row, pass_.operation.x != nullptr ? entries.dot(x_) : T{}, y, weight);
       if (pass_.wants_g) left_out = entries.add_to(my_g_, t, tile.contested_steps);
     });
-    add_contested<Threads>(left_out, words, values, my_g_, t);
+    add_contested<Threads>(left_out, words, values, arrays_.codebook, my_g_, t);
   }
 
   const PanelArrays<T>& arrays_;
@@ -156,21 +202,22 @@ class PanelPass {
   T* x_ = kept_dynamic_shared<T>();
   T* my_g_ = copies() + warp_index() % arrays_.copies * arrays_.pitch;
   const std::uint32_t* words_ = nullptr;
-  const T* values_ = nullptr;
+  const Stored* values_ = nullptr;
   double square_ = 0;
 };
 
-template <class T, int Threads>
+template <class T, class Stored, int Threads, bool Repeats>
 __global__ void __launch_bounds__(Threads, panel_threads_per_multiprocessor / Threads)
     panels_kernel(PanelArrays<T> arrays, Pass<T> pass, T* g) {
+  await_previous_kernel();
   const SweepScalars<T> scalars = pass.operation.read_scalars();
   if (scalars.done) return;
-  PanelPass<T, Threads> block(arrays, pass, scalars);
+  PanelPass<T, Stored, Threads, Repeats> block(arrays, pass, scalars);
   const int last_panel = arrays.first_panel[block_index() + 1];
   for (int p = arrays.first_panel[block_index()]; p < last_panel; ++p) {
     const Panel panel = arrays.panels[p];
     if (warp_index() == 2 && p + 1 < last_panel) {
-      prefetch(arrays.listed + panel.first_listed + panel.width, arrays.panels[p + 1].width);
+      prefetch(arrays.listed + arrays.panels[p + 1].first_listed, arrays.panels[p + 1].width);
     }
     block.run(panel, g);
   }
@@ -185,7 +232,7 @@ Entries<T> entries_of(const PanelStorage<T>& storage, int cols) {
     const Panel panel = arrays.panels[item / threads];
     const auto thread = static_cast<int>(item % threads);
     const std::uint32_t* words = arrays.codes + std::int64_t{panel.first_word} * threads + thread;
-    const T* values = arrays.values + std::int64_t{panel.first_step} * threads + thread;
+    std::int64_t first_value = std::int64_t{panel.first_step} * threads + thread;
     for (int k = 0; k < panel.tiles; ++k) {
       const PanelTile tile = arrays.tiles[panel.first_tile + k];
       const int slot = tile.slot_of(thread);
@@ -193,10 +240,11 @@ Entries<T> entries_of(const PanelStorage<T>& storage, int cols) {
       for (int step = 0; step < steps; ++step) {
         const unsigned place = (words[step / 2 * threads] >> (step % 2 * 16)) & (contested - 1);
         sink.add(panel.first_row + arrays.row_order[panel.first_row + tile.first_row + slot],
-                 arrays.listed[panel.first_listed + place], values[step * threads]);
+                 arrays.listed[panel.first_listed + place],
+                 arrays.codebook.at(arrays.values, first_value + step * threads));
       }
       words += tile.code_words() * threads;
-      values += tile.steps * threads;
+      first_value += tile.steps * threads;
     }
   };
   return walk_entries<T>(static_cast<int>(storage.row_order.size()), cols, storage.panels.size() * threads,
@@ -209,9 +257,15 @@ class Panels final : public OnePass<T> {
   Panels(PanelStorage<T> storage, Buffer<T> g)
       : storage_(std::move(storage)),
         g_(std::move(g)),
-        kernel_(storage_.shape.threads == panel_threads_per_multiprocessor
-                    ? panels_kernel<T, panel_threads_per_multiprocessor>
-                    : panels_kernel<T, panel_threads_per_multiprocessor / 3>) {
+        kernel_(with_stored_type<T>(storage_.arrays.codebook.packing, [&]<class Stored>(Stored) {
+          constexpr int all = panel_threads_per_multiprocessor;
+          // Merging takes registers that the tiles can use.
+          if (storage_.shape.threads == all)
+            return storage_.has_repeats ? panels_kernel<T, Stored, all, true>
+                                        : panels_kernel<T, Stored, all, false>;
+          return storage_.has_repeats ? panels_kernel<T, Stored, all / 3, true>
+                                      : panels_kernel<T, Stored, all / 3, false>;
+        })) {
     allow_all_shared_memory(kernel_);
   }
 
@@ -224,7 +278,7 @@ class Panels final : public OnePass<T> {
     const PanelArrays<T>& arrays = storage_.arrays;
     const Launch shape{storage_.shape.blocks, storage_.shape.threads,
                        sizeof(T) * (1 + arrays.copies) * arrays.pitch};
-    launch(kernel_, shape, stream, arrays, pass, g_.data());
+    launch(kernel_, chained(shape), stream, arrays, pass, g_.data());
     return {Partials<T>{.data = g_.data(), .length = static_cast<int>(g_.size()), .clear = true},
             storage_.shape.blocks};
   }

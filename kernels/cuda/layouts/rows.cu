@@ -22,6 +22,7 @@ __global__ void list_chunks_kernel(const int* offsets, int rows, int chunks, Row
 template <class T>
 __global__ void __launch_bounds__(default_threads)
     sum_chunks_kernel(RowDots<T> rows, const int* list, int count, T* sums, const bool* done) {
+  await_previous_kernel();
   if (*done) return;
   for (std::int64_t k = grid_thread() / warp_size; k < count; k += grid_threads() / warp_size) {
     const int chunk = list[k];
@@ -58,8 +59,8 @@ class RowProduct final : public Product<T> {
   LazyProduct<T> times(const T* x, const bool* done, cudaStream_t stream) override {
     const RowDots<T> rows{csr_->pointers(), shape_, sums_.data(), x};
     if (const auto count = static_cast<int>(long_chunks_.size()); count > 0) {
-      launch(sum_chunks_kernel<T>, striding(sum_chunks_kernel<T>, std::int64_t{count} * warp_size), stream,
-             rows, long_chunks_.data(), count, sums_.data(), done);
+      launch(sum_chunks_kernel<T>, chained(striding(sum_chunks_kernel<T>, std::int64_t{count} * warp_size)),
+             stream, rows, long_chunks_.data(), count, sums_.data(), done);
     }
     return rows;
   }

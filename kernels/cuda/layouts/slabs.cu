@@ -6,6 +6,7 @@
 #include <bit>
 #include <climits>
 
+#include "kernels/cuda/codebook.cuh"
 #include "kernels/cuda/entries.cuh"
 #include "kernels/cuda/launch.cuh"
 #include "kernels/cuda/layouts/two_pass.hpp"
@@ -31,7 +32,8 @@ struct Slabs {
   int* far_columns;
   int far_capacity;  ///< In chunks.
   std::uint32_t* codes;
-  T* values;
+  void* values;
+  Codebook<T> codebook;
 
   static __device__ int my_chunk(int batch) { return batch * (slab_threads / warp_size) + warp_index(); }
   static __device__ std::int64_t my_place(int chunk, int step) {
@@ -41,18 +43,18 @@ struct Slabs {
 };
 
 /// One thread's entries of a batch.
-template <class T>
+template <class T, class Stored>
 struct Batch {
   int least_column = 0;
   std::uint32_t codes[steps<T>]{};
-  T values[steps<T>]{};
+  Stored values[steps<T>]{};
 
   __device__ void load(const Slabs<T>& slabs, int batch) {
     least_column = load_constant(slabs.least_column + slabs.my_chunk(batch));
 #pragma unroll
     for (int k = 0; k < steps<T>; ++k) {
       codes[k] = __ldcs(slabs.codes + slabs.my_entry(batch, k));
-      values[k] = load_streaming(slabs.values + slabs.my_entry(batch, k));
+      values[k] = load_streaming(static_cast<const Stored*>(slabs.values) + slabs.my_entry(batch, k));
     }
   }
 
@@ -69,34 +71,35 @@ struct Batch {
   }
 
   /// By the whole block.
-  __device__ void add_to(T* slots) const {
+  __device__ void add_to(T* slots, const T (&terms)[steps<T>]) const {
 #pragma unroll
     for (int k = 0; k < steps<T>; ++k) {
       T* const to = slots + codes[k] % slot_is_contested;
       const bool contested = has_any(codes[k], slot_is_contested);
       __syncthreads();
-      const T sum = values[k] + (contested ? T{} : *to);
+      const T sum = terms[k] + (contested ? T{} : *to);
       if (!contested) *to = sum;
     }
     __syncthreads();
 #pragma unroll
     for (int k = 0; k < steps<T>; ++k) {
-      if (has_any(codes[k], slot_is_contested) && !is_zero(values[k]))
-        atomic_add_parts(slots + codes[k] % slot_is_contested, values[k]);
+      if (has_any(codes[k], slot_is_contested) && !is_zero(terms[k]))
+        atomic_add_parts(slots + codes[k] % slot_is_contested, terms[k]);
     }
   }
 };
 
 /// While one batch is added up, the next one's gathers are in flight, and the loads of the one after.
-template <class T>
+template <class T, class Stored>
 __global__ void __launch_bounds__(slab_threads, 1)
     slabs_kernel(Slabs<T> slabs, const T* x, const bool* done, T* sums) {
+  await_previous_kernel();
   if (*done) return;
   T* const slots = kept_dynamic_shared<T>();
   const int begin = block_index() * slabs.batches_per_slab;
   const int end = min(slabs.batches, begin + slabs.batches_per_slab);
-  Batch<T> gathering;
-  Batch<T> loading;
+  Batch<T, Stored> gathering;
+  Batch<T, Stored> loading;
   T factors[steps<T>];
   gathering.load(slabs, begin);
   loading.load(slabs, min(begin + 1, end - 1));
@@ -106,13 +109,14 @@ __global__ void __launch_bounds__(slab_threads, 1)
   gathering.gather(slabs, x, factors);
 #pragma unroll 1
   for (int batch = begin; batch < end; ++batch) {
-    Batch<T> terms = gathering;
+    const Batch<T, Stored> adding = gathering;
+    T terms[steps<T>];
 #pragma unroll
-    for (int k = 0; k < steps<T>; ++k) terms.values[k] = multiply_add(terms.values[k], factors[k], T{});
+    for (int k = 0; k < steps<T>; ++k) terms[k] = times(decode(adding.values[k], slabs.codebook), factors[k]);
     gathering = loading;
     if (batch + 1 < end) gathering.gather(slabs, x, factors);
     if (batch + 2 < end) loading.load(slabs, batch + 2);
-    terms.add_to(slots);
+    adding.add_to(slots, terms);
   }
   __syncthreads();
   for (int k = thread_index(); k < slot_count; k += slab_threads) sums[first_slot + k] = slots[k];
@@ -169,8 +173,8 @@ __global__ void __launch_bounds__(slab_threads)
     const bool contested = has_any(atomicOr(&taken[k][slot / 32], 1U << slot % 32), 1U << slot % 32);
     slabs.codes[slabs.my_entry(batch, k)] =
         static_cast<unsigned>(columns[k] - least) << 16U | (contested ? slot_is_contested : 0) | slot;
-    slabs.values[slabs.my_entry(batch, k)] =
-        slabs.my_entry(batch, k) < csr.nnz ? csr.values[sources[k]] : T{};
+    slabs.codebook.store(slabs.values, slabs.my_entry(batch, k),
+                         slabs.my_entry(batch, k) < csr.nnz ? csr.values[sources[k]] : T{});
   }
 }
 
@@ -205,7 +209,8 @@ Entries<T> entries_of(const Slabs<T>& slabs, const int* first_of_row, int rows, 
                            : slabs.far_columns[std::int64_t{~least} * chunk_entries + entry % chunk_entries];
     const std::int64_t slot =
         slabs.first_slot[entry / batch_entries<T> / slabs.batches_per_slab] + code % slot_is_contested;
-    sink.add(lower_bound(first_of_row, 0, rows, slot + 1) - 1, column, slabs.values[entry]);
+    sink.add(lower_bound(first_of_row, 0, rows, slot + 1) - 1, column,
+             slabs.codebook.at(slabs.values, entry));
   };
   return walk_entries<T>(rows, cols, std::int64_t{slabs.batches} * batch_entries<T>, visit);
 }
@@ -214,7 +219,12 @@ template <class T>
 class SlabProduct final : public Product<T> {
  public:
   explicit SlabProduct(const ProductBlueprint<T>& blueprint)
-      : rows_(blueprint.csr->rows), cols_(blueprint.csr->cols), sums_(blueprint.scratch) {}
+      : rows_(blueprint.csr->rows),
+        cols_(blueprint.csr->cols),
+        sums_(blueprint.scratch),
+        codebook_(blueprint.inspection, blueprint.memory),
+        kernel_(with_stored_type<T>(codebook_.get().packing,
+                                    []<class Stored>(Stored) { return slabs_kernel<T, Stored>; })) {}
 
   /// False if many chunks' columns lie far apart, which leaves them no cache lines to share.
   bool build(const ProductBlueprint<T>& blueprint) {
@@ -238,7 +248,7 @@ class SlabProduct final : public Product<T> {
     const auto far_capacity = static_cast<int>(64 + least_column_.size() / 50);
     far_columns_ = memory.uninitialised<int>(std::int64_t{far_capacity} * steps<T> * warp_size);
     codes_ = memory.uninitialised<std::uint32_t>(batches * batch_entries<T>);
-    values_ = memory.uninitialised<T>(batches * batch_entries<T>);
+    values_ = codebook_.room_for(batches * batch_entries<T>, memory);
     slabs_ = {static_cast<int>(batches),
               slots.shape.entries / batch_entries<T>,
               first_slot_.data(),
@@ -246,16 +256,17 @@ class SlabProduct final : public Product<T> {
               far_columns_.data(),
               far_capacity,
               codes_.data(),
-              values_.data()};
+              values_.data(),
+              codebook_.get()};
     const auto far_chunks = memory.zeroed<int>(1);
     launch(fill_kernel<T>, {batches, slab_threads}, memory.stream(), csr, slots, order.data(), keys.data(),
            slabs_, far_chunks.data());
-    allow_all_shared_memory(slabs_kernel<T>);
+    allow_all_shared_memory(kernel_);
     return memory.download(far_chunks.data(), 1)[0] <= far_capacity;
   }
 
   LazyProduct<T> times(const T* x, const bool* done, cudaStream_t stream) override {
-    launch(slabs_kernel<T>, {slab_count_, slab_threads, most_slots_ * sizeof(T)}, stream, slabs_, x, done,
+    launch(kernel_, chained({slab_count_, slab_threads, most_slots_ * sizeof(T)}), stream, slabs_, x, done,
            sums_.data());
     return SegmentSums<T>{sums_.data(), first_of_row_.data(), rows_, 1};
   }
@@ -294,13 +305,15 @@ class SlabProduct final : public Product<T> {
   int slab_count_ = 0;
   int most_slots_ = 0;
   SharedScratch<T> sums_;
+  OwnedCodebook<T> codebook_;
+  void (*kernel_)(Slabs<T>, const T*, const bool*, T*);
   Slabs<T> slabs_{};
   Buffer<int> first_of_row_;
   Buffer<int> first_slot_;
   Buffer<int> least_column_;
   Buffer<int> far_columns_;
   Buffer<std::uint32_t> codes_;
-  Buffer<T> values_;
+  Buffer<char> values_;
 };
 
 }  // namespace

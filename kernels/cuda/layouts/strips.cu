@@ -2,8 +2,10 @@
 // strip and one chunk. Its last entry carries a flag in the top bit of its column code, so the kernel reads
 // no row offsets: it writes segment sums in order, and their consumer adds up each row's. Bytes an entry: the
 // value, and 2 if staged or 4 if not.
+#include "kernels/cuda/codebook.cuh"
 #include "kernels/cuda/entries.cuh"
 #include "kernels/cuda/launch.cuh"
+#include "kernels/cuda/layouts/chunk.cuh"
 #include "kernels/cuda/layouts/two_pass.hpp"
 #include "kernels/plan/strip_shape.hpp"
 
@@ -28,67 +30,42 @@ struct Strips {
   const int* first_chunk;  ///< For each strip, and one more.
   int* first_segment;      ///< For each chunk.
   Code* codes;
-  T* values;
+  void* values;
+  Codebook<T> codebook;
 };
 
-template <int Count, class U>
-__device__ void load_lane(const U* chunk, U (&to)[Count]) {
-  constexpr int per_load = 16 / sizeof(U);
-#pragma unroll
-  for (int k = 0; k < Count; k += per_load) {
-    const uint4 bytes = __ldcs(reinterpret_cast<const uint4*>(chunk + place_in_chunk<U>(lane_index(), k)));
-    memcpy(to + k, &bytes, sizeof bytes);
-  }
-}
-
-/// The sum of the tails that earlier lanes leave to this one: back to, and with, the last that ended a
-/// segment.
 template <class T>
-__device__ T carried_in(T tail, bool ended_one) {
-  const unsigned ends_so_far = lanes_where(ended_one) & (all_lanes >> (warp_size - 1 - lane_index()));
-  const int reach = lane_index() - (warp_size - 1 - __clz(static_cast<int>(ends_so_far | 1U)));
-#pragma unroll
-  for (int distance = 1; distance < warp_size; distance *= 2) {
-    const T before = shuffle_up(tail, distance);
-    if (distance <= reach) tail += before;
-  }
-  const T carried = shuffle_up(tail, 1);
-  return lane_index() > 0 ? carried : T{};
+__device__ std::int64_t my_place(std::int64_t chunk, int element_bytes, int k) {
+  return chunk * chunk_entries<T> +
+         place_in_chunk(elements_per_load(element_bytes, lane_entries<T>), lane_index(), k);
 }
 
-template <class T, class Code, class Gather>
+template <class Stored, class T, class Code, class Gather>
 __device__ void sum_chunk(const Strips<T, Code>& strips, int chunk, Gather gather, T* sums) {
   constexpr int count = lane_entries<T>;
   Code codes[count];
-  T values[count];
+  Stored stored[count];
   load_lane(strips.codes + std::int64_t{chunk} * chunk_entries<T>, codes);
-  load_lane(strips.values + std::int64_t{chunk} * chunk_entries<T>, values);
+  load_lane(static_cast<const Stored*>(strips.values) + std::int64_t{chunk} * chunk_entries<T>, stored);
   const int first_segment = load_constant(strips.first_segment + chunk);
+  T values[count];
   int ends = 0;
 #pragma unroll
   for (int k = 0; k < count; ++k) {
-    values[k] = multiply_add(values[k], gather(codes[k] & (ends_segment<Code> - 1)), T{});
+    values[k] =
+        multiply_add(decode(stored[k], strips.codebook), gather(codes[k] & (ends_segment<Code> - 1)), T{});
     ends += codes[k] >= ends_segment<Code> ? 1 : 0;
   }
-  T tail{};
-#pragma unroll
-  for (int k = 0; k < count; ++k) tail = codes[k] >= ends_segment<Code> ? T{} : tail + values[k];
-  T sum = carried_in(tail, ends > 0);
-  int segment = first_segment + sum_of_lanes_before(ends);
-#pragma unroll
-  for (int k = 0; k < count; ++k) {
-    sum += values[k];
-    if (codes[k] >= ends_segment<Code>) {
-      sums[segment++] = sum;
-      sum = T{};
-    }
-  }
+  store_segment_sums(
+      values, [&](int k) { return codes[k] >= ends_segment<Code>; },
+      sums + first_segment + sum_of_lanes_before(ends));
 }
 
 /// Each block takes a run of chunks, and stages x again where the run enters another strip.
-template <class T>
+template <class T, class Stored>
 __global__ void __launch_bounds__(staged_threads<T>, 1)
     staged_kernel(Strips<T, std::uint16_t> strips, const T* x, const bool* done, T* sums) {
+  await_previous_kernel();
   if (*done) return;
   T* const staged = dynamic_shared<T>();
   const int share = ceil_div(strips.chunks, grid_blocks());
@@ -105,20 +82,21 @@ __global__ void __launch_bounds__(staged_threads<T>, 1)
     __syncthreads();
     const int stop = min(end, strips.first_chunk[strip + 1]);
     for (int chunk = begin + warp_index(); chunk < stop; chunk += staged_threads<T> / warp_size) {
-      sum_chunk(strips, chunk, [&](unsigned place) { return staged[place]; }, sums);
+      sum_chunk<Stored>(strips, chunk, [&](unsigned place) { return staged[place]; }, sums);
     }
     begin = stop;
   }
 }
 
 /// The whole grid moves through the chunks together, so that one strip of x at a time occupies L2.
-template <class T>
+template <class T, class Stored>
 __global__ void __launch_bounds__(default_threads)
     cached_kernel(Strips<T, std::uint32_t> strips, const T* x, const bool* done, T* sums) {
+  await_previous_kernel();
   if (*done) return;
   for (std::int64_t chunk = grid_thread() / warp_size; chunk < strips.chunks;
        chunk += grid_threads() / warp_size) {
-    sum_chunk(
+    sum_chunk<Stored>(
         strips, static_cast<int>(chunk), [&](unsigned column) { return load_constant(x + column); }, sums);
   }
 }
@@ -162,8 +140,8 @@ __global__ void fill_kernel(CsrPointers<T> csr, Cells cells, int strip_count, St
               cells.first_segment[cell] + chunks_touched(cells.position[cell] - start, in_strip, size);
         }
       }
-      strips.codes[chunk * size + place_in_chunk<Code>(lane_index(), k)] = static_cast<Code>(code);
-      strips.values[chunk * size + place_in_chunk<T>(lane_index(), k)] = value;
+      strips.codes[my_place<T>(chunk, sizeof(Code), k)] = static_cast<Code>(code);
+      strips.codebook.store(strips.values, my_place<T>(chunk, strips.codebook.value_bytes(), k), value);
     }
   }
 }
@@ -196,9 +174,7 @@ Entries<T> entries_of(const Strips<T, Code>& strips, const int* segment_offsets,
   const auto visit = [=] __device__(std::int64_t item, const EntrySink<T>& sink) {
     const std::int64_t chunk = item / warp_size;
     Code codes[lane_entries<T>];
-    T values[lane_entries<T>];
     load_lane(strips.codes + chunk * chunk_entries<T>, codes);
-    load_lane(strips.values + chunk * chunk_entries<T>, values);
     int ends = 0;
     for (const Code code : codes) ends += code >= ends_segment<Code> ? 1 : 0;
     int segment = strips.first_segment[chunk] + sum_of_lanes_before(ends);
@@ -208,7 +184,8 @@ Entries<T> entries_of(const Strips<T, Code>& strips, const int* segment_offsets,
       const unsigned place = codes[k] & (ends_segment<Code> - 1);
       // Swizzling twice undoes it.
       const unsigned column = sizeof(Code) == 2 ? cell / rows * strips.width + swizzled(place) : place;
-      sink.add(cell % rows, static_cast<int>(column), values[k]);
+      sink.add(cell % rows, static_cast<int>(column),
+               strips.codebook.at(strips.values, my_place<T>(chunk, strips.codebook.value_bytes(), k)));
       if (codes[k] < ends_segment<Code>) continue;
       ++segment;
       cell = -1;
@@ -224,7 +201,8 @@ class StripProduct final : public Product<T> {
       : rows_(blueprint.csr->rows),
         shape_(shape),
         multiprocessors_(blueprint.device.multiprocessors),
-        sums_(blueprint.scratch) {
+        sums_(blueprint.scratch),
+        codebook_(blueprint.inspection, blueprint.memory) {
     const CsrPointers<T>& csr = *blueprint.csr;
     Allocator& memory = blueprint.memory;
     const std::int64_t cell_count = std::int64_t{shape.strips} * rows_;
@@ -243,24 +221,24 @@ class StripProduct final : public Product<T> {
     const std::int64_t chunks = exclusive_sum(first_chunk_, memory);
     first_segment_ = memory.uninitialised<int>(chunks);
     codes_ = memory.uninitialised<Code>(chunks * chunk_entries<T>);
-    values_ = memory.uninitialised<T>(chunks * chunk_entries<T>);
+    values_ = codebook_.room_for(chunks * chunk_entries<T>, memory);
     strips_ = {
-        csr.cols,      shape.width,   static_cast<int>(chunks), first_chunk_.data(), first_segment_.data(),
-        codes_.data(), values_.data()};
+        csr.cols,      shape.width,    static_cast<int>(chunks), first_chunk_.data(), first_segment_.data(),
+        codes_.data(), values_.data(), codebook_.get()};
     launch(fill_kernel<T, Code>, striding(fill_kernel<T, Code>, chunks * warp_size), memory.stream(), csr,
            cells, shape.strips, strips_);
     memory.wait();
-    if constexpr (staged) allow_all_shared_memory(staged_kernel<T>);
+    if constexpr (staged) allow_all_shared_memory(kernel());
   }
 
   LazyProduct<T> times(const T* x, const bool* done, cudaStream_t stream) override {
     if constexpr (staged) {
       const int blocks = std::min(multiprocessors_, ceil_div(strips_.chunks, staged_threads<T> / warp_size));
-      launch(staged_kernel<T>, {blocks, staged_threads<T>, shape_.width * sizeof(T)}, stream, strips_, x,
+      launch(kernel(), chained({blocks, staged_threads<T>, shape_.width * sizeof(T)}), stream, strips_, x,
              done, sums_.data());
     } else {
-      launch(cached_kernel<T>, striding(cached_kernel<T>, std::int64_t{strips_.chunks} * warp_size), stream,
-             strips_, x, done, sums_.data());
+      launch(kernel(), chained(striding(kernel(), std::int64_t{strips_.chunks} * warp_size)), stream, strips_,
+             x, done, sums_.data());
     }
     return SegmentSums<T>{sums_.data(), segment_offsets_.data(), rows_, shape_.strips};
   }
@@ -271,17 +249,29 @@ class StripProduct final : public Product<T> {
 
  private:
   static constexpr bool staged = sizeof(Code) == 2;
+  using Kernel = void (*)(Strips<T, Code>, const T*, const bool*, T*);
+
+  [[nodiscard]] Kernel kernel() const {
+    return with_stored_type<T>(strips_.codebook.packing, []<class Stored>(Stored) -> Kernel {
+      if constexpr (staged) {
+        return staged_kernel<T, Stored>;
+      } else {
+        return cached_kernel<T, Stored>;
+      }
+    });
+  }
 
   int rows_;
   StripShape shape_;
   int multiprocessors_;
   SharedScratch<T> sums_;
+  OwnedCodebook<T> codebook_;
   Strips<T, Code> strips_{};
   Buffer<int> segment_offsets_;
   Buffer<int> first_chunk_;
   Buffer<int> first_segment_;
   Buffer<Code> codes_;
-  Buffer<T> values_;
+  Buffer<char> values_;
 };
 
 }  // namespace

@@ -1,7 +1,5 @@
 #include "kernels/cuda/layouts/two_pass.hpp"
 
-#include <functional>
-#include <limits>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -21,13 +19,12 @@ class TwoPass final : public Layout<T> {
 
   Gradient<T> sweep(const RowOperation<T>& operation, double* squares, cudaStream_t stream) override {
     T* const weighted = operation.t != nullptr && operation.w == nullptr ? nullptr : t_.data();
-    const int square_count =
-        finish_rows(a_->times(operation.x, operation.done(), stream), operation, weighted, squares, stream);
+    const int square_count = a_->form_rows(operation, weighted, squares, stream);
     return {adjoint_->times(weighted != nullptr ? weighted : operation.t, operation.done(), stream),
             square_count};
   }
   void forward(const RowOperation<T>& operation, double* squares, cudaStream_t stream) override {
-    finish_rows<T>(a_->times(operation.x, operation.done(), stream), operation, nullptr, squares, stream);
+    a_->form_rows(operation, nullptr, squares, stream);
   }
   LazyProduct<T> adjoint(const RowOperation<T>& operation, double* /*squares*/,
                          cudaStream_t stream) override {
@@ -64,76 +61,77 @@ class CallbackProduct final : public Product<T> {
 };
 
 template <class T>
-struct Entrant {
-  LayoutKind kind;
-  std::function<std::unique_ptr<Product<T>>(ProductBlueprint<T>)> make;
-};
+std::unique_ptr<Product<T>> make_product(const Candidate& candidate, const ProductBlueprint<T>& blueprint) {
+  switch (candidate.kind) {
+    case LayoutKind::bundles:
+      return make_bundle_product(blueprint);
+    case LayoutKind::strips:
+      return make_strip_product(blueprint);
+    case LayoutKind::slabs:
+      return make_slab_product(blueprint);
+    case LayoutKind::cusparse:
+      return make_cusparse_product(blueprint, candidate.second_algorithm
+                                                  ? CusparseAlgorithm::second_and_deterministic
+                                                  : CusparseAlgorithm::first);
+    default:
+      return make_row_product(blueprint);
+  }
+}
 
 template <class T>
-std::vector<Entrant<T>> entrants_for(const Candidate& candidate, bool deterministic) {
-  std::vector<LayoutKind> kinds{candidate.kind};
-  kinds.insert(kinds.end(), candidate.rivals.begin(), candidate.rivals.end());
-  std::vector<Entrant<T>> entrants;
-  for (const LayoutKind kind : kinds) {
-    const auto cusparse = [&](CusparseAlgorithm algorithm) {
-      entrants.push_back({kind, [=](ProductBlueprint<T> blueprint) {
-                            return make_cusparse_product(std::move(blueprint), algorithm);
-                          }});
-    };
-    if (kind == LayoutKind::cusparse) {
-      if (!deterministic) cusparse(CusparseAlgorithm::first);
-      cusparse(CusparseAlgorithm::second_and_deterministic);
-    } else if (kind == LayoutKind::slabs) {
-      entrants.push_back({kind, make_slab_product<T>});
+double product_seconds(Product<T>& product, const ProductBlueprint<T>& blueprint) {
+  Allocator& memory = blueprint.memory;
+  const auto x = trial_vector<T>(blueprint.csr->cols, memory);
+  const auto y = memory.uninitialised<T>(blueprint.csr->rows);
+  const auto squares = memory.uninitialised<double>(most_squares);
+  const auto done = memory.zeroed<bool>(1);
+  return replayed_seconds(memory.stream(), [&](cudaStream_t on) {
+    if (blueprint.serves_adjoint) {
+      write_out(product.times(x.data(), done.data(), on), y.data(), false, on);
     } else {
-      entrants.push_back({kind, kind == LayoutKind::strips ? make_strip_product<T> : make_row_product<T>});
+      product.form_rows(RowOperation<T>::plain(done.data(), x.data(), nullptr, y.data()), nullptr,
+                        squares.data(), on);
     }
-  }
-  return entrants;
+  });
 }
 
 template <class T>
 struct Winner {
-  std::size_t entrant;
+  Candidate candidate;
   std::shared_ptr<Product<T>> product;
 };
 
 template <class T>
-Winner<T> fastest(const std::vector<Entrant<T>>& entrants, const ProductBlueprint<T>& blueprint,
-                  const std::size_t* known) {
-  if (known != nullptr) return {*known, entrants[*known].make(blueprint)};
-  Winner<T> best{0, entrants[0].make(blueprint)};
-  if (entrants.size() == 1) return best;
-  Allocator& memory = blueprint.memory;
-  const auto x = trial_vector<T>(blueprint.csr->cols, memory);
-  const auto y = memory.uninitialised<T>(blueprint.csr->rows);
-  const auto done = memory.zeroed<bool>(1);
-  const auto seconds = [&](Product<T>& product) {
-    return trial_seconds(memory.stream(), [&] {
-      write_out(product.times(x.data(), done.data(), memory.stream()), y.data(), false, memory.stream());
-    });
+std::optional<Winner<T>> fastest(const std::vector<Candidate>& candidates,
+                                 const ProductBlueprint<T>& blueprint) {
+  const auto build = [&](const Candidate& candidate) -> std::optional<Winner<T>> {
+    auto product = make_product(candidate, blueprint);
+    if (!product) return std::nullopt;
+    return Winner<T>{candidate, std::move(product)};
   };
-  double best_seconds = seconds(*best.product);
-  for (std::size_t k = 1; k < entrants.size(); ++k) {
-    try {
-      Winner<T> rival{k, entrants[k].make(blueprint)};
-      if (!rival.product) continue;
-      if (const double rival_seconds = seconds(*rival.product); rival_seconds < best_seconds) {
-        best = std::move(rival);
-        best_seconds = rival_seconds;
-      }
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::memory) throw;  // A rival with no room simply loses.
-    }
-  }
-  return best;
+  return race(candidates, build,
+              [&](const Winner<T>& built) { return product_seconds(*built.product, blueprint); });
+}
+
+/// As much as a product's plan and builders read.
+template <class T>
+Inspection inspect_adjoint(const CsrPointers<T>& adjoint, const Inspection& of_matrix, Allocator& memory) {
+  Inspection inspection{.statistics = {.rows = adjoint.rows,
+                                       .cols = adjoint.cols,
+                                       .nnz = adjoint.nnz,
+                                       .scalar_bytes = sizeof(T),
+                                       .packing = of_matrix.statistics.packing,
+                                       .locality = sample_locality(adjoint, memory)},
+                        .distinct_values = of_matrix.distinct_values};
+  for (Complex<double>& value : inspection.distinct_values) value = conjugate(value);
+  return inspection;
 }
 
 }  // namespace
 
 template <class T>
 TwoPassLayout<T> make_two_pass(const Blueprint<T>& blueprint, const Candidate& candidate,
-                               std::optional<Winners> earlier) {
+                               const PlanRequest& request, const std::optional<Winners>& earlier) {
   Allocator& memory = blueprint.memory;
   const SharedCsr<T>& a = blueprint.csr;
   const bool one_product = !blueprint.needs_adjoint || is_hermitian(a->pointers(), memory);
@@ -144,27 +142,31 @@ TwoPassLayout<T> make_two_pass(const Blueprint<T>& blueprint, const Candidate& c
     resident = make_resident_csr(a->pointers(), adjoint->pointers(), blueprint.device, memory);
     if (!resident) return {};
   }
-  const auto entrants = entrants_for<T>(candidate, blueprint.deterministic);
-  const auto csr_bytes = static_cast<std::int64_t>(a->nnz * (sizeof(T) + sizeof(int)));
-  const Contiguous in_cache(memory,
-                            entrants.size() > 1 && std::cmp_less(csr_bytes, blueprint.device.l2_bytes));
+  const bool is_timed = candidate.tries_each_product || candidate.kind == LayoutKind::cusparse;
+  const Contiguous in_cache(
+      memory, is_timed && blueprint.inspection.statistics.csr_bytes() < blueprint.device.l2_bytes);
   const SharedScratch<T> scratch;
-  Winner<T> backward{};
+  const auto choose = [&](SharedCsr<T> csr, const Inspection& inspection, bool serves_adjoint,
+                          Candidate Winners::* known) {
+    return fastest<T>(
+        earlier ? std::vector{*earlier.*known}
+                : plan_product(candidate, inspection.statistics, blueprint.device, request),
+        {std::move(csr), inspection, blueprint.device, memory, scratch, blueprint.forced, serves_adjoint});
+  };
+  std::optional<Winner<T>> backward;
   if (!one_product) {
-    backward = fastest<T>(entrants, {std::move(adjoint), blueprint.device, memory, scratch},
-                          earlier ? &earlier->adjoint : nullptr);
-    if (!backward.product) return {};
+    const Inspection inspection = inspect_adjoint(adjoint->pointers(), blueprint.inspection, memory);
+    backward = choose(std::move(adjoint), inspection, true, &Winners::adjoint);
+    if (!backward) return {};
   }
   const auto forward =
-      fastest<T>(entrants, {a, blueprint.device, memory, scratch}, earlier ? &earlier->forward : nullptr);
-  if (!forward.product) return {};
-  if (one_product) backward = {forward.entrant, blueprint.needs_adjoint ? forward.product : nullptr};
-  return {std::make_unique<TwoPass<T>>(forward.product, backward.product,
+      choose(a, blueprint.inspection, one_product && blueprint.needs_adjoint, &Winners::forward);
+  if (!forward) return {};
+  if (!backward) backward = {forward->candidate, blueprint.needs_adjoint ? forward->product : nullptr};
+  return {std::make_unique<TwoPass<T>>(forward->product, backward->product,
                                        memory.zeroed<T>(blueprint.needs_adjoint ? a->rows : 0),
                                        std::move(resident)),
-          entrants[forward.entrant].kind,
-          entrants[backward.entrant].kind,
-          {forward.entrant, backward.entrant}};
+          {forward->candidate, backward->candidate}};
 }
 
 template <class T>
@@ -175,8 +177,9 @@ std::unique_ptr<Layout<T>> make_callback_layout(const Callbacks& callbacks, Allo
       memory.zeroed<T>(callbacks.rows), std::nullopt);
 }
 
-#define WARPSOLVE_INSTANTIATE(T)                                                                          \
-  template TwoPassLayout<T> make_two_pass(const Blueprint<T>&, const Candidate&, std::optional<Winners>); \
+#define WARPSOLVE_INSTANTIATE(T)                                                                     \
+  template TwoPassLayout<T> make_two_pass(const Blueprint<T>&, const Candidate&, const PlanRequest&, \
+                                          const std::optional<Winners>&);                            \
   template std::unique_ptr<Layout<T>> make_callback_layout(const Callbacks&, Allocator&);
 WARPSOLVE_FOR_EACH_NATIVE(WARPSOLVE_INSTANTIATE)
 

@@ -4,7 +4,6 @@
 
 #include <memory>
 #include <optional>
-#include <string>
 #include <warpsolve/operator.hpp>
 
 #include "kernels/cuda/layout.hpp"
@@ -19,6 +18,10 @@ class Product {
   virtual ~Product() = default;
   /// Queues all but the final sums. It may skip its work once `done` is set.
   virtual LazyProduct<T> times(const T* x, const bool* done, cudaStream_t stream) = 0;
+  /// As finish_rows() does for the product with the operation's x.
+  virtual int form_rows(const RowOperation<T>& operation, T* weighted, double* squares, cudaStream_t stream) {
+    return finish_rows(times(operation.x, operation.done(), stream), operation, weighted, squares, stream);
+  }
   [[nodiscard]] virtual Entries<T> entries() const = 0;
 };
 
@@ -39,13 +42,19 @@ class SharedScratch {
 template <class T>
 struct ProductBlueprint {
   SharedCsr<T> csr;
+  const Inspection& inspection;
   const DeviceFacts& device;
   Allocator& memory;
   SharedScratch<T> scratch;
+  bool forced;
+  bool serves_adjoint;  ///< Otherwise only form_rows() is called.
 };
 
 enum class CusparseAlgorithm : std::uint8_t { first, second_and_deterministic };
 
+/// Null if the rows need too much padding.
+template <class T>
+std::unique_ptr<Product<T>> make_bundle_product(const ProductBlueprint<T>& blueprint);
 template <class T>
 std::unique_ptr<Product<T>> make_row_product(ProductBlueprint<T> blueprint);
 template <class T>
@@ -56,25 +65,21 @@ std::unique_ptr<Product<T>> make_slab_product(const ProductBlueprint<T>& bluepri
 template <class T>
 std::unique_ptr<Product<T>> make_cusparse_product(ProductBlueprint<T> blueprint, CusparseAlgorithm algorithm);
 
-/// Which of a candidate's entrants formed each product fastest.
 struct Winners {
-  std::size_t forward = 0;
-  std::size_t adjoint = 0;
+  Candidate forward{};
+  Candidate adjoint{};
 };
 
 template <class T>
 struct TwoPassLayout {
   std::unique_ptr<Layout<T>> layout;
-  LayoutKind forward_kind;
-  LayoutKind adjoint_kind;
   Winners winners;
 };
 
-/// Builds the candidate's kind for each product, or the rival that proves faster. Given the `earlier`
-/// winners for this candidate, it holds no trial.
+/// Given the `earlier` winners for this candidate, it holds no trial.
 template <class T>
 TwoPassLayout<T> make_two_pass(const Blueprint<T>& blueprint, const Candidate& candidate,
-                               std::optional<Winners> earlier);
+                               const PlanRequest& request, const std::optional<Winners>& earlier);
 
 /// The user's own products. They are called each time, so they must not be captured in a graph.
 template <class T>

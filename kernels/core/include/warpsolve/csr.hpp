@@ -43,6 +43,7 @@ struct CsrArrays {
   std::size_t nnz = 0;
   int index_base = 0;
   Memory memory = Memory::host;
+  bool real_values = false;  ///< The matrix is complex, but `values` holds real parts alone.
 };
 
 template <Contiguous Array>
@@ -92,6 +93,15 @@ auto csr_view(std::int64_t rows, std::int64_t cols, const Offsets& offsets, cons
 template <Scalar T>
 CsrView<T> csr_view(const CsrMatrix<T>& matrix) {
   return csr_view(matrix.rows, matrix.cols, matrix.offsets, matrix.columns, matrix.values);
+}
+
+/// A real matrix as a complex one, so that its Solver takes complex vectors. Nothing is copied.
+template <Scalar Real>
+  requires std::is_floating_point_v<Real>
+CsrView<std::complex<Real>> as_complex(const CsrView<Real>& matrix) {
+  detail::CsrArrays arrays = matrix.arrays();
+  arrays.real_values = true;
+  return CsrView<std::complex<Real>>(arrays);
 }
 
 namespace detail {

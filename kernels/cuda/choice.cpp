@@ -1,0 +1,153 @@
+#include "kernels/cuda/choice.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "kernels/cuda/layouts/composite.hpp"
+#include "kernels/cuda/layouts/one_pass.hpp"
+#include "kernels/cuda/layouts/two_pass.hpp"
+#include "kernels/cuda/trial.hpp"
+
+namespace warpsolve::detail::cuda {
+namespace {
+
+bool is_composite(LayoutKind kind) { return kind == LayoutKind::stacked || kind == LayoutKind::reordered; }
+
+bool packs_values(const Choice& choice) {
+  using enum LayoutKind;
+  const LayoutKind kind = choice.candidate.kind;
+  if (!choice.parts.empty()) return std::ranges::any_of(choice.parts, packs_values);
+  return kind != resident_bitmap && kind != resident_rows && kind != rows && kind != cusparse &&
+         kind != scatter;
+}
+
+/// A composite chooses its inner layout, and records that in `choice`.
+template <class T>
+MakeInner<T> inner_maker(PlanRequest request, const Choice* earlier, Choice& choice) {
+  request.whole_matrix = false;
+  request.forced.reset();
+  request.inside = choice.candidate.kind;
+  return [=, &choice](const Blueprint<T>& part) -> std::unique_ptr<Layout<T>> {
+    auto inner =
+        earlier != nullptr ? repeat_layout(part, request, earlier->parts[0]) : choose_layout(part, request);
+    if (!inner) return nullptr;
+    choice.parts = {std::move(inner->choice)};
+    return std::move(inner->layout);
+  };
+}
+
+/// Null unless it is much more local than the given one. A Hermitian matrix stays so.
+template <class T>
+std::shared_ptr<const Ordering> better_order(const Blueprint<T>& blueprint) {
+  constexpr double most_sectors_left = 0.3;
+  const Pattern pattern = pattern_of(*blueprint.csr);
+  Ordering ordering =
+      order_by_cells(pattern, is_hermitian(*blueprint.csr, blueprint.memory), blueprint.memory);
+  const double left = sectors_after(pattern, ordering, sizeof(T), blueprint.memory) /
+                      blueprint.inspection.statistics.locality.sectors;
+  return blueprint.forced || left <= most_sectors_left ? std::make_shared<Ordering>(std::move(ordering))
+                                                       : nullptr;
+}
+
+template <class T>
+std::unique_ptr<Layout<T>> make(const Blueprint<T>& blueprint, const PlanRequest& request,
+                                const Choice* earlier, Choice& choice) {
+  switch (choice.candidate.kind) {
+    case LayoutKind::resident_bitmap:
+    case LayoutKind::bitmap:
+      return make_bitmap(blueprint, choice.candidate.kind == LayoutKind::resident_bitmap);
+    case LayoutKind::diagonals:
+      return make_diagonals(blueprint);
+    case LayoutKind::panels:
+      return make_panels(blueprint);
+    case LayoutKind::patches:
+      return make_patches(blueprint);
+    case LayoutKind::bundles_scatter:
+      return make_bundles_scatter(blueprint);
+    case LayoutKind::scatter:
+      return make_scatter(blueprint);
+    case LayoutKind::stacked:
+      return make_stacked(blueprint, inner_maker<T>(request, earlier, choice));
+    case LayoutKind::reordered:
+      choice.ordering = earlier != nullptr ? earlier->ordering : better_order(blueprint);
+      if (!choice.ordering) return nullptr;
+      return make_reordered(blueprint, choice.ordering, inner_maker<T>(request, earlier, choice));
+    case LayoutKind::resident_rows:
+    case LayoutKind::bundles:
+    case LayoutKind::rows:
+    case LayoutKind::strips:
+    case LayoutKind::slabs:
+    case LayoutKind::cusparse:
+      break;
+  }
+  std::optional<Winners> known;
+  if (earlier != nullptr) known = {earlier->parts[0].candidate, earlier->parts[1].candidate};
+  TwoPassLayout<T> pair = make_two_pass(blueprint, choice.candidate, request, known);
+  choice.parts = {{pair.winners.forward}, {pair.winners.adjoint}};
+  return std::move(pair.layout);
+}
+
+template <class T>
+std::optional<Chosen<T>> build(const Blueprint<T>& blueprint, const PlanRequest& request,
+                               const Candidate& candidate, const Choice* earlier) {
+  Choice choice{candidate, blueprint.inspection.statistics.packing};
+  auto layout = make(blueprint, request, earlier, choice);
+  if (!layout) return std::nullopt;
+  blueprint.memory.wait();
+  return Chosen<T>{std::move(layout), std::move(choice)};
+}
+
+/// Writing g out stands for the column pass.
+template <class T>
+double sweep_seconds(Layout<T>& layout, const CsrPointers<T>& csr, Allocator& memory) {
+  const auto x = trial_vector<T>(csr.cols, memory);
+  const auto y = trial_vector<T>(csr.rows, memory);
+  const auto g = memory.uninitialised<T>(csr.cols);
+  const auto squares = memory.uninitialised<double>(most_squares);
+  const auto done = memory.zeroed<bool>(1);
+  const auto operation = RowOperation<T>::plain(done.data(), x.data(), y.data(), nullptr);
+  return replayed_seconds(memory.stream(), [&](cudaStream_t on) {
+    write_out(layout.sweep(operation, squares.data(), on).product, g.data(), false, on);
+  });
+}
+
+}  // namespace
+
+std::string Choice::description() const {
+  if (is_composite(candidate.kind))
+    return fmt::format("{} {}", to_string(candidate.kind), parts[0].description());
+  std::string name(to_string(parts.empty() ? candidate.kind : parts[0].candidate.kind));
+  if (!parts.empty() && parts[1].candidate.kind != parts[0].candidate.kind)
+    name += fmt::format(" and {}", to_string(parts[1].candidate.kind));
+  return fmt::format("{}: {}{}", name, candidate.reason, packs_values(*this) ? description_of(packing) : "");
+}
+
+template <class T>
+std::optional<Chosen<T>> choose_layout(const Blueprint<T>& blueprint, const PlanRequest& request) {
+  return race(
+      plan(blueprint.inspection.statistics, blueprint.device, request),
+      [&](const Candidate& candidate) { return build<T>(blueprint, request, candidate, nullptr); },
+      [&](const Chosen<T>& chosen) {
+        // Only a method can run a persistent kernel.
+        const bool resides = !std::holds_alternative<std::monostate>(chosen.layout->resident());
+        return resides ? chosen.choice.candidate.seconds
+                       : sweep_seconds(*chosen.layout, *blueprint.csr, blueprint.memory);
+      });
+}
+
+template <class T>
+std::optional<Chosen<T>> repeat_layout(const Blueprint<T>& blueprint, const PlanRequest& request,
+                                       const Choice& earlier) {
+  const MatrixStatistics& matrix = blueprint.inspection.statistics;
+  if (!can_hold(earlier.candidate.kind, matrix, blueprint.device, request)) return std::nullopt;
+  if (matrix.packing != earlier.packing) return choose_layout(blueprint, request);
+  return build(blueprint, request, earlier.candidate, &earlier);
+}
+
+#define WARPSOLVE_INSTANTIATE(T)                                                            \
+  template std::optional<Chosen<T>> choose_layout(const Blueprint<T>&, const PlanRequest&); \
+  template std::optional<Chosen<T>> repeat_layout(const Blueprint<T>&, const PlanRequest&, const Choice&);
+WARPSOLVE_FOR_EACH_NATIVE(WARPSOLVE_INSTANTIATE)
+
+}  // namespace warpsolve::detail::cuda
