@@ -2,6 +2,7 @@
 // its kernels read one stream.
 #include <array>
 
+#include "kernels/cpu/dense_shared.hpp"
 #include "kernels/cpu/formats.hpp"
 #include "kernels/cpu/geometry.hpp"
 #include "kernels/cpu/pack.hpp"
@@ -9,7 +10,7 @@
 namespace warpsolve::detail::cpu {
 namespace {
 
-template <class T>
+template <class T, class Stored>
 class Dense final : public RowBlocks<T> {
  public:
   Dense(const Canonical<T>& matrix, Simd simd, ThreadPool& pool)
@@ -37,10 +38,21 @@ class Dense final : public RowBlocks<T> {
   void adjoint(const Block& block, const T* t, T* g) const override {
     run_with(simd_, [&]<int Bytes>() WARPSOLVE_INLINE { adjoint<Pack<T, Bytes>>(block, t, g); });
   }
+  [[nodiscard]] std::int64_t shared_rows() const override { return shared_dense_rows; }
+  void forward_shared(const Block& block, std::span<const T* const> x, std::span<T* const> t) const override {
+    if (x.size() < fewest_joined) return RowBlocks<T>::forward_shared(block, x, t);
+    for_each_part(block,
+                  [&](const auto& rows, std::int64_t first) WARPSOLVE_INLINE { rows.forward(x, t, first); });
+  }
+  void adjoint_shared(const Block& block, std::span<const T* const> t, std::span<T* const> g) const override {
+    if (t.size() < fewest_joined) return RowBlocks<T>::adjoint_shared(block, t, g);
+    for_each_part(block,
+                  [&](const auto& rows, std::int64_t first) WARPSOLVE_INLINE { rows.adjoint(t, g, first); });
+  }
   void for_each_entry(const Block& block, const EntryVisitor<T>& visit) const override {
     for (std::int64_t row = block.first_row; row < block.first_row + block.rows; ++row) {
       for (std::int64_t column = 0; column < block.columns.end; ++column)
-        visit(row, column, values_[place(row, column)]);
+        visit(row, column, convert<T>(values_[place(row, column)]));
     }
   }
   [[nodiscard]] std::size_t bytes() const override { return bytes_of(values_); }
@@ -56,24 +68,39 @@ class Dense final : public RowBlocks<T> {
   }
 
   void fill(const Canonical<T>& matrix, const Block& block) {
-    std::fill_n(values_.data() + block.first_value, block.values, T{});
+    std::fill_n(values_.data() + block.first_value, block.values, Stored{});
     for (std::int64_t row = block.first_row; row < block.first_row + block.rows; ++row) {
       for (std::int64_t k = matrix.offsets[row]; k < matrix.offsets[row + 1]; ++k)
-        values_[place(row, matrix.columns[k])] = value_at<T>(matrix, k);
+        values_[place(row, matrix.columns[k])] = convert<Stored>(value_at<T>(matrix, k));
     }
   }
 
-  /// Calls use(a, v) for each pack of columns of a panel: a is in its first row, and v in `vector` or `tail`.
+  /// Calls use(DenseRows, the first of them within the block).
+  void for_each_part(const Block& block, auto use) const {
+    run_with(simd_, [&]<int Bytes>() WARPSOLVE_INLINE {
+      for (std::int64_t row = 0; row < block.rows; row += shared_dense_rows) {
+        use(DenseRows<T, Stored, Pack<T, Bytes>>(values_.data() + place(block.first_row + row, 0),
+                                                 std::min(shared_dense_rows, block.rows - row),
+                                                 block.columns.end),
+            row);
+      }
+    });
+  }
+
+  /// Calls use(a, v) for each pack of columns of a panel: a(r) loads them from row r, and v is in `vector` or
+  /// `tail`.
   template <class P, class U>
   WARPSOLVE_INLINE void for_each_pack(const Block& block, std::int64_t row, Half half, U* vector, U* tail,
                                       auto use) const {
-    const Lookahead<T> next(values_, block.first_value, block.values, half);
-    const T* const values = values_.data() + block.first_value;
+    const Lookahead<Stored> next(values_, block.first_value, block.values, half);
+    const Stored* const values = values_.data() + block.first_value;
     std::int64_t k = row / panel_rows * panel_size_;
     const auto use_line = [&](U* part) WARPSOLVE_INLINE {
       next.reached(k);
       next.reached(k + 2 * line);
-      for (std::int64_t j = 0; j < line; j += P::size) use(values + k + j, part + j);
+      for (std::int64_t j = 0; j < line; j += P::size)
+        use([&](std::int64_t r) WARPSOLVE_INLINE { return load_values<P>(values + k + j + r * line); },
+            part + j);
       k += panel_rows * line;
     };
     for (U* const end = vector + whole_lines_; vector != end; vector += line) use_line(vector);
@@ -87,10 +114,9 @@ class Dense final : public RowBlocks<T> {
     for (std::int64_t row = 0; row < block.rows; row += panel_rows) {
       std::array<typename P::Dot, panel_rows> dots{};
       for_each_pack<P, const T>(block, row, Half::forward, x, tail.data(),
-                                [&](const T* a, const T* part) WARPSOLVE_INLINE {
+                                [&](auto a, const T* part) WARPSOLVE_INLINE {
                                   const auto v = P::load(part);
-                                  for (std::int64_t r = 0; r < panel_rows; ++r)
-                                    dots[r].add(P::load(a + r * line), v);
+                                  for (std::int64_t r = 0; r < panel_rows; ++r) dots[r].add(a(r), v);
                                 });
       for (std::int64_t r = 0; r < panel_rows; ++r) {
         if (row + r < block.rows) t[row + r] = dots[r].total();
@@ -101,36 +127,37 @@ class Dense final : public RowBlocks<T> {
   template <class P>
   WARPSOLVE_INLINE void adjoint(const Block& block, const T* t, T* g) const {
     Tail tail{};
+    std::copy_n(g + whole_lines_, tail_, tail.data());
     for (std::int64_t row = 0; row < block.rows; row += panel_rows) {
       std::array<T, panel_rows> factors;
       for (std::int64_t r = 0; r < panel_rows; ++r) factors[r] = row + r < block.rows ? t[row + r] : T{};
-      for_each_pack<P, T>(block, row, Half::adjoint, g, tail.data(),
-                          [&](const T* a, T* part) WARPSOLVE_INLINE {
-                            auto sum = P::load(part);
-                            for (std::int64_t r = 0; r < panel_rows; ++r)
-                              sum = P::add_conjugate_product(P::load(a + r * line), factors[r], sum);
-                            store(part, sum);
-                          });
+      for_each_pack<P, T>(block, row, Half::adjoint, g, tail.data(), [&](auto a, T* part) WARPSOLVE_INLINE {
+        auto sum = P::load(part);
+        for (std::int64_t r = 0; r < panel_rows; ++r) sum = P::add_conjugate_product(a(r), factors[r], sum);
+        store(part, sum);
+      });
     }
-    for (std::int64_t j = 0; j < tail_; ++j) g[whole_lines_ + j] += tail[j];
+    std::copy_n(tail.data(), tail_, g + whole_lines_);
   }
 
   Simd simd_;
   std::int64_t whole_lines_;  ///< The columns before the tail.
   std::int64_t tail_;
   std::int64_t panel_size_;
-  Array<T> values_;
+  Array<Stored> values_;
 };
 
 }  // namespace
 
 template <class T>
-std::unique_ptr<RowBlocks<T>> make_dense(const Canonical<T>& matrix, Simd simd, ThreadPool& pool) {
-  return std::make_unique<Dense<T>>(matrix, simd, pool);
+std::unique_ptr<RowBlocks<T>> make_dense(const Canonical<T>& matrix, bool real, Simd simd, ThreadPool& pool) {
+  return with_values_as<T>(real, [&]<class Stored>(Stored) -> std::unique_ptr<RowBlocks<T>> {
+    return std::make_unique<Dense<T, Stored>>(matrix, simd, pool);
+  });
 }
 
 #define WARPSOLVE_INSTANTIATE(T) \
-  template std::unique_ptr<RowBlocks<T>> make_dense<T>(const Canonical<T>&, Simd, ThreadPool&);
+  template std::unique_ptr<RowBlocks<T>> make_dense<T>(const Canonical<T>&, bool, Simd, ThreadPool&);
 WARPSOLVE_FOR_EACH_NATIVE(WARPSOLVE_INSTANTIATE)
 
 }  // namespace warpsolve::detail::cpu

@@ -8,7 +8,7 @@
 namespace warpsolve::detail::cpu {
 namespace {
 
-template <class T>
+template <class T, class Stored>
 class Diagonals final : public RowBlocks<T> {
  public:
   Diagonals(const Canonical<T>& matrix, std::vector<std::int64_t> offsets, Simd simd, ThreadPool& pool)
@@ -41,11 +41,12 @@ class Diagonals final : public RowBlocks<T> {
              [&]<int Bytes>() WARPSOLVE_INLINE { add_products<Pack<T, Bytes>, Half::adjoint>(block, t, g); });
   }
   void for_each_entry(const Block& block, const EntryVisitor<T>& visit) const override {
-    const T* value = values_.data() + block.first_value;
+    std::int64_t k = block.first_value;
     for (const std::int64_t offset : offsets_) {
-      for (std::int64_t row = block.first_row; row < block.first_row + block.rows; ++row, ++value) {
+      for (std::int64_t row = block.first_row; row < block.first_row + block.rows; ++row, ++k) {
         const std::int64_t column = row + offset;
-        if (column >= block.columns.begin && column < block.columns.end) visit(row, column, *value);
+        if (column >= block.columns.begin && column < block.columns.end)
+          visit(row, column, convert<T>(values_[k]));
       }
     }
   }
@@ -55,14 +56,13 @@ class Diagonals final : public RowBlocks<T> {
   static constexpr std::int64_t height = std::min<std::int64_t>(most_block_rows, 2048 / sizeof(T));
 
   void fill(const Canonical<T>& matrix, const Block& block) {
-    T* const values = values_.data() + block.first_value;
-    std::fill_n(values, block.values, T{});
+    std::fill_n(values_.data() + block.first_value, block.values, Stored{});
     for (std::int64_t i = 0; i < block.rows; ++i) {
       const std::int64_t row = block.first_row + i;
       std::int64_t diagonal = 0;
       for (std::int64_t k = matrix.offsets[row]; k < matrix.offsets[row + 1]; ++k) {
         while (offsets_[diagonal] != matrix.columns[k] - row) ++diagonal;
-        values[diagonal * block.rows + i] = value_at<T>(matrix, k);
+        values_[block.first_value + diagonal * block.rows + i] = convert<Stored>(value_at<T>(matrix, k));
       }
     }
   }
@@ -78,19 +78,19 @@ class Diagonals final : public RowBlocks<T> {
   template <class P>
   WARPSOLVE_INLINE void multiply_interior(const Block& block, const T* x, T* t) const {
     constexpr int packs = 4;
-    const Lookahead<T> next(values_, block.first_value, block.values, Half::forward);
-    const T* const values = values_.data() + block.first_value;
+    const Lookahead<Stored> next(values_, block.first_value, block.values, Half::forward);
+    const Stored* const values = values_.data() + block.first_value;
     const std::span<const std::int64_t> offsets(offsets_);
     std::int64_t done = 0;
     for (std::int64_t i = 0; i < height; i += packs * P::size) {
       typename P::V sums[packs]{};
       for (std::size_t diagonal = 0; diagonal < offsets.size(); ++diagonal) {
-        const T* const a = values + diagonal * height + i;
+        const Stored* const a = values + diagonal * height + i;
         const T* const from = x + (offsets[diagonal] - offsets.front()) + i;
         for (int k = 0; k < packs; ++k, done += P::size) {
           if (k % 2 == 0) next.reached(done);
-          sums[k] =
-              P::template multiply_add<false>(P::load(a + k * P::size), P::load(from + k * P::size), sums[k]);
+          sums[k] = P::template multiply_add<false>(load_values<P>(a + k * P::size),
+                                                    P::load(from + k * P::size), sums[k]);
         }
       }
       for (int k = 0; k < packs; ++k) store(t + i + k * P::size, sums[k]);
@@ -100,7 +100,7 @@ class Diagonals final : public RowBlocks<T> {
   template <class P, Half Direction>
   WARPSOLVE_INLINE void add_products(const Block& block, const T* in, T* out) const {
     constexpr bool adjoint = Direction == Half::adjoint;
-    const Lookahead<T> next(values_, block.first_value, block.values, Direction);
+    const Lookahead<Stored> next(values_, block.first_value, block.values, Direction);
     for (std::int64_t diagonal = 0; diagonal < std::ssize(offsets_); ++diagonal) {
       // Row i of the block meets column i + shift of its span, if that lies in the matrix.
       const std::int64_t shift = block.first_row + offsets_[diagonal] - block.columns.begin;
@@ -108,35 +108,39 @@ class Diagonals final : public RowBlocks<T> {
       const std::int64_t count = std::min(block.rows, block.columns.size() - shift) - first;
       if (count <= 0) continue;
       const std::int64_t start = diagonal * block.rows + first;
-      const T* const a = values_.data() + block.first_value + start;
+      const Stored* const a = values_.data() + block.first_value + start;
       const T* const from = in + (adjoint ? first : first + shift);
       T* const to = out + (adjoint ? first + shift : first);
       std::int64_t i = 0;
       for (; i + P::size <= count; i += P::size) {
         next.reached(start + i);
-        store(to + i, P::template multiply_add<adjoint>(P::load(a + i), P::load(from + i), P::load(to + i)));
+        store(to + i,
+              P::template multiply_add<adjoint>(load_values<P>(a + i), P::load(from + i), P::load(to + i)));
       }
-      for (; i < count; ++i) to[i] = multiply_add(adjoint ? conjugate(a[i]) : a[i], from[i], to[i]);
+      for (; i < count; ++i)
+        to[i] = multiply_add(adjoint ? conjugate(convert<T>(a[i])) : convert<T>(a[i]), from[i], to[i]);
     }
   }
 
   Simd simd_;
   std::vector<std::int64_t> offsets_;
-  Array<T> values_;
+  Array<Stored> values_;
 };
 
 }  // namespace
 
 template <class T>
-std::unique_ptr<RowBlocks<T>> make_diagonals(const Canonical<T>& matrix,
+std::unique_ptr<RowBlocks<T>> make_diagonals(const Canonical<T>& matrix, bool real,
                                              const std::vector<std::int64_t>& offsets, Simd simd,
                                              ThreadPool& pool) {
-  return std::make_unique<Diagonals<T>>(matrix, offsets, simd, pool);
+  return with_values_as<T>(real, [&]<class Stored>(Stored) -> std::unique_ptr<RowBlocks<T>> {
+    return std::make_unique<Diagonals<T, Stored>>(matrix, offsets, simd, pool);
+  });
 }
 
 #define WARPSOLVE_INSTANTIATE(T)                            \
   template std::unique_ptr<RowBlocks<T>> make_diagonals<T>( \
-      const Canonical<T>&, const std::vector<std::int64_t>&, Simd, ThreadPool&);
+      const Canonical<T>&, bool, const std::vector<std::int64_t>&, Simd, ThreadPool&);
 WARPSOLVE_FOR_EACH_NATIVE(WARPSOLVE_INSTANTIATE)
 
 }  // namespace warpsolve::detail::cpu

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "kernels/core/canonical.hpp"
+#include "kernels/core/packing.hpp"
 #include "kernels/cpu/formats.hpp"
 #include "kernels/cpu/planner.hpp"
 #include "kernels/cpu/spacing.hpp"
@@ -45,24 +46,24 @@ std::vector<std::array<std::int32_t, 2>> explicit_zeros(const Canonical<T>& matr
 }
 
 template <class T>
-std::unique_ptr<Layout<T>> build(const Canonical<T>& matrix, const Statistics& statistics, const Plan& plan,
-                                 Simd simd, ThreadPool& pool) {
+std::unique_ptr<Layout<T>> build(const Canonical<T>& matrix, bool real, const Statistics& statistics,
+                                 const Plan& plan, Simd simd, ThreadPool& pool) {
   const auto one_pass = [&](std::unique_ptr<RowBlocks<T>> storage) {
     return make_one_pass(std::move(storage), matrix.cols, plan.tasks, simd);
   };
   switch (plan.format) {
     case Format::dense:
-      return one_pass(make_dense<T>(matrix, simd, pool));
+      return one_pass(make_dense<T>(matrix, real, simd, pool));
     case Format::diagonals:
-      return one_pass(make_diagonals<T>(matrix, *statistics.diagonals, simd, pool));
+      return one_pass(make_diagonals<T>(matrix, real, *statistics.diagonals, simd, pool));
     case Format::rows:
-      return one_pass(make_runs<T>(matrix, 1, plan.short_indices, simd, pool));
+      return one_pass(make_runs<T>(matrix, real, 1, plan.short_indices, simd, pool));
     case Format::pairs:
-      return one_pass(make_runs<T>(matrix, 2, plan.short_indices, simd, pool));
+      return one_pass(make_runs<T>(matrix, real, 2, plan.short_indices, simd, pool));
     case Format::tiles:
       break;
   }
-  return make_tiles<T>(matrix, plan.tasks, simd, pool);
+  return make_tiles<T>(matrix, real, plan.tasks, simd, pool);
 }
 
 }  // namespace
@@ -78,7 +79,9 @@ std::unique_ptr<Layout<T>> make_layout(const CsrArrays& arrays, const Settings& 
   const Plan plan = choose_plan(statistics, pool.threads(), settings.forced_layout, settings.use.vectors);
   auto zeros = explicit_zeros<T>(matrix, pool);
   if (plan.spaced) matrix.cols = space_columns(matrix.columns, matrix.cols, sizeof(T), pool);
-  auto layout = build<T>(matrix, statistics, plan, context.simd(), pool);
+  const bool real =
+      is_complex<T> && std::ranges::all_of(matrix.values, [](auto value) { return std::imag(value) == 0; });
+  auto layout = build<T>(matrix, real, statistics, plan, context.simd(), pool);
   if (plan.spaced) layout = make_spaced(std::move(layout), statistics.cols);
   layout->zeros = std::move(zeros);
   layout->shared = plan.shared || settings.always_share;
@@ -87,8 +90,9 @@ std::unique_ptr<Layout<T>> make_layout(const CsrArrays& arrays, const Settings& 
            .cols = statistics.cols,
            .nnz = matrix.nnz(),
            .largest_entry = largest_entry<T>(matrix, pool),
-           .plan = fmt::format("{} ({}, {} thread{})", plan.description, to_string(context.simd()), threads,
-                               threads == 1 ? "" : "s"),
+           .plan = fmt::format("{}{} ({}, {} thread{})", plan.description,
+                               description_of(real ? Packing::real : Packing::whole),
+                               to_string(context.simd()), threads, threads == 1 ? "" : "s"),
            .matrix_bytes = layout->bytes(),
            .seconds_per_sweep = plan.seconds + 1e-9 * static_cast<double>(100 + matrix.rows + matrix.cols)};
   return layout;

@@ -30,6 +30,21 @@ std::vector<Share> divide(const std::vector<Block>& blocks, std::int64_t cols, i
   return assign_windows(spans, bounds, cols);
 }
 
+/// One for each system.
+template <class T>
+class Pointers {
+ public:
+  Pointers(std::size_t count, const auto& of_system) : count_(count) {
+    for (std::size_t system = 0; system < count; ++system) pointers_[system] = of_system(system);
+  }
+  [[nodiscard]] T* const* begin() const { return pointers_.data(); }
+  [[nodiscard]] T* const* end() const { return begin() + count_; }
+
+ private:
+  std::array<T*, most_systems> pointers_;
+  std::size_t count_;
+};
+
 template <class T>
 class OnePass final : public Layout<T> {
  public:
@@ -65,13 +80,22 @@ class OnePass final : public Layout<T> {
 
   void sweep_shared(std::span<SweepJob<T>> systems, ThreadPool& pool) override {
     pool.run(task_count(), [&](int k) {
-      alignas(cache_line) std::array<T, most_block_rows> t;
+      alignas(cache_line) std::array<std::array<T, most_block_rows>, most_systems> rows;
+      const Pointers<T> t(systems.size(), [&](std::size_t system) { return rows[system].data(); });
       Sums<most_systems> squares{};
-      add_adjoint(k, systems, &SweepJob<T>::g, [&](const Block& block, std::size_t system) {
-        const RowOperation<T>& operation = systems[system].operation;
-        storage_->forward(block, operation.x + block.columns.begin, t.data());
-        squares[system] += combine_rows(operation, block.first_row, block.rows, t.data(), simd_);
-        return t.data();
+      add_adjoint(k, systems, &SweepJob<T>::g, [&](const Block& joined, std::span<const Block> parts) {
+        const Pointers<const T> x(systems.size(), [&](std::size_t system) {
+          return systems[system].operation.x + joined.columns.begin;
+        });
+        storage_->forward_shared(joined, x, t);
+        for (std::size_t system = 0; system < systems.size(); ++system) {
+          for (const Block& block : parts) {
+            squares[system] +=
+                combine_rows(systems[system].operation, block.first_row, block.rows,
+                             rows[system].data() + (block.first_row - joined.first_row), simd_);
+          }
+        }
+        return Pointers<const T>(systems.size(), [&](std::size_t system) { return rows[system].data(); });
       });
       squares_[k] = squares;
     });
@@ -84,17 +108,22 @@ class OnePass final : public Layout<T> {
 
   void forward_shared(std::span<const Multiply<T>> systems, ThreadPool& pool) override {
     pool.run(task_count(), [&](int k) {
-      for (const Block& block : blocks(shares_[k].first, shares_[k].last)) {
-        for (const Multiply<T>& system : systems)
-          storage_->forward(block, system.in + block.columns.begin, system.out + block.first_row);
-      }
+      for_each_joined(
+          blocks(shares_[k].first, shares_[k].last), systems.size(), [&](const Block& block, auto /*parts*/) {
+            storage_->forward_shared(
+                block,
+                Pointers<const T>(systems.size(),
+                                  [&](std::size_t n) { return systems[n].in + block.columns.begin; }),
+                Pointers<T>(systems.size(), [&](std::size_t n) { return systems[n].out + block.first_row; }));
+          });
     });
   }
 
   void adjoint_shared(std::span<const Multiply<T>> systems, ThreadPool& pool) override {
     pool.run(task_count(), [&](int k) {
-      add_adjoint(k, systems, &Multiply<T>::out, [&](const Block& block, std::size_t system) {
-        return systems[system].in + block.first_row;
+      add_adjoint(k, systems, &Multiply<T>::out, [&](const Block& block, auto /*parts*/) {
+        return Pointers<const T>(systems.size(),
+                                 [&](std::size_t system) { return systems[system].in + block.first_row; });
       });
     });
     for (std::size_t system = 0; system < systems.size(); ++system)
@@ -123,7 +152,21 @@ class OnePass final : public Layout<T> {
     return std::span(storage_->blocks).subspan(first, last - first);
   }
 
-  /// `g` names the member of a system that takes the result. rows_of_t(block, system) is what it multiplies.
+  /// Calls visit(joined, its parts).
+  void for_each_joined(std::span<const Block> run, std::size_t systems, const auto& visit) const {
+    const std::int64_t most_rows = systems >= fewest_joined ? storage_->shared_rows() : 0;
+    for (std::size_t count = 0; !run.empty(); run = run.subspan(count)) {
+      Block joined = run[0];
+      for (count = 1; count < run.size() && joined.rows + run[count].rows <= most_rows; ++count) {
+        joined.rows += run[count].rows;
+        joined.values += run[count].values;
+      }
+      visit(joined, run.first(count));
+    }
+  }
+
+  /// `g` names the member of a system that takes the result. rows_of_t(joined, its parts) is what they
+  /// multiply.
   void add_adjoint(int task, auto systems, auto g, const auto& rows_of_t) {
     const Share& share = shares_[task];
     std::array<T*, most_systems> starts;
@@ -147,14 +190,14 @@ class OnePass final : public Layout<T> {
       for (T* const window : windows) std::memset(window + zeroed, 0, count * sizeof(T));
       zeroed += count;
     };
-    for (const Block& block : run) {
-      if (!block.columns.empty()) zero_up_to(block.columns.end);
-      for (std::size_t system = 0; system < windows.size(); ++system) {
-        const T* t = rows_of_t(block, system);
-        if (!block.columns.empty())
-          storage_->adjoint(block, t, windows[system] + (block.columns.begin - columns.begin));
-      }
-    }
+    for_each_joined(run, windows.size(), [&](const Block& block, std::span<const Block> parts) {
+      const Pointers<const T> t = rows_of_t(block, parts);
+      if (block.columns.empty()) return;
+      zero_up_to(block.columns.end);
+      const std::int64_t first = block.columns.begin - columns.begin;
+      storage_->adjoint_shared(
+          block, t, Pointers<T>(windows.size(), [&](std::size_t system) { return windows[system] + first; }));
+    });
     zero_up_to(columns.end);
   }
 

@@ -1,11 +1,12 @@
 // The one-pass sweep. A task takes its rows a block at a time: it forms the block's part of t, and adds the
-// block's share of A^H t to its window of g while the block is still in cache. Systems take turns
-// within each block, so only the first waits for memory.
+// block's share of A^H t to its window of g while the block is still in cache. Systems share
+// each block, so only the first waits for memory.
 #pragma once
 
 #include <algorithm>
 #include <cstddef>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "kernels/cpu/buffer.hpp"
@@ -17,6 +18,9 @@ namespace warpsolve::detail::cpu {
 inline constexpr std::int64_t most_block_rows = 512;
 /// What a block's values should take, if its rows allow: within a first-level cache.
 inline constexpr std::int64_t block_bytes = 16 << 10;
+
+/// Fewer systems do better to take turns on each block.
+inline constexpr std::size_t fewest_joined = 4;
 
 struct Block {
   std::int64_t first_row = 0;
@@ -35,6 +39,15 @@ class RowBlocks {
   virtual void forward(const Block& block, const T* x, T* t) const = 0;
   /// g += block^H t
   virtual void adjoint(const Block& block, const T* t, T* g) const = 0;
+  /// The same for each of several systems, with the same bits. `block` may then be neighbouring ones joined,
+  /// of up to shared_rows().
+  virtual void forward_shared(const Block& block, std::span<const T* const> x, std::span<T* const> t) const {
+    for (std::size_t k = 0; k < x.size(); ++k) forward(block, x[k], t[k]);
+  }
+  virtual void adjoint_shared(const Block& block, std::span<const T* const> t, std::span<T* const> g) const {
+    for (std::size_t k = 0; k < t.size(); ++k) adjoint(block, t[k], g[k]);
+  }
+  [[nodiscard]] virtual std::int64_t shared_rows() const { return 0; }
   virtual void for_each_entry(const Block& block, const EntryVisitor<T>& visit) const = 0;
   [[nodiscard]] virtual std::size_t bytes() const = 0;
 

@@ -52,6 +52,10 @@ template <std::size_t Lanes>
 constexpr std::size_t alternate(std::size_t k) {
   return k + k % 2 * Lanes;
 }
+template <std::size_t Lanes>
+constexpr std::size_t interleaved(std::size_t k) {
+  return k / 2 + k % 2 * Lanes;
+}
 }  // namespace lane
 
 template <class T, int Bytes>
@@ -70,6 +74,15 @@ struct Pack {
       return shuffle<lanes, lane::halved>(factors, factors);
     } else {
       return load(from);
+    }
+  }
+  /// Complex scalars from their real parts.
+  WARPSOLVE_INLINE static V load_reals(const Real* from) {
+    if constexpr (size == 1) {
+      return V{*from, 0};
+    } else {
+      const auto reals = load_as<Vector<Real, Bytes / 2>>(from);
+      return shuffle<lanes, lane::interleaved<lanes / 2>>(reals, decltype(reals){});
     }
   }
   WARPSOLVE_INLINE static V swap_parts(V v) { return shuffle<lanes, lane::partner>(v, v); }

@@ -191,15 +191,15 @@ bool needs_spacing(Format format, const Statistics& m) {
          m.aliased_entries > 8 * m.cols && spaced_column(m.cols, m.scalar_bytes) <= max_dimension;
 }
 
-/// Systems that go together save only the wait for the matrix, and push each other's vectors out of the
-/// cache. The sparse formats' sweeps already hide that wait behind their own work, so they lose. A dense
-/// matrix gains if it is well beyond the cache, and twice the size of all the systems' vectors.
+/// Systems that go together push each other's vectors out of the cache. The sparse formats then lose, since
+/// their sweeps already hide the wait for the matrix behind their own work. A dense matrix gains unless it
+/// fits the fastest caches, or is smaller than all the systems' vectors.
 bool repays_sharing(const Plan& plan, const Statistics& m, VectorCounts vectors) {
   if (plan.format != Format::dense) return false;
   vectors.cols += plan.tasks;  // Each task adds a window of g.
   const double system_bytes = real(vectors.elements(m.rows, m.cols)) * real(m.scalar_bytes);
   const double matrix_bytes = real(m.rows) * real(m.cols * m.scalar_bytes);
-  return matrix_bytes > 2 * std::max(cached_bytes, most_systems * system_bytes);
+  return matrix_bytes > std::max(cached_vector_bytes, most_systems * system_bytes);
 }
 
 std::string reason(const Plan& plan, const Statistics& m) {

@@ -49,7 +49,7 @@ std::vector<Block> cut_blocks(const Array<Row>& rows, std::int64_t group_size, s
   return blocks;
 }
 
-template <class T, int Width, class Index>
+template <class T, class Stored, int Width, class Index>
 class Runs final : public RowBlocks<T> {
  public:
   Runs(const Canonical<T>& matrix, Simd simd, ThreadPool& pool)
@@ -71,7 +71,7 @@ class Runs final : public RowBlocks<T> {
     for (std::int64_t i = block.first_row; i < block.first_row + block.rows; ++i) {
       const std::int64_t origin = block.columns.begin + rows_[i].origin;
       for (const std::int64_t end = k + std::int64_t{rows_[i].groups} * group * Width; k < end; ++k)
-        visit(i, origin + indices_[k / Width] + k % Width, values_[k]);
+        visit(i, origin + indices_[k / Width] + k % Width, convert<T>(values_[k]));
     }
   }
   [[nodiscard]] std::size_t bytes() const override {
@@ -85,7 +85,7 @@ class Runs final : public RowBlocks<T> {
   using PackFor = Pack<T, std::clamp<int>(Bytes, Width * sizeof(T), group * Width * sizeof(T))>;
 
   void fill(const Canonical<T>& matrix, Block& block) {
-    std::fill_n(values_.data() + block.first_value, block.values, T{});
+    std::fill_n(values_.data() + block.first_value, block.values, Stored{});
     std::int64_t run = block.first_value / Width;
     for (std::int64_t i = block.first_row; i < block.first_row + block.rows; ++i) {
       block.columns.include(fill_row(matrix, i, run));
@@ -111,7 +111,7 @@ class Runs final : public RowBlocks<T> {
       const std::int32_t start = start_of_run_ending_at(k);
       indices_[--run] = static_cast<Index>(start - columns.begin);
       for (; k >= first && matrix.columns[k] >= start; --k) {
-        values_[run * Width + matrix.columns[k] - start] = value_at<T>(matrix, k);
+        values_[run * Width + matrix.columns[k] - start] = convert<Stored>(value_at<T>(matrix, k));
       }
     }
     std::fill(indices_.data() + first_run, indices_.data() + run, Index{0});
@@ -137,15 +137,15 @@ class Runs final : public RowBlocks<T> {
         for (int k = 0; k < group; k += P::size / Width) {
           std::array<Index, P::size / Width> at;
           for (std::size_t n = 0; n < at.size(); ++n) at[n] = indices_[run_ + k + n];
-          use(P::load(values_ + (run_ + k) * Width), at.data());
+          use(load_values<P>(values_ + (run_ + k) * Width), at.data());
         }
       }
     }
 
    private:
-    const T* values_;
+    const Stored* values_;
     const Index* indices_;
-    Lookahead<T> next_values_;
+    Lookahead<Stored> next_values_;
     Lookahead<Index> next_indices_;
     std::size_t run_ = 0;
   };
@@ -177,27 +177,30 @@ class Runs final : public RowBlocks<T> {
   Simd simd_;
   Array<Row> rows_;
   Array<Index> indices_;
-  Array<T> values_;
+  Array<Stored> values_;
 };
 
 template <class T, int Width>
-std::unique_ptr<RowBlocks<T>> make(const Canonical<T>& matrix, bool short_indices, Simd simd,
+std::unique_ptr<RowBlocks<T>> make(const Canonical<T>& matrix, bool real, bool short_indices, Simd simd,
                                    ThreadPool& pool) {
-  if (short_indices) return std::make_unique<Runs<T, Width, std::uint16_t>>(matrix, simd, pool);
-  return std::make_unique<Runs<T, Width, std::uint32_t>>(matrix, simd, pool);
+  return with_values_as<T>(real, [&]<class Stored>(Stored) -> std::unique_ptr<RowBlocks<T>> {
+    if (short_indices) return std::make_unique<Runs<T, Stored, Width, std::uint16_t>>(matrix, simd, pool);
+    return std::make_unique<Runs<T, Stored, Width, std::uint32_t>>(matrix, simd, pool);
+  });
 }
 
 }  // namespace
 
 template <class T>
-std::unique_ptr<RowBlocks<T>> make_runs(const Canonical<T>& matrix, int width, bool short_indices, Simd simd,
-                                        ThreadPool& pool) {
-  return width == 1 ? make<T, 1>(matrix, short_indices, simd, pool)
-                    : make<T, 2>(matrix, short_indices, simd, pool);
+std::unique_ptr<RowBlocks<T>> make_runs(const Canonical<T>& matrix, bool real, int width, bool short_indices,
+                                        Simd simd, ThreadPool& pool) {
+  return width == 1 ? make<T, 1>(matrix, real, short_indices, simd, pool)
+                    : make<T, 2>(matrix, real, short_indices, simd, pool);
 }
 
-#define WARPSOLVE_INSTANTIATE(T) \
-  template std::unique_ptr<RowBlocks<T>> make_runs<T>(const Canonical<T>&, int, bool, Simd, ThreadPool&);
+#define WARPSOLVE_INSTANTIATE(T)                                                                  \
+  template std::unique_ptr<RowBlocks<T>> make_runs<T>(const Canonical<T>&, bool, int, bool, Simd, \
+                                                      ThreadPool&);
 WARPSOLVE_FOR_EACH_NATIVE(WARPSOLVE_INSTANTIATE)
 
 }  // namespace warpsolve::detail::cpu

@@ -87,7 +87,7 @@ std::vector<std::int32_t> bands_of_strips(const std::vector<Band>& bands) {
   return table;
 }
 
-template <class T>
+template <class T, class Stored>
 class Tiles final : public Layout<T> {
  public:
   Tiles(const Canonical<T>& matrix, int tasks, Simd simd, ThreadPool& pool)
@@ -128,7 +128,7 @@ class Tiles final : public Layout<T> {
     const auto visit_band = [&](const Band& band) {
       for (const Tile& tile : band.tiles) {
         for (std::int64_t k = tile.first_entry; k < tile.first_entry + tile.entries; ++k)
-          visit(tile.first_row + rows_[k], tile.first_column + columns_[k], values_[k]);
+          visit(tile.first_row + rows_[k], tile.first_column + columns_[k], convert<T>(values_[k]));
       }
     };
     if (pool != nullptr) {
@@ -172,7 +172,7 @@ class Tiles final : public Layout<T> {
         const std::int64_t to = dealers[across].next();
         rows_[to] = static_cast<std::uint16_t>(i);
         columns_[to] = static_cast<std::uint16_t>(matrix.columns[k] - column_bands_[across].first);
-        values_[to] = value_at<T>(matrix, k);
+        values_[to] = convert<Stored>(value_at<T>(matrix, k));
       }
     }
   }
@@ -193,7 +193,7 @@ class Tiles final : public Layout<T> {
   WARPSOLVE_INLINE void add_tile(const Tile& tile, const T* in, T* out) const {
     const std::uint16_t* const from = (Adjoint ? rows_ : columns_).data() + tile.first_entry;
     const std::uint16_t* const to = (Adjoint ? columns_ : rows_).data() + tile.first_entry;
-    const T* const values = values_.data() + tile.first_entry;
+    const Stored* const values = values_.data() + tile.first_entry;
     const std::int64_t count = tile.entries;
     std::int64_t k = 0;
     for (; k + group <= count; k += group) {
@@ -208,13 +208,14 @@ class Tiles final : public Layout<T> {
       __builtin_prefetch(from + k + stream_lead, 0, 0);
       __builtin_prefetch(to + k + stream_lead, 0, 0);
       for (std::int64_t n = k; n < k + group; n += P::size) {
-        const auto products = P::template multiply_add<Adjoint>(P::load(values + n),
+        const auto products = P::template multiply_add<Adjoint>(load_values<P>(values + n),
                                                                 gather<P, 1>(in, from + n), -typename P::V{});
         add_each<P>(out, to + n, products);
       }
     }
     for (; k < count; ++k)
-      out[to[k]] = multiply_add(Adjoint ? conjugate(values[k]) : values[k], in[from[k]], out[to[k]]);
+      out[to[k]] = multiply_add(Adjoint ? conjugate(convert<T>(values[k])) : convert<T>(values[k]),
+                                in[from[k]], out[to[k]]);
   }
 
   Simd simd_;
@@ -223,7 +224,7 @@ class Tiles final : public Layout<T> {
   bool threaded_;
   Array<std::uint16_t> rows_;
   Array<std::uint16_t> columns_;
-  Array<T> values_;
+  Array<Stored> values_;
   Array<T> t_;
   std::vector<double> squares_;
 };
@@ -231,12 +232,15 @@ class Tiles final : public Layout<T> {
 }  // namespace
 
 template <class T>
-std::unique_ptr<Layout<T>> make_tiles(const Canonical<T>& matrix, int tasks, Simd simd, ThreadPool& pool) {
-  return std::make_unique<Tiles<T>>(matrix, tasks, simd, pool);
+std::unique_ptr<Layout<T>> make_tiles(const Canonical<T>& matrix, bool real, int tasks, Simd simd,
+                                      ThreadPool& pool) {
+  return with_values_as<T>(real, [&]<class Stored>(Stored) -> std::unique_ptr<Layout<T>> {
+    return std::make_unique<Tiles<T, Stored>>(matrix, tasks, simd, pool);
+  });
 }
 
 #define WARPSOLVE_INSTANTIATE(T) \
-  template std::unique_ptr<Layout<T>> make_tiles<T>(const Canonical<T>&, int, Simd, ThreadPool&);
+  template std::unique_ptr<Layout<T>> make_tiles<T>(const Canonical<T>&, bool, int, Simd, ThreadPool&);
 WARPSOLVE_FOR_EACH_NATIVE(WARPSOLVE_INSTANTIATE)
 
 }  // namespace warpsolve::detail::cpu

@@ -144,7 +144,7 @@ TEST(CpuPlanner, SharesOnlyADenseMatrixThatOutweighsTheCacheAndItsVectors) {
     return choose_plan(spread(rows, cols, cols), threads, "dense", {1, 3}).shared;
   };
   EXPECT_TRUE(shared_when_full(3000, 3000, 2));
-  EXPECT_FALSE(shared_when_full(1000, 1000, 2));
+  EXPECT_FALSE(shared_when_full(200, 200, 2));
   EXPECT_FALSE(shared_when_full(1 << 22, 4, 2));
   EXPECT_TRUE(shared_when_full(200, 1 << 17, 1));
   EXPECT_FALSE(shared_when_full(200, 1 << 17, 16));

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "kernels/cpu/buffer.hpp"
 #include "kernels/cpu/matrix.hpp"
 #include "tests/cpu/open_matrix.hpp"
 #include "tests/cpu/problem.hpp"
@@ -158,6 +159,47 @@ TYPED_TEST(CpuSystems, GetTheSameBitsAsAloneBesideASystemOfNaNs) {
       EXPECT_EQ(outcomes[k] == alone, k != spoilt) << layout << ", system " << k;
     }
   }
+}
+
+TYPED_TEST(CpuSystems, ShareADenseMatrixAtEveryVectorWidth) {
+  using T = TypeParam;
+  for (const TestPattern& pattern : {with_density(203, 1301, 0.9), with_density(1100, 7, 1)}) {
+    const Problem p = make_problem(pattern, is_complex<T>);
+    const std::vector<System> systems = make_systems(p, 13, is_complex<T>);
+    const std::vector<Outcome> expected = by_plain_loops(p, systems, true);
+    for (const Simd simd : simd_levels()) {
+      OpenMatrix<T> matrix(arrays_of(pattern, narrowed<T>(p.values)), {2, "dense", simd, true});
+      ASSERT_EQ(matrix->fewest_shared_systems(), 2);
+      EXPECT_TRUE(shared(matrix, systems, true) == expected) << to_string(simd) << ", " << pattern.cols;
+    }
+  }
+}
+
+template <class T>
+void expect_real_values_kept_real() {
+  const TestPattern pattern = broken_band();
+  const Problem p = make_problem(pattern, false);
+  const std::vector<System> systems = make_systems(p, 5, true);
+  const std::vector<RealOf<T>> values = narrowed<RealOf<T>>(p.values);
+  CsrArrays arrays = arrays_of(pattern, values);
+  arrays.real_values = true;
+  for (const std::string& layout : layout_names()) {
+    for (const Simd simd : simd_levels()) {
+      OpenMatrix<T> matrix(arrays, {3, layout, simd, true});
+      ASSERT_EQ(matrix->fewest_shared_systems(), 2);
+      EXPECT_TRUE(shared(matrix, systems, true) == by_plain_loops(p, systems, true)) << layout;
+      const std::size_t lean = matrix->facts().matrix_bytes;
+      std::vector<T> one_complex = narrowed<T>(p.values);
+      one_complex.back().im = 1;
+      matrix->replace_values(arrays_of(pattern, one_complex));
+      EXPECT_GE(matrix->facts().matrix_bytes, lean + bytes_of(values)) << layout;
+    }
+  }
+}
+
+TEST(CpuValues, ThatAreRealAreKeptRealInEveryLayout) {
+  expect_real_values_kept_real<Complex<float>>();
+  expect_real_values_kept_real<Complex<double>>();
 }
 
 TEST(CpuSharing, OutlastsNewValues) {
