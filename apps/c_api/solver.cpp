@@ -20,9 +20,25 @@ struct warpsolve_solver : detail::UntypedSolver {
   [[nodiscard]] detail::Operand<void> output(const warpsolve_array& array, const char* name) const {
     return operand<void>(array, setup().scalar, name);
   }
+
+  bool takes_real_values = false;
 };
 
 namespace {
+
+ScalarType complex_of(ScalarType scalar) {
+  if (scalar == ScalarType::float32) return ScalarType::complex64;
+  return scalar == ScalarType::float64 ? ScalarType::complex128 : scalar;
+}
+
+/// For a solver of that complex type.
+detail::CsrArrays real_or_complex_arrays(const warpsolve_csr& matrix, ScalarType scalar) {
+  const ScalarType given = scalar_of(matrix.values.type, "the array of values");
+  if (given == scalar || complex_of(given) != scalar) return csr_arrays(matrix, scalar);
+  detail::CsrArrays arrays = csr_arrays(matrix, given);
+  arrays.real_values = true;
+  return arrays;
+}
 
 detail::Callbacks::Apply checked_product(warpsolve_product product, void* context, const char* name) {
   if (product == nullptr) return {};
@@ -78,6 +94,18 @@ warpsolve_code warpsolve_solver_create(warpsolve_solver** solver, const warpsolv
   });
 }
 
+warpsolve_code warpsolve_solver_create_complex(warpsolve_solver** solver, const warpsolve_csr* matrix,
+                                               const warpsolve_options* options) {
+  return create(solver, [&] {
+    const ScalarType scalar =
+        complex_of(scalar_of(present(matrix, "the matrix").values.type, "the array of values"));
+    warpsolve_solver made(scalar, real_or_complex_arrays(*matrix, scalar),
+                          or_defaults(options).settings.solver);
+    made.takes_real_values = true;
+    return made;
+  });
+}
+
 warpsolve_code warpsolve_solver_create_from_operator(warpsolve_solver** solver,
                                                      const warpsolve_operator* matrix,
                                                      const warpsolve_options* options) {
@@ -96,7 +124,8 @@ void warpsolve_solver_destroy(warpsolve_solver* solver) { delete solver; }
 warpsolve_code warpsolve_solver_replace_values(warpsolve_solver* solver, const warpsolve_csr* matrix) {
   return guarded([&] {
     const ScalarType scalar = present(solver, "the solver").setup().scalar;
-    solver->replace_values(csr_arrays(present(matrix, "the matrix"), scalar));
+    const auto arrays_of = solver->takes_real_values ? real_or_complex_arrays : csr_arrays;
+    solver->replace_values(arrays_of(present(matrix, "the matrix"), scalar));
   });
 }
 

@@ -67,11 +67,12 @@ nb::dict describe(const warpsolve_summary* summary, std::int64_t column) {
 
 class Solver {
  public:
-  Solver(std::int64_t cols, const Array& offsets, const Array& columns, const Array& values,
+  Solver(std::int64_t cols, const Array& offsets, const Array& columns, const Array& values, bool as_complex,
          const Options& options) {
     const warpsolve_csr matrix = describe(cols, offsets, columns, values);
     warpsolve_solver* made = nullptr;
-    run([&] { return warpsolve_solver_create(&made, &matrix, options.handle.get()); });
+    const auto create = as_complex ? warpsolve_solver_create_complex : warpsolve_solver_create;
+    run([&] { return create(&made, &matrix, options.handle.get()); });
     handle_.reset(made);
   }
 
@@ -225,7 +226,7 @@ class Solver {
 
 void bind_solver(nb::module_& module) {
   nb::class_<Solver>(module, "Solver")
-      .def(nb::init<std::int64_t, const Array&, const Array&, const Array&, const Options&>())
+      .def(nb::init<std::int64_t, const Array&, const Array&, const Array&, bool, const Options&>())
       .def_static(
           "from_operator",
           [](std::int64_t rows, std::int64_t cols, const Array& like, nb::handle product, bool has_adjoint,

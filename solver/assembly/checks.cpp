@@ -38,6 +38,7 @@ void ArrayChecks::check(std::span<const ByteRange> buffers) const {
 }
 
 void ArrayChecks::check_pattern(const CsrArrays& matrix) const {
+  if (matrix.real_values) refuse("assembly takes no view from as_complex(): assemble the real matrix first");
   if (matrix.memory == Memory::device && gpu_ == nullptr)
     refuse("the matrix is on a GPU: use a DeviceAssembler");
   if (matrix.memory == Memory::host && gpu_ != nullptr)

@@ -170,7 +170,7 @@ constexpr std::array solve_table{
 constexpr std::array library_table{
     Option{"device", "N", "The CUDA device's number",
            [](Text text, Settings& s) { s.solver.device = parse_count<int>(text); }},
-    Option{"expected-iterations", "N", "Iterations over the solver's whole life, if few",
+    Option{"expected-iterations", "N", "Iterations over the solver's whole life (300)",
            [](Text text, Settings& s) { s.solver.expected_iterations = parse_count<std::int64_t>(text); }},
     Option{"device-memory-limit", "BYTES", "The most device memory that set-up may take",
            [](Text text, Settings& s) {

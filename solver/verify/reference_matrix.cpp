@@ -75,7 +75,12 @@ ReferenceMatrix::ReferenceMatrix(const CsrView<T>& matrix, const SolveOptions& o
   copy_pattern(matrix.arrays(), options.damp > 0 && among.index == 0, a);
   all_rows = among.sum_of(static_cast<double>(a.rows()));
   all_entries = among.sum_of(static_cast<double>(a.nonZeros()));
-  std::copy_n(static_cast<const T*>(matrix.arrays().values), matrix.nnz(), a.valuePtr());
+  const void* const values = matrix.arrays().values;
+  if (matrix.arrays().real_values) {
+    std::copy_n(static_cast<const RealOf<T>*>(values), matrix.nnz(), a.valuePtr());
+  } else {
+    std::copy_n(static_cast<const T*>(values), matrix.nnz(), a.valuePtr());
+  }
   root_weights.setOnes(matrix.arrays().rows);
   weigh_and_damp(options);
   estimate_norm();

@@ -54,6 +54,26 @@ TEST_F(CInterface, SolvesFromOneBasedArraysWithNoOptionsAndNoSummary) {
   EXPECT_THAT(x, ElementsAre(DoubleNear(1, 1e-9), DoubleNear(2, 1e-9)));
 }
 
+TEST_F(CInterface, ARealMatrixTakesComplexVectorsOnlyIfAsked) {
+  std::vector<double> in{1, 2, 3, 4};
+  std::vector<double> out(4);
+  const auto multiply = [&](warpsolve_solver* by) {
+    return warpsolve_multiply(by, {in.data(), 2, WARPSOLVE_COMPLEX128, 0},
+                              {out.data(), 2, WARPSOLVE_COMPLEX128, 0});
+  };
+  expect_failure(multiply(solver), WARPSOLVE_WRONG_TYPE, "must be float64");
+  warpsolve_solver_destroy(solver);
+  ASSERT_EQ(warpsolve_solver_create_complex(&solver, &matrix, nullptr), WARPSOLVE_OK);
+  values[2] = 5;
+  ASSERT_EQ(warpsolve_solver_replace_values(solver, &matrix), WARPSOLVE_OK);
+  ASSERT_EQ(multiply(solver), WARPSOLVE_OK);
+  EXPECT_THAT(out, ElementsAre(5, 8, 15, 20));
+  std::vector<float> single{2, 1, 4};
+  matrix.values = array(single);
+  expect_failure(warpsolve_solver_replace_values(solver, &matrix), WARPSOLVE_WRONG_TYPE,
+                 "must be complex128");
+}
+
 TEST_F(CInterface, TakesAPreconditionerAndGivesItUp) {
   std::vector<double> inverse_values{0.5, -0.125, 0.25};
   const warpsolve_csr inverse{2, 2, array(offsets), array(columns), array(inverse_values), 1};

@@ -53,7 +53,7 @@ def test_matrices_with_no_entries(shape):
         ("complex64", "float32", 'b.astype("complex64")'),
         ("float64", "int64", 'b.astype("float64")'),
         ("float64", ">f8", 'b.astype("float64")'),
-        ("float64", "complex128", 'A.astype("complex128")'),
+        ("float32", "complex128", 'b.astype("complex64")'),
         ("int64", "float64", 'A.astype("float64")'),
     ],
 )
@@ -64,12 +64,29 @@ def test_a_dtype_mismatch_says_how_to_fix_it(matrix, vector, advice):
     assert advice in str(refusal.value)
 
 
+@pytest.mark.parametrize(("real", "scalar"), [("float32", "complex64"), ("float64", "complex128")])
+def test_a_real_matrix_takes_complex_vectors_without_being_widened(real, scalar):
+    a = problem()[0].astype(real)
+    x = np.exp(1j * np.arange(a.shape[1])).astype(scalar)
+    b = a @ x
+    np.testing.assert_allclose(warpsolve.solve(a, b).x, x, atol=1e-3)
+    solver = warpsolve.Solver(a, as_complex=True)
+    assert solver.dtype == scalar
+    assert (
+        solver.setup.matrix_bytes < 0.8 * warpsolve.Solver((a * (1 + 1j)).astype(scalar)).setup.matrix_bytes
+    )
+    for factor in (2, 2j):
+        solver.replace_values(a * factor)
+        np.testing.assert_allclose(solver.matvec(x), factor * b, atol=1e-4)
+    with pytest.raises(TypeError, match="as_complex=True"):
+        warpsolve.Solver(a).solve(b)
+
+
 def test_other_refusals():
     a, b = problem()
     broken = a.copy()
     broken.indices[3] = 25
     for operands, error, words in [
-        ((a, [1j] * 60), TypeError, "complex128"),
         ((a, np.ma.masked_less(b, 0)), TypeError, "masked"),
         ((a, [np.ma.array([1.0], mask=True)] * 60), TypeError, "masked"),
         ((a.astype("float32"), [1e-50] * 60), ValueError, "range of float32"),

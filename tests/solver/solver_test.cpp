@@ -5,6 +5,7 @@
 #include <limits>
 #include <warpsolve/devices.hpp>
 #include <warpsolve/eigen.hpp>
+#include <warpsolve/verify.hpp>
 
 #include "tests/support/subject.hpp"
 
@@ -35,6 +36,15 @@ TEST(Solver, TakesEigenMatricesOfEveryKind) {
   EXPECT_LE(error_of(dense), 1e-15);
   EXPECT_LE(error_of(Eigen::MatrixXcd(dense.adjoint()).adjoint()), 1e-15);
   EXPECT_LE(error_of(Sparse(a.adjoint()).adjoint()), 1e-15);
+}
+
+TEST(Solver, ARealMatrixSeenAsComplexIsSolvedAndVerified) {
+  const auto a = as_complex(csr_view(one_two));
+  const std::vector<Number> b{{1, 2}, {6, -8}};
+  std::vector<Number> x(2);
+  const Summary summary = Solver(a).solve(b, x);
+  EXPECT_LE(std::abs(x[0] - Number(1, 2)) + std::abs(x[1] - Number(3, -4)), 1e-9);
+  EXPECT_TRUE(verify(a, b, x, summary).passed());
 }
 
 TEST(Solver, ADenseEigenMatrixLosesOnlyItsZeros) {

@@ -7,6 +7,7 @@ import numpy as np
 from warpsolve._libraries import NUMPY, NumPy, library_of
 
 SCALARS = ("float32", "float64", "complex64", "complex128")
+COMPLEX_OF = {"float32": "complex64", "float64": "complex128"}
 
 
 class Array(Protocol):
@@ -80,9 +81,7 @@ def _rounded(array: Any, name: str, dtype: str) -> Any:
 def mismatch(library: NumPy, given: str, name: str, dtype: str, owner: str) -> str:
     if given.startswith("complex") and not dtype.startswith("complex"):
         # Converting the operand would drop its imaginary parts.
-        advice = (
-            f'convert the matrix with A.astype("{given}")' if owner == "the matrix" else "it must be real"
-        )
+        advice = "make the Solver with as_complex=True" if owner == "the matrix" else "it must be real"
     else:
         advice = f"pass {library.conversion(name, dtype)}"
     return f"{name} is {given}, but {owner} needs {dtype}. Nothing is converted silently: {advice}"

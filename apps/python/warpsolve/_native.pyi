@@ -16,7 +16,14 @@ class Options:
 
 class Solver:
     def __init__(
-        self, cols: int, offsets: _Array, columns: _Array, values: _Array, options: Options, /
+        self,
+        cols: int,
+        offsets: _Array,
+        columns: _Array,
+        values: _Array,
+        as_complex: bool,
+        options: Options,
+        /,
     ) -> None: ...
     @staticmethod
     def from_operator(

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warpsolve import _native
-from warpsolve._arrays import ArrayT, Dense, dense
+from warpsolve._arrays import COMPLEX_OF, ArrayT, Dense, dense
 from warpsolve._libraries import library_of
 from warpsolve._matrices import Operator, as_csr, as_matrix, as_preconditioner
 from warpsolve._options import AllOptions, SolveOptions, SolverOptions, given_options, native_options
@@ -25,10 +25,11 @@ class Solver:
     """A matrix prepared for solves and products. Calls from several threads take turns.
 
     A is a sparse matrix or a dense array of SciPy, NumPy, CuPy or PyTorch, of which the solver keeps its own
-    copy, or a LinearOperator of SciPy or CuPy. Every vector must have its dtype.
+    copy, or a LinearOperator of SciPy or CuPy. Every vector must have its dtype, or with as_complex=True
+    the complex dtype of its precision. A real matrix is then still stored as real.
     """
 
-    def __init__(self, A: Any, **options: Unpack[SolverOptions]) -> None:
+    def __init__(self, A: Any, *, as_complex: bool = False, **options: Unpack[SolverOptions]) -> None:
         chosen = given_options(options, SolverOptions.__optional_keys__)
         matrix = as_matrix(A)
         if matrix.library.device is not None and chosen.get("backend") != "cpu":
@@ -38,12 +39,17 @@ class Solver:
         self._operator = (
             matrix if isinstance(matrix, Operator) else None
         )  # The native solver only borrows it.
+        self._as_complex = as_complex
         if isinstance(matrix, Operator):
+            if as_complex and matrix.dtype in COMPLEX_OF:
+                raise TypeError(
+                    f"A is a {matrix.dtype} operator: for complex vectors, give it a complex dtype"
+                )
             self._native = _native.Solver.from_operator(
                 matrix.rows, matrix.cols, matrix.export_kind(), matrix, matrix.has_adjoint(), native
             )
         else:
-            self._native = _native.Solver(matrix.cols, *matrix.export(), native)
+            self._native = _native.Solver(matrix.cols, *matrix.export(), bool(as_complex), native)
         self._setup = self._read_setup()
         self._given_inverse: object = None
         self._inverse: Operator | None = None  # Borrowed too.
@@ -87,9 +93,10 @@ class Solver:
         return product
 
     def replace_values(self, A: Any) -> None:
-        """Takes new values from a matrix of the same pattern, and keeps the plan."""
+        """Takes new values from a matrix of the same pattern. The plan stays unless they pack differently."""
         matrix = as_csr(A)
-        if matrix.dtype != self._setup.scalar:
+        dtype = COMPLEX_OF.get(matrix.dtype, matrix.dtype) if self._as_complex else matrix.dtype
+        if dtype != self._setup.scalar:
             advice = matrix.library.conversion("A", self._setup.scalar)
             raise TypeError(f"A is {matrix.dtype}, but the solver is {self._setup.scalar}: pass {advice}")
         with self._turn():
@@ -229,16 +236,21 @@ def solve(A: Any, b: Sequence[Any], **options: Unpack[AllOptions]) -> Result[NDA
 @overload
 def solve(A: Any, b: ArrayT, **options: Unpack[AllOptions]) -> Result[ArrayT]: ...
 def solve(A: Any, b: Any, **options: Unpack[AllOptions]) -> Result[Any]:
-    """Solver(A).solve(b), with the options of both. It runs on b's GPU, if b is on one."""
+    """Solver(A).solve(b), with the options of both. It runs on b's GPU, if b is on one.
+
+    A real A takes a complex b of its precision.
+    """
     chosen = given_options(options, AllOptions.__optional_keys__)
     setup: Any = {name: chosen.pop(name) for name in SolverOptions.__optional_keys__ if name in chosen}
-    device = library_of(b, "b").device
+    library = library_of(b, "b")
+    device = library.device
     if device is not None and setup.get("backend") != "cpu":
         setup.setdefault("device", device)
     each = chosen.get("iterations", chosen.get("max_iterations"))
     if isinstance(each, int) and 0 <= each < 2**31 and np.ndim(b) == 1:
         setup.setdefault("expected_iterations", int(each))
-    return _warned(Solver(A, **setup)._solve(b, chosen))
+    as_complex = not library.is_sparse(b) and library.dtype(library.adopt(b, "b")).startswith("complex")
+    return _warned(Solver(A, as_complex=as_complex, **setup)._solve(b, chosen))
 
 
 def _take_inverse(options: dict[str, Any]) -> object:

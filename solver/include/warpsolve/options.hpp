@@ -77,7 +77,7 @@ struct SolverOptions {
   std::optional<int> device{};
   /// Where GPU work is queued; by default a stream of the solver's own that is ordered with the default one.
   std::optional<Stream> stream{};
-  /// Iterations over the solver's whole life, if few: set-up that they would not repay is skipped.
+  /// Iterations over the solver's whole life, by default 300: set-up that they would not repay is skipped.
   std::optional<std::int64_t> expected_iterations{};
   /// The most device memory that set-up may take, in bytes; by default all that is free.
   std::optional<std::size_t> device_memory_limit{};

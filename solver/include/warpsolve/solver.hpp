@@ -95,7 +95,7 @@ class Solver {
     return solver_.solve_many(rhs, solution, options);
   }
 
-  /// Takes new values from a matrix of the same pattern, and keeps the plan. If it throws, the old ones stay.
+  /// Takes new values from a matrix of the same pattern. If it throws, the old ones stay.
   template <detail::MatrixOperand Matrix>
   void replace_values(const Matrix& matrix) {
     detail::MatrixAdapter<Matrix>::with_view(matrix, [&]<class Given>(const CsrView<Given>& view) {

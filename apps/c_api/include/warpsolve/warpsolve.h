@@ -100,6 +100,9 @@ typedef struct warpsolve_operator {
 /* The solver keeps its own copy of the matrix. */
 warpsolve_code warpsolve_solver_create(warpsolve_solver** solver, const warpsolve_csr* matrix,
                                        const warpsolve_options* options);
+/* The same, but a real matrix takes complex vectors of its precision. New values may be of either kind. */
+warpsolve_code warpsolve_solver_create_complex(warpsolve_solver** solver, const warpsolve_csr* matrix,
+                                               const warpsolve_options* options);
 warpsolve_code warpsolve_solver_create_from_operator(warpsolve_solver** solver,
                                                      const warpsolve_operator* matrix,
                                                      const warpsolve_options* options);
