@@ -23,9 +23,10 @@ std::vector<std::int32_t> row_order(const auto& plain, Order order) {
   if (order != Order::rows_by_column) return rows;
   std::vector<std::pair<std::int32_t, std::int32_t>> keyed;
   keyed.reserve(rows.size());
-  for (const std::int32_t row : rows)
+  for (const std::int32_t row : rows) {
     keyed.emplace_back(plain.offsets[row] < plain.offsets[row + 1] ? plain.columns[plain.offsets[row]] : 0,
                        row);
+  }
   std::ranges::sort(keyed);
   std::ranges::transform(keyed, rows.begin(), [](const auto& pair) { return pair.second; });
   return rows;

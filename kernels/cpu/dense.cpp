@@ -98,9 +98,10 @@ class Dense final : public RowBlocks<T> {
     const auto use_line = [&](U* part) WARPSOLVE_INLINE {
       next.reached(k);
       next.reached(k + 2 * line);
-      for (std::int64_t j = 0; j < line; j += P::size)
+      for (std::int64_t j = 0; j < line; j += P::size) {
         use([&](std::int64_t r) WARPSOLVE_INLINE { return load_values<P>(values + k + j + r * line); },
             part + j);
+      }
       k += panel_rows * line;
     };
     for (U* const end = vector + whole_lines_; vector != end; vector += line) use_line(vector);

@@ -24,7 +24,7 @@ class DenseRows {
   /// A stretch of every x stays in the first-level cache while the panels pass.
   WARPSOLVE_INLINE void forward(std::span<const T* const> x, std::span<T* const> t,
                                 std::int64_t first_row) const {
-    const std::int64_t groups = ceil_div<std::int64_t>(std::ssize(x), dot_systems);
+    const auto groups = ceil_div<std::int64_t>(std::ssize(x), dot_systems);
     const std::int64_t panels = ceil_div(rows_, panel_rows);
     std::array<Dots, shared_dense_rows / panel_rows * most_systems / dot_systems> dots{};
     alignas(cache_line) std::array<std::array<T, stretch>, most_systems> staged{};
@@ -36,15 +36,17 @@ class DenseRows {
         const Stored* const a = values_ + panel * panel_size_ + first * panel_rows;
         const Stored* const next =
             panel + 1 < panels ? a + panel_size_ : values_ + std::min(first + stretch, cols_) * panel_rows;
-        for (std::int64_t group = 0; group < groups; ++group)
+        for (std::int64_t group = 0; group < groups; ++group) {
           add_dots(a, next + group * stretch * panel_rows / groups, &staged[group * dot_systems], count,
                    dots[panel * groups + group]);
+        }
       }
     }
     for (std::int64_t row = 0; row < rows_; ++row) {
-      for (std::int64_t k = 0; k < std::ssize(t); ++k)
+      for (std::int64_t k = 0; k < std::ssize(t); ++k) {
         t[k][first_row + row] =
             dots[row / panel_rows * groups + k / dot_systems][k % dot_systems][row % panel_rows].total();
+      }
     }
   }
 

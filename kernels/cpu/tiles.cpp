@@ -213,9 +213,10 @@ class Tiles final : public Layout<T> {
         add_each<P>(out, to + n, products);
       }
     }
-    for (; k < count; ++k)
+    for (; k < count; ++k) {
       out[to[k]] = multiply_add(Adjoint ? conjugate(convert<T>(values[k])) : convert<T>(values[k]),
                                 in[from[k]], out[to[k]]);
+    }
   }
 
   Simd simd_;

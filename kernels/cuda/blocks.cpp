@@ -200,6 +200,7 @@ std::vector<RowBlock<T>> rebuild_blocks(const CsrArrays& arrays, const std::vect
   memory.wait();
   facts.largest_entry = fresh.largest_entry;
   facts.plan = fresh.plan;
+  facts.uses_cusparse = fresh.uses_cusparse;
   facts.matrix_bytes = memory.held() - before;
   facts.revision = fresh.revision;
   return std::move(*blocks);

@@ -2,22 +2,15 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "kernels/cuda/layouts/composite.hpp"
 #include "kernels/cuda/layouts/one_pass.hpp"
-#include "kernels/cuda/layouts/two_pass.hpp"
 #include "kernels/cuda/trial.hpp"
 
 namespace warpsolve::detail::cuda {
 namespace {
 
-bool is_composite(LayoutKind kind) { return kind == LayoutKind::stacked || kind == LayoutKind::reordered; }
-
-bool packs_values(const Choice& choice) {
+bool packs_values(LayoutKind kind) {
   using enum LayoutKind;
-  const LayoutKind kind = choice.candidate.kind;
-  if (!choice.parts.empty()) return std::ranges::any_of(choice.parts, packs_values);
   return kind != resident_bitmap && kind != resident_rows && kind != rows && kind != cusparse &&
          kind != scatter;
 }
@@ -29,10 +22,12 @@ MakeInner<T> inner_maker(PlanRequest request, const Choice* earlier, Choice& cho
   request.forced.reset();
   request.inside = choice.candidate.kind;
   return [=, &choice](const Blueprint<T>& part) -> std::unique_ptr<Layout<T>> {
-    auto inner =
-        earlier != nullptr ? repeat_layout(part, request, earlier->parts[0]) : choose_layout(part, request);
+    std::optional<Chosen<T>> inner;
+    if (earlier != nullptr) inner = repeat_layout(part, request, *earlier->inner);
+    // Reordering drops zeros, so new values can give the part another pattern.
+    if (!inner) inner = choose_layout(part, request);
     if (!inner) return nullptr;
-    choice.parts = {std::move(inner->choice)};
+    choice.inner = std::make_shared<Choice>(std::move(inner->choice));
     return std::move(inner->layout);
   };
 }
@@ -81,10 +76,9 @@ std::unique_ptr<Layout<T>> make(const Blueprint<T>& blueprint, const PlanRequest
     case LayoutKind::cusparse:
       break;
   }
-  std::optional<Winners> known;
-  if (earlier != nullptr) known = {earlier->parts[0].candidate, earlier->parts[1].candidate};
-  TwoPassLayout<T> pair = make_two_pass(blueprint, choice.candidate, request, known);
-  choice.parts = {{pair.winners.forward}, {pair.winners.adjoint}};
+  TwoPassLayout<T> pair = make_two_pass(blueprint, choice.candidate, request,
+                                        earlier != nullptr ? earlier->products : std::nullopt);
+  choice.products = pair.winners;
   return std::move(pair.layout);
 }
 
@@ -115,12 +109,15 @@ double sweep_seconds(Layout<T>& layout, const CsrPointers<T>& csr, Allocator& me
 }  // namespace
 
 std::string Choice::description() const {
-  if (is_composite(candidate.kind))
-    return fmt::format("{} {}", to_string(candidate.kind), parts[0].description());
-  std::string name(to_string(parts.empty() ? candidate.kind : parts[0].candidate.kind));
-  if (!parts.empty() && parts[1].candidate.kind != parts[0].candidate.kind)
-    name += fmt::format(" and {}", to_string(parts[1].candidate.kind));
-  return fmt::format("{}: {}{}", name, candidate.reason, packs_values(*this) ? description_of(packing) : "");
+  std::string name;
+  const Choice* core = this;
+  for (; core->inner; core = core->inner.get()) name += fmt::format("{} ", to_string(core->candidate.kind));
+  const LayoutKind forward = core->products ? core->products->forward.kind : core->candidate.kind;
+  const LayoutKind adjoint = core->products ? core->products->adjoint.kind : forward;
+  name += to_string(forward);
+  if (adjoint != forward) name += fmt::format(" and {}", to_string(adjoint));
+  return fmt::format("{}: {}{}", name, core->candidate.reason,
+                     packs_values(forward) || packs_values(adjoint) ? description_of(core->packing) : "");
 }
 
 template <class T>

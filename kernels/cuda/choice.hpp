@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "kernels/cuda/layout.hpp"
+#include "kernels/cuda/layouts/two_pass.hpp"
 #include "kernels/cuda/ordering.hpp"
 #include "kernels/plan/plan.hpp"
 
@@ -15,8 +16,9 @@ namespace warpsolve::detail::cuda {
 /// How a layout was chosen, so that it can be built again with new values.
 struct Choice {
   Candidate candidate{};
-  Packing packing = Packing::whole;  ///< That the values allowed.
-  std::vector<Choice> parts{};       ///< The two products of two passes, or a composite's inner layout.
+  Packing packing = Packing::whole;       ///< That the values allowed.
+  std::optional<Winners> products{};      ///< Of two passes.
+  std::shared_ptr<const Choice> inner{};  ///< Of a composite.
   std::shared_ptr<const Ordering> ordering{};
 
   /// "NAME: reason"

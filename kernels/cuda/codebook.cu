@@ -48,8 +48,9 @@ template <class T>
 OwnedCodebook<T>::OwnedCodebook(const Inspection& inspection, Allocator& memory)
     : packing_(inspection.statistics.packing) {
   if (packing_ != Packing::coded) return;
-  std::vector<T> table;
-  for (const Complex<double> value : inspection.distinct_values) table.push_back(convert<T>(value));
+  std::vector<T> table(inspection.distinct_values.size());
+  std::ranges::transform(inspection.distinct_values, table.begin(),
+                         [](Complex<double> value) { return convert<T>(value); });
   std::sort(table.begin() + 1, table.end(), comes_before<T>);
   table_ = memory.upload(table);
   memory.wait();
@@ -71,8 +72,8 @@ std::vector<Complex<double>> find_distinct_values(const T* values, int count, Al
       if (!add_to_table(table, value)) return {};
     }
     if (std::ssize(table) > known.size()) continue;
-    std::vector<Complex<double>> distinct;
-    for (const T value : table) distinct.push_back(convert<Complex<double>>(value));
+    std::vector<Complex<double>> distinct(table.size());
+    std::ranges::transform(table, distinct.begin(), [](T value) { return convert<Complex<double>>(value); });
     return distinct;
   }
   return {};

@@ -120,9 +120,10 @@ Ordering order_by_cells(const Pattern& pattern, bool symmetric, Allocator& memor
   auto of_columns = memory.zeroed<Label>(cols);
   mark_crowded(cols, nnz, columns, of_columns.data(), memory);
   const Launch shape = striding(grow_kernel, rows);
-  for (unsigned round = 1; round <= rounds; ++round)
+  for (unsigned round = 1; round <= rounds; ++round) {
     launch(grow_kernel, shape, memory.stream(), rows, offsets, columns, round, of_rows.data(),
            of_columns.data());
+  }
   Ordering ordering{sorted_by(std::move(of_rows), rows, memory), {}};
   ordering.columns =
       symmetric ? memory.copy_of(ordering.rows.data(), rows) : sorted_by(std::move(of_columns), rows, memory);

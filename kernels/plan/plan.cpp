@@ -112,9 +112,10 @@ class Planner {
   void offer_one_pass() {
     const double sure_fill =
         matrix_.cols > bitmap_warps * tile_columns ? sparsest_wide_bitmap : sparsest_bitmap;
-    if (tile_fill(matrix_) >= (holds_trials() ? sure_fill / 2 : sure_fill))
+    if (tile_fill(matrix_) >= (holds_trials() ? sure_fill / 2 : sure_fill)) {
       offer(true, rival(bitmap,
                         fmt::format("{:.0f}% dense, so read once with a bit for an index", percent_full())));
+    }
     offer(is_lean(matrix_.diagonals * matrix_.rows * matrix_.scalar_bytes, matrix_),
           rival(diagonals, fmt::format("{} diagonals, so no indices", matrix_.diagonals)));
     offer(holds_trials() ||
@@ -128,8 +129,9 @@ class Planner {
 
   void offer_two_passes() {
     const Candidate best = Planner(matrix_, device_, request_).products().front();
-    constexpr double both = 2.3;  // The adjoint is not yet known, but is seldom the more local.
     const Prediction each = predict(best.kind, matrix_, device_);
+    // The adjoint is not yet known, but crowded columns are its long rows.
+    const double both = matrix_.locality.crowding > 0.02 ? 2.4 : 2;
     Candidate pair =
         rival(rows, "the fastest in a trial of each product",
               {both * each.seconds, 2 * each.building_seconds + transposing_seconds(matrix_, device_)});
@@ -141,8 +143,10 @@ class Planner {
   bool offer_stacked(std::int64_t first) {
     const std::int64_t ends = matrix_.head_rows + matrix_.tail_rows;
     const bool differs = 2 * matrix_.nnz >= 3 * longest_penalty_row * (matrix_.rows - ends);
-    if (request_.inside || matrix_.nnz < smallest_streamed || 8 * ends < matrix_.rows || !differs)
-      return false;
+    // The ends take a launch of their own, which a small matrix repays only if its other rows are long.
+    const bool repays =
+        matrix_.nnz >= (matrix_.nnz >= 32 * (matrix_.rows - ends) ? 1 : 4) * smallest_streamed;
+    if (request_.inside || 8 * ends < matrix_.rows || !differs || !repays) return false;
     for (Candidate& whole : std::span(candidates_).subspan(first)) whole.challenges_above *= 1.5;
     candidates_.insert(candidates_.begin() + first, {stacked, "", candidates_[first].seconds});
     return true;

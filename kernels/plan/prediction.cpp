@@ -17,10 +17,10 @@ constexpr double least_building_seconds = 3e-4;
 constexpr double per_sector = 0.9e-9;  // Gathered from L2.
 constexpr double per_line = 0.5e-9;    // Gathered from L1.
 constexpr double per_atomic = 2.2e-9;  // That shares no sector.
-constexpr double per_poll = 1.2e-9;
+constexpr double per_poll = 1.2e-9;    // Of up to 8 bytes.
 constexpr double per_entry = 0.25e-9;
-constexpr double per_panel_entry = 0.35e-9;
-constexpr double per_panel_row = 2e-9;
+constexpr double per_panel_entry = 0.42e-9;  // Of 8 bytes.
+constexpr double per_panel_row = 2.4e-9;
 constexpr double per_patch_entry = 0.45e-9;
 constexpr double per_slab_entry = 0.45e-9;
 constexpr double per_segment = 0.9e-9;
@@ -55,6 +55,11 @@ class Model {
     return std::max(spread(nnz() * sectors * per_atomic),
                     nnz() * matrix_.locality.crowding * per_crowded_entry);
   }
+  /// Each panel fetches its share of x and g again.
+  [[nodiscard]] double panels() const {
+    const double each = per_panel_entry * (std::min(matrix_.scalar_bytes, 8) + 4) / 12;
+    return std::max(1.25 * entries(2), spread(nnz() * each + real(matrix_.rows) * per_panel_row));
+  }
   /// Each listed column has its index read, and each of their sectors takes an atomic.
   [[nodiscard]] double patches() const {
     const Locality& locality = matrix_.locality;
@@ -80,7 +85,8 @@ class Model {
   /// themselves take about as long as the column pass that they save.
   [[nodiscard]] double polling() const {
     const double readers = nnz() / real(std::max<std::int64_t>(std::min(matrix_.rows, matrix_.cols), 1));
-    return std::max(spread(nnz() * (1 + 4 * matrix_.locality.sectors) * per_poll),
+    const double polls = nnz() * ceil_div(matrix_.scalar_bytes, 8);
+    return std::max(spread(polls * (1 + 4 * matrix_.locality.sectors) * per_poll),
                     readers * per_crowded_poll);
   }
   /// Atomics fetch g, and its reader clears it.
@@ -99,6 +105,23 @@ class Model {
   const DeviceFacts& device_;
 };
 
+/// No kernel reaches the bounds above. On an H100, nine in ten take at least this multiple of theirs.
+double least_excess(LayoutKind kind) {
+  switch (kind) {
+    case LayoutKind::rows:
+    case LayoutKind::cusparse:
+    case LayoutKind::slabs:
+      return 1.3;
+    case LayoutKind::bundles:
+    case LayoutKind::bundles_scatter:
+      return 1.2;
+    case LayoutKind::strips:
+      return 1.1;
+    default:
+      return 1;
+  }
+}
+
 }  // namespace
 
 Prediction predict(LayoutKind kind, const MatrixStatistics& matrix, const DeviceFacts& device) {
@@ -106,7 +129,8 @@ Prediction predict(LayoutKind kind, const MatrixStatistics& matrix, const Device
   const double csr = std::max(model.streaming(real(matrix.csr_bytes())), model.gathers());
   const double bundles = std::max({model.entries(2), model.gathers(), model.bundle_walk()});
   const auto with = [&](int launches, double seconds, double building_reads) {
-    return Prediction{launches * launch_seconds + seconds, model.building(building_reads)};
+    return Prediction{least_excess(kind) * (launches * launch_seconds + seconds),
+                      model.building(building_reads)};
   };
   const auto with_atomics = [&](double seconds, double building_reads) {
     return with(2, seconds + model.clearing(), building_reads);
@@ -120,9 +144,7 @@ Prediction predict(LayoutKind kind, const MatrixStatistics& matrix, const Device
     case LayoutKind::diagonals:
       return with_atomics(model.streaming(real(matrix.diagonals * matrix.rows * matrix.value_bytes())), 10);
     case LayoutKind::panels:
-      return with_atomics(std::max(model.entries(2), model.spread(model.nnz() * per_panel_entry +
-                                                                  real(matrix.rows) * per_panel_row)),
-                          25);
+      return with_atomics(model.panels(), 25);
     case LayoutKind::patches:
       return with_atomics(model.patches(), 18);
     case LayoutKind::bundles_scatter:

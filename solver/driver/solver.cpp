@@ -81,6 +81,8 @@ void UntypedSolver::replace_values(const CsrArrays& arrays) {
   exclusively(ready, "replacing the values", [&] { ready.replace_values(arrays); });
   setup_.plan.replace(0, before_the_reason, ready.facts().plan);
   setup_.matrix_bytes = ready.facts().matrix_bytes;
+  if (setup_.backend != Backend::cpu)
+    setup_.backend = ready.facts().uses_cusparse ? Backend::cusparse : Backend::cuda;
 }
 
 void UntypedSolver::multiply(Operand<const void> in, Operand<void> out, bool adjoint) {

@@ -92,9 +92,10 @@ TYPED_TEST(Sweeps, BriefRunsWithPackedValuesLoseNothing) {
     };
     expect_packed(among(3), "few distinct values");
     expect_packed(among(255), "few distinct values");
-    if constexpr (ComplexScalar<T>)
+    if constexpr (ComplexScalar<T>) {
       expect_packed(with_values<T>(many, [](auto i, auto j) { return random_scalar<T>(i, j).real(); }),
                     "real values");
+    }
     matrix->replace_values(csr_view(among(256)).arrays());
     EXPECT_THAT(matrix->facts().plan, Not(HasSubstr("values")));
     expect_all(matrix, among(256));
@@ -104,7 +105,7 @@ TYPED_TEST(Sweeps, BriefRunsWithPackedValuesLoseNothing) {
 TYPED_TEST(Sweeps, OneRareValueIsNotLostAmongFew) {
   using T = TypeParam;
   const Pattern pattern{"", 30000, 500, [](int row, int j) { return after_gap(row, j, 30); }};
-  CsrMatrix<T> a = with_values<T>(matrix_of<T>(pattern), [](auto i, auto) { return T(1 + i / 9000); });
+  CsrMatrix<T> a = with_values<T>(matrix_of<T>(pattern), [](auto i, auto) { return T(1 + i % 4); });
   a.values[a.nnz() / 3] = 1 + detail::epsilon<T>;
   a.values.back() = std::numeric_limits<detail::RealOf<T>>::denorm_min();
   OpenMatrix<T> matrix(a, forcing(LayoutKind::bundles));
@@ -194,6 +195,22 @@ TEST(Choices, AShuffledMeshIsReorderedOnlyForALongRun) {
   matrix->replace_values(csr_view(next).arrays());
   EXPECT_THAT(matrix->facts().plan, StartsWith("reordered"));
   expect_products(matrix, next);
+}
+
+TEST(NewValues, MayFillAReorderedMatrixsZerosOrBeAllZero) {
+  const CsrMatrix<double> full = matrix_of<double>(
+      {"", 3000, 3000, [](int row, int j) { return after_gap(row, j, row == 9 ? 1 : 300); }});
+  const auto zeroed = [&](int first_row, int last_row) {
+    return with_values<double>(full, [=](std::int64_t i, std::int64_t j) {
+      return i >= first_row && i < last_row ? 0 : random_scalar<double>(i, j);
+    });
+  };
+  OpenMatrix<double> matrix(zeroed(9, 10),
+                            {.blocks = {.request = {.forced = detail::LayoutKind::reordered}}});
+  for (const CsrMatrix<double>& next : {full, zeroed(0, 3000), full}) {
+    matrix->replace_values(csr_view(next).arrays());
+    expect_products(matrix, next);
+  }
 }
 
 TEST(Choices, APenaltyLeavesADenseMatrixItsBitmap) {

@@ -154,8 +154,8 @@ __global__ void __launch_bounds__(star_threads, star_blocks(sizeof(T), Count))
   const auto x_at = [&](unsigned j) {
     return load_if(place.active && matrix.has_column(j), pass.operation.x + j);
   };
-  const auto add = [&](unsigned j, T term) {
-    if (place.active && matrix.has_column(j) && !is_zero(term)) atomic_add(g + j, term);
+  const auto add = [&](unsigned j, T term, bool wanted = true) {
+    if (wanted && place.active && matrix.has_column(j) && !is_zero(term)) atomic_add(g + j, term);
   };
   int row = place.row;
   T x_behind = x_at(row - shape.stride);
@@ -191,14 +191,14 @@ __global__ void __launch_bounds__(star_threads, star_blocks(sizeof(T), Count))
     const auto term = [&](int d, T so_far = {}) { return multiply_add(conjugate(values[d]), t, so_far); };
     const T from_left = shuffle_up(term(centre + 1), 1);
     const T from_right = shuffle(term(centre - 1), lane_index() + 1);
-    if (!place.has_left) add(row - 1, term(centre - 1));
-    if (!place.has_right) add(row + 1, term(centre + 1));
+    add(row - 1, term(centre - 1), !place.has_left);
+    add(row + 1, term(centre + 1), !place.has_right);
     add(row - shape.stride, term(0, g_behind));
     g_behind =
         term(centre, g_here) + or_zero(place.has_left, from_left) + or_zero(place.has_right, from_right);
     if constexpr (Count == 7) {
-      if (!place.has_above) add(row - shape.line, term(1));
-      if (!place.has_below) add(row + shape.line, term(5));
+      add(row - shape.line, term(1), !place.has_above);
+      add(row + shape.line, term(5), !place.has_below);
       g_behind += trade_lines(place, k, term(1), term(5));
     }
     g_here = term(last);

@@ -131,11 +131,12 @@ class PanelPass {
     }
     __syncthreads();
     if (!pass_.wants_g) return;
-    if constexpr (Repeats)
+    if constexpr (Repeats) {
       return flush_with_repeats<Threads>(arrays_.listed + panel.first_listed, panel.width, arrays_.pitch,
                                          arrays_.copies * arrays_.pitch, copies(), g);
-    else
+    } else {
       flush_panel<Threads>(arrays_, panel, copies(), g);
+    }
   }
 
   [[nodiscard]] __device__ double square() const { return square_; }
@@ -260,9 +261,10 @@ class Panels final : public OnePass<T> {
         kernel_(with_stored_type<T>(storage_.arrays.codebook.packing, [&]<class Stored>(Stored) {
           constexpr int all = panel_threads_per_multiprocessor;
           // Merging takes registers that the tiles can use.
-          if (storage_.shape.threads == all)
+          if (storage_.shape.threads == all) {
             return storage_.has_repeats ? panels_kernel<T, Stored, all, true>
                                         : panels_kernel<T, Stored, all, false>;
+          }
           return storage_.has_repeats ? panels_kernel<T, Stored, all / 3, true>
                                       : panels_kernel<T, Stored, all / 3, false>;
         })) {

@@ -114,10 +114,11 @@ class PatchPass {
       int columns[in_flight];
       T x[in_flight];
 #pragma unroll
-      for (int u = 0; u < in_flight; ++u)
+      for (int u = 0; u < in_flight; ++u) {
         columns[u] = first + u * warp_size < count
                          ? load_constant(arrays_.listed + chunk.first_listed + first + u * warp_size)
                          : -1;
+      }
 #pragma unroll
       for (int u = 0; u < in_flight; ++u)
         x[u] = columns[u] >= 0 ? load_constant(pass_.operation.x + columns[u]) : T{};
@@ -153,7 +154,8 @@ class PatchPass {
     if (!has_row(chunk, 0)) return;
     T sums[Rows]{};
     T* step = slots_ + thread_index();
-#pragma unroll(Rows == 1 ? 4 : 1)
+    constexpr int steps_in_flight = Rows == 1 ? 4 : 1;
+#pragma unroll steps_in_flight
     for (int left = chunk.steps; left > 0; --left, step += 1 << chunk.log_pitch) {
 #pragma unroll
       for (int k = 0; k < Rows; ++k) {
@@ -179,8 +181,9 @@ class PatchPass {
       terms[k] = times(conjugate(values[k]), t_[entries.row_place(k)]);
     store_segment_sums(terms, [&](int k) { return entries.ends_segment(k); }, segments_ + first_segment);
     __syncwarp();
+    const auto count = static_cast<int>(chunk.segments);
 #pragma unroll 1
-    for (int k = lane_index(); k < static_cast<int>(chunk.segments); k += warp_size)
+    for (int k = lane_index(); k < count; k += warp_size)
       atomic_add(g + load_constant(arrays_.listed + chunk.first_listed + k), segments_[k]);
   }
 

@@ -29,15 +29,16 @@ class Stacked final : public Layout<T> {
   Gradient<T> sweep(const RowOperation<T>& operation, double* squares, cudaStream_t stream) override {
     const Gradient<T> inner = inner_->sweep(operation.from_row(first_row_), squares, stream);
     const Partials<T> g = in_memory(inner.product, stream);
-    return {g, inner.square_count + run_ends(operation, squares + inner.square_count, g.data, stream)};
+    return {g, inner.square_count +
+                   run_ends(operation, {.squares = squares + inner.square_count, .g = g.data}, stream)};
   }
   void forward(const RowOperation<T>& operation, double* squares, cudaStream_t stream) override {
     inner_->forward(operation.from_row(first_row_), squares, stream);
-    run_ends(operation, squares, nullptr, stream);
+    run_ends(operation, {.squares = squares}, stream);
   }
   LazyProduct<T> adjoint(const RowOperation<T>& operation, double* squares, cudaStream_t stream) override {
     const Partials<T> g = in_memory(inner_->adjoint(operation.from_row(first_row_), squares, stream), stream);
-    run_ends(operation, squares, g.data, stream);
+    run_ends(operation, {.squares = squares, .g = g.data}, stream);
     return g;
   }
 
@@ -57,11 +58,12 @@ class Stacked final : public Layout<T> {
     return {.data = g_.data(), .length = static_cast<int>(g_.size())};
   }
 
-  int run_ends(const RowOperation<T>& operation, double* squares, T* g, cudaStream_t stream) {
+  int run_ends(const RowOperation<T>& operation, const BundleOutputs<T>& outputs, cudaStream_t stream) {
     int count = 0;
-    for (const ShortRows<T>& end : ends_)
-      count +=
-          end.matrix.run(operation.from_row(end.first_row), {.squares = squares + count, .g = g}, stream);
+    for (const ShortRows<T>& end : ends_) {
+      count += end.matrix.run(operation.from_row(end.first_row),
+                              {.squares = outputs.squares + count, .g = outputs.g}, stream);
+    }
     return count;
   }
 

@@ -102,7 +102,7 @@ struct Winner {
 };
 
 template <class T>
-std::optional<Winner<T>> fastest(const std::vector<Candidate>& candidates,
+std::optional<Winner<T>> fastest(std::span<const Candidate> candidates,
                                  const ProductBlueprint<T>& blueprint) {
   const auto build = [&](const Candidate& candidate) -> std::optional<Winner<T>> {
     auto product = make_product(candidate, blueprint);
@@ -148,9 +148,9 @@ TwoPassLayout<T> make_two_pass(const Blueprint<T>& blueprint, const Candidate& c
   const SharedScratch<T> scratch;
   const auto choose = [&](SharedCsr<T> csr, const Inspection& inspection, bool serves_adjoint,
                           Candidate Winners::* known) {
+    const auto planned = plan_product(candidate, inspection.statistics, blueprint.device, request);
     return fastest<T>(
-        earlier ? std::vector{*earlier.*known}
-                : plan_product(candidate, inspection.statistics, blueprint.device, request),
+        earlier ? std::span(&(*earlier.*known), 1) : std::span(planned),
         {std::move(csr), inspection, blueprint.device, memory, scratch, blueprint.forced, serves_adjoint});
   };
   std::optional<Winner<T>> backward;
