@@ -156,6 +156,8 @@ TYPED_TEST(Sweeps, BriefRunsWithCrowdedColumnsMatchPlainLoops) {
   using enum LayoutKind;
   for (const LayoutKind kind : {panels, patches, bundles, stacked, reordered}) {
     for (const int card : {0, 75}) {
+      // These patches take over 64 KiB in complex double, which is all the shared memory of that card.
+      if (kind == patches && card == 75 && sizeof(T) == 16) continue;
       detail::cuda::Settings settings = forcing(kind);
       settings.compute_capability = card;
       OpenMatrix<T> matrix(a, settings);
