@@ -77,6 +77,14 @@ Memory memory_of(std::int32_t memory, const char* name) {
   return memory == WARPSOLVE_HOST ? Memory::host : Memory::device;
 }
 
+std::int32_t code_of(ScalarType scalar) {
+  std::int32_t type = WARPSOLVE_FLOAT32;
+  while (scalar_of(type, "a result") != scalar) ++type;
+  return type;
+}
+
+std::int32_t code_of(Memory memory) { return memory == Memory::host ? WARPSOLVE_HOST : WARPSOLVE_DEVICE; }
+
 detail::Operand<void> untyped_operand(const warpsolve_array& array, ScalarType scalar, const char* name) {
   if (element_type(array.type, name).name != to_string(scalar))
     refuse_type(array.type, name, to_string(scalar));
@@ -89,10 +97,10 @@ std::span<double> host_doubles(const warpsolve_array& array, const char* name) {
   return {doubles.data, doubles.size};
 }
 
-std::vector<std::int64_t> cone_sizes(const warpsolve_array& array) {
-  const std::size_t count = index_array(array, "the cones' sizes").size;
-  require_host(array, "the cones' sizes");
-  const auto copy = [&](const auto* sizes) { return std::vector<std::int64_t>(sizes, sizes + count); };
+std::vector<std::int64_t> host_integers(const warpsolve_array& array, const char* name) {
+  const std::size_t count = index_array(array, name).size;
+  require_host(array, name);
+  const auto copy = [&](const auto* first) { return std::vector<std::int64_t>(first, first + count); };
   return array.type == WARPSOLVE_INT32 ? copy(static_cast<const std::int32_t*>(array.data))
                                        : copy(static_cast<const std::int64_t*>(array.data));
 }

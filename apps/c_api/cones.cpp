@@ -64,7 +64,7 @@ warpsolve_code create_cones(warpsolve_cones** cones, std::int32_t type, const wa
 warpsolve_code warpsolve_cones_create(warpsolve_cones** cones, int32_t type, warpsolve_array sizes,
                                       const warpsolve_options* options) {
   return create_cones(cones, type, options, [&]<class T>(T, const ConeOptions& chosen) {
-    return Cones<T>(cone_sizes(sizes), chosen);
+    return Cones<T>(host_integers(sizes, "the cones' sizes"), chosen);
   });
 }
 
@@ -79,7 +79,8 @@ warpsolve_code warpsolve_cones_create_product(warpsolve_cones** cones, int32_t t
                                               int64_t zero_count, int64_t nonnegative_count,
                                               warpsolve_array sizes, const warpsolve_options* options) {
   return create_cones(cones, type, options, [&]<class T>(T, const ConeOptions& chosen) {
-    return Cones<T>::product({free_count, zero_count, nonnegative_count, cone_sizes(sizes)}, chosen);
+    return Cones<T>::product(
+        {free_count, zero_count, nonnegative_count, host_integers(sizes, "the cones' sizes")}, chosen);
   });
 }
 

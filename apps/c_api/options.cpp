@@ -1,5 +1,7 @@
 #include "apps/c_api/options.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <string>
 
@@ -10,10 +12,15 @@
 namespace warpsolve::c_api {
 namespace {
 
-const detail::Option& find_option(std::string_view given) {
+std::string hyphenated(std::string_view given) {
   std::string name(given);
   std::ranges::replace(name, '_', '-');
-  std::string names = "convention";
+  return name;
+}
+
+const detail::Option& find_option(std::string_view given) {
+  const std::string name = hyphenated(given);
+  std::string names = "boundary, convention";
   for (const auto table : {detail::setup_options(), detail::solve_options(), detail::library_options()}) {
     for (const detail::Option& option : table) {
       // An array's type says that.
@@ -32,6 +39,12 @@ void set(warpsolve_options& options, std::string_view name, std::string_view val
     options.convention = value == "log" ? BarrierConvention::log : BarrierConvention::half_log;
     return;
   }
+  if (name == "boundary") {
+    if (value != "neumann" && value != "dirichlet")
+      refuse("boundary: '{}' is neither 'neumann' nor 'dirichlet'", value);
+    options.stencil.boundary = value == "neumann" ? Boundary::neumann : Boundary::dirichlet;
+    return;
+  }
   if (name == "spelling") {
     if (value != "name" && value != "keyword")
       refuse("spelling: '{}' is neither 'name' nor 'keyword'", value);
@@ -44,6 +57,7 @@ void set(warpsolve_options& options, std::string_view name, std::string_view val
   } catch (const Error& error) {
     refuse("{}: {}", name, error.what());
   }
+  if (name == "subsets") options.settings.solve.row_subsets = {};
 }
 
 template <class Term, class T>
@@ -52,35 +66,62 @@ Term view_as(detail::Operand<const T> array) {
                                       : Term(DeviceSpan(array.data, array.size));
 }
 
-/// Weights or a Bound, from an array whose type and memory are known only now.
+/// From an array whose type and memory are known only now.
 template <class Term>
-Term term_of(const warpsolve_array& given, const char* name) {
+Term real_term(const warpsolve_array& given, const char* name) {
   const ScalarType scalar = real_scalar_of(given.type, name);
   return scalar == ScalarType::float32 ? view_as<Term>(operand<const float>(given, scalar, name))
                                        : view_as<Term>(operand<const double>(given, scalar, name));
 }
 
-void set_array(warpsolve_options& options, std::string_view name, const warpsolve_array& array) {
+template <class Term>
+Term scalar_term(const warpsolve_array& given, const char* name) {
+  const ScalarType scalar = scalar_of(given.type, name);
+  return detail::with_scalar(
+      scalar, [&]<class T>(T /*scalar*/) { return view_as<Term>(operand<const T>(given, scalar, name)); });
+}
+
+void set_array(warpsolve_options& options, std::string_view given, const warpsolve_array& array) {
   SolveOptions& solve = options.settings.solve;
+  const std::string name = hyphenated(given);
+  // The table of options checks a list.
+  const auto set_list = [&](const auto& list) { set(options, name, fmt::to_string(fmt::join(list, ","))); };
   if (name == "weights") {
-    solve.weights = term_of<Weights>(array, "the weights");
+    solve.weights = real_term<Weights>(array, "the weights");
   } else if (name == "lower") {
-    solve.lower = term_of<Bound>(array, "the lower bounds");
+    solve.lower = real_term<Bound>(array, "the lower bounds");
   } else if (name == "upper") {
-    solve.upper = term_of<Bound>(array, "the upper bounds");
+    solve.upper = real_term<Bound>(array, "the upper bounds");
+  } else if (name == "damp-factors") {
+    solve.damp_factors = real_term<ElementFactors>(array, "the factors of damp");
+  } else if (name == "l1-factors") {
+    solve.l1_factors = real_term<ElementFactors>(array, "the factors of l1");
+  } else if (name == "prior") {
+    solve.prior = scalar_term<Prior>(array, "the prior");
+  } else if (name == "near-null") {
+    solve.near_null = scalar_term<NearNull>(array, "the near-null vectors");
   } else if (name == "cones") {
     // To the solver that would mean no constraint.
     if (array.size == 0) refuse("the list of cones is empty");
-    options.cones = cone_sizes(array);
+    options.cones = host_integers(array, "the cones' sizes");
     solve.cones = options.cones;
-  } else if (name == "near-null" || name == "near_null") {
-    constexpr const char* what = "the near-null vectors";
-    const ScalarType scalar = scalar_of(array.type, what);
-    solve.near_null = detail::with_scalar(scalar, [&]<class T>(T /*scalar*/) {
-      return view_as<NearNull>(operand<const T>(array, scalar, what));
-    });
+  } else if (name == "subsets") {
+    if (array.size == 0) refuse("the list of the rows' subsets is empty");
+    options.row_subsets = host_integers(array, "the rows' subsets");
+    solve.row_subsets = options.row_subsets;
+    solve.subsets.reset();
+  } else if (name == "shape") {
+    set_list(host_integers(array, "the shape"));
+  } else if (name == "dampings" || name == "noise") {
+    set_list(host_doubles(array, name.c_str()));
+  } else if (name == "spacing") {
+    const std::span<double> spacing = host_doubles(array, "the spacing");
+    options.stencil.spacing.assign(spacing.begin(), spacing.end());
   } else {
-    refuse("'{}' takes no array: only weights, lower, upper, cones and near-null do", name);
+    refuse(
+        "'{}' takes no array: only weights, lower, upper, damp-factors, l1-factors, prior, near-null, cones, "
+        "subsets, shape, dampings, noise and spacing do",
+        given);
   }
 }
 
@@ -126,5 +167,14 @@ warpsolve_code warpsolve_options_set_progress(warpsolve_options* options, warpso
   return guarded([&] {
     present(options, "options").progress = progress;
     options->progress_context = context;
+  });
+}
+
+warpsolve_code warpsolve_options_set_prox(warpsolve_options* options, warpsolve_prox prox, int32_t memory,
+                                          void* context) {
+  return guarded([&] {
+    present(options, "options").prox_memory = memory_of(memory, "the prox");
+    options->prox = prox;
+    options->prox_context = context;
   });
 }

@@ -7,6 +7,7 @@
 #include "apps/c_api/boundary.hpp"
 #include "apps/c_api/options.hpp"
 #include "apps/c_api/summary.hpp"
+#include "solver/options/terms.hpp"
 
 using namespace warpsolve;
 using namespace warpsolve::c_api;
@@ -31,6 +32,11 @@ ScalarType complex_of(ScalarType scalar) {
   return scalar == ScalarType::float64 ? ScalarType::complex128 : scalar;
 }
 
+ScalarType real_of(ScalarType scalar) {
+  if (scalar == ScalarType::complex64) return ScalarType::float32;
+  return scalar == ScalarType::complex128 ? ScalarType::float64 : scalar;
+}
+
 /// For a solver of that complex type.
 detail::CsrArrays real_or_complex_arrays(const warpsolve_csr& matrix, ScalarType scalar) {
   const ScalarType given = scalar_of(matrix.values.type, "the array of values");
@@ -40,17 +46,30 @@ detail::CsrArrays real_or_complex_arrays(const warpsolve_csr& matrix, ScalarType
   return arrays;
 }
 
+void check_callback(std::int32_t code, const char* name) {
+  if (code != 0)
+    throw Failure(WARPSOLVE_CALLBACK_FAILED, fmt::format("the {} callback returned {}", name, code));
+}
+
 detail::Callbacks::Apply checked_product(warpsolve_product product, void* context, const char* name) {
   if (product == nullptr) return {};
   return [=](const void* in, void* out, Stream stream) {
-    const std::int32_t code = product(context, in, out, stream);
-    if (code != 0)
-      throw Failure(WARPSOLVE_CALLBACK_FAILED, fmt::format("the {} callback returned {}", name, code));
+    check_callback(product(context, in, out, stream), name);
   };
 }
 
-SolveOptions solve_options(const warpsolve_options& given) {
+Prox checked_prox(const warpsolve_options& given, ScalarType scalar) {
+  return {[prox = given.prox, context = given.prox_context, type = code_of(scalar),
+           memory = code_of(given.prox_memory)](void* z, std::size_t size, double step, Stream stream) {
+            check_callback(prox(context, {z, static_cast<std::int64_t>(size), type, memory}, step, stream),
+                           "prox");
+          },
+          scalar, given.prox_memory};
+}
+
+SolveOptions solve_options(const warpsolve_options& given, ScalarType scalar) {
   SolveOptions options = given.settings.solve;
+  if (given.prox != nullptr) options.prox = checked_prox(given, options.real ? real_of(scalar) : scalar);
   if (given.progress == nullptr) return options;
   std::stop_source stop;
   options.cancel = stop.get_token();
@@ -162,7 +181,8 @@ warpsolve_code warpsolve_solve(warpsolve_solver* solver, warpsolve_array b, warp
   return report(summary, [&] {
     const auto rhs = present(solver, "the solver").input(b, "b");
     std::vector<Summary> one(1);
-    one[0] = solver->solve(rhs, solver->output(x, "x"), solve_options(or_defaults(options)));
+    one[0] = solver->solve(rhs, solver->output(x, "x"),
+                           solve_options(or_defaults(options), solver->setup().scalar));
     return one;
   });
 }
@@ -174,8 +194,9 @@ warpsolve_code warpsolve_solve_many(warpsolve_solver* solver, int64_t count, war
     if (count < 0) refuse("the number of columns is {}; it must not be negative", count);
     const auto columns = static_cast<std::size_t>(count);
     const auto rhs = present(solver, "the solver").input(b, "b");
-    return solver->solve_many({{rhs, columns}}, {{solver->output(x, "x"), columns}},
-                              solve_options(or_defaults(options)));
+    const SolveOptions chosen = solve_options(or_defaults(options), solver->setup().scalar);
+    return solver->solve_many({{rhs, columns}},
+                              {{solver->output(x, "x"), detail::solution_count(chosen, columns)}}, chosen);
   });
 }
 

@@ -63,6 +63,8 @@ warpsolve_code warpsolve_summary_number(const warpsolve_summary* summary, int64_
              {"seconds", one.seconds},
              {"precondition_seconds", one.precondition_seconds},
              {"history_length", one.history.size()},
+             {"damp", one.damp},
+             {"subsets", one.subsets > 0 ? one.subsets : absent},
              {"operator_complexity", of_multigrid(&Multigrid::operator_complexity)},
              {"block_size", of_multigrid(&Multigrid::block_size)},
              {"single_precision", of_multigrid(&Multigrid::single_precision)},

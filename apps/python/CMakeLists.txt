@@ -3,7 +3,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir COMMAND_ERR
                 OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(warpsolve_python NB_SUPPRESS_WARNINGS cones.cpp module.cpp solver.cpp)
+nanobind_add_module(warpsolve_python NB_SUPPRESS_WARNINGS assembly.cpp cones.cpp module.cpp solver.cpp)
 warpsolve_configure(warpsolve_python)
 target_link_libraries(warpsolve_python PRIVATE warpsolve_c)
 # Another module in the process may bring a CUDA runtime of its own.

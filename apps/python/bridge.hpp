@@ -7,6 +7,7 @@
 #include <unistd.h>
 #include <warpsolve/warpsolve.h>
 
+#include <cstdint>
 #include <exception>
 #include <memory>
 
@@ -17,6 +18,7 @@ namespace nb = nanobind;
 /// Read-only, so that no input needs copying. The package makes every output itself.
 using Array = nb::ndarray<nb::ro, nb::ndim<1>, nb::c_contig>;
 warpsolve_array describe(const Array& array);
+warpsolve_csr describe(std::int64_t cols, const Array& offsets, const Array& columns, const Array& values);
 
 /// Throws the Python exception for a code that is an error.
 void check(warpsolve_code code);
@@ -66,6 +68,7 @@ struct Options {
 };
 
 void bind_solver(nb::module_& module);
+void bind_assembly(nb::module_& module);
 void bind_cones(nb::module_& module);
 
 }  // namespace warpsolve::python

@@ -51,6 +51,11 @@ warpsolve_array describe(const Array& array) {
           memory_of(array)};
 }
 
+warpsolve_csr describe(std::int64_t cols, const Array& offsets, const Array& columns, const Array& values) {
+  const auto rows = static_cast<std::int64_t>(offsets.size()) - 1;
+  return {rows, cols, describe(offsets), describe(columns), describe(values), 0};
+}
+
 void check(warpsolve_code code) {
   switch (code) {
     case WARPSOLVE_OK:
@@ -90,5 +95,6 @@ NB_MODULE(_native, module) {
           },
           nb::keep_alive<1, 4>());
   bind_solver(module);
+  bind_assembly(module);
   bind_cones(module);
 }

@@ -14,12 +14,7 @@ using Summary = Owned<warpsolve_summary, warpsolve_summary_destroy>;
 // Taking the GIL can cost a wait of 5 ms for another thread, so Ctrl-C is looked for this rarely.
 constexpr auto signal_period = std::chrono::milliseconds(50);
 
-warpsolve_csr describe(std::int64_t cols, const Array& offsets, const Array& columns, const Array& values) {
-  const auto rows = static_cast<std::int64_t>(offsets.size()) - 1;
-  return {rows, cols, python::describe(offsets), python::describe(columns), python::describe(values), 0};
-}
-
-nb::dict describe(const warpsolve_summary* summary, std::int64_t column) {
+nb::dict fields_of(const warpsolve_summary* summary, std::int64_t column) {
   const auto text = [&](const char* name) {
     return get<const char*>(warpsolve_summary_text, summary, column, name);
   };
@@ -34,7 +29,7 @@ nb::dict describe(const warpsolve_summary* summary, std::int64_t column) {
     fields[name] = *value == '\0' ? nb::none() : nb::cast(value);
   }
   for (const char* name : {"tolerance", "rhs_norm", "residual_norm", "normal_residual_norm", "solution_norm",
-                           "seconds", "precondition_seconds"})
+                           "seconds", "precondition_seconds", "damp"})
     fields[name] = number(name);
   for (const char* name : {"matrix_norm", "condition_estimate", "error_estimate", "step"}) {
     const double value = number(name);
@@ -51,6 +46,8 @@ nb::dict describe(const warpsolve_summary* summary, std::int64_t column) {
   }
   fields["has_answer"] = number("has_answer") != 0;
   fields["iterations"] = static_cast<std::int64_t>(number("iterations"));
+  const double subsets = number("subsets");
+  fields["subsets"] = std::isnan(subsets) ? nb::none() : nb::cast(static_cast<int>(subsets));
 
   const auto length = static_cast<std::int64_t>(number("history_length"));
   nb::bytearray history;
@@ -81,7 +78,7 @@ class Solver {
   Solver(std::int64_t rows, std::int64_t cols, const Array& like, nb::handle product, bool has_adjoint,
          const Options& options)
       : product_(product) {
-    const warpsolve_array kind = python::describe(like);
+    const warpsolve_array kind = describe(like);
     const warpsolve_operator matrix{rows,
                                     cols,
                                     kind.type,
@@ -94,13 +91,17 @@ class Solver {
     handle_.reset(made);
   }
 
-  /// `count` is negative for a single vector.
-  nb::list solve(std::int64_t count, const Array& b, const Array& x, const Options& options,
-                 nb::handle on_progress) {
+  /// `count` is b's columns, or negative for a single vector, and `solutions` is x's. `prox` works in x's
+  /// memory.
+  nb::list solve(std::int64_t count, std::int64_t solutions, const Array& b, const Array& x,
+                 const Options& options, nb::handle on_progress, nb::handle prox) {
     Watch watch{this, on_progress};
     check(warpsolve_options_set_progress(options.handle.get(), &progress, &watch));
+    Map map{this, prox};
+    check(warpsolve_options_set_prox(options.handle.get(), prox.is_none() ? nullptr : &apply_prox,
+                                     describe(x).memory, &map));
     Summary summary;
-    run([&, in = python::describe(b), out = python::describe(x)] {
+    run([&, in = describe(b), out = describe(x)] {
       warpsolve_summary* made = nullptr;
       const warpsolve_code code =
           count < 0 ? warpsolve_solve(handle_.get(), in, out, options.handle.get(), &made)
@@ -109,13 +110,13 @@ class Solver {
       return code;
     });
     nb::list columns;
-    for (std::int64_t column = 0; column < std::abs(count); ++column)
-      columns.append(describe(summary.get(), column));
+    for (std::int64_t column = 0; column < solutions; ++column)
+      columns.append(fields_of(summary.get(), column));
     return columns;
   }
 
   void multiply(const Array& in, const Array& out, bool adjoint) {
-    run([&, from = python::describe(in), to = python::describe(out)] {
+    run([&, from = describe(in), to = describe(out)] {
       return (adjoint ? warpsolve_multiply_adjoint : warpsolve_multiply)(handle_.get(), from, to);
     });
   }
@@ -134,7 +135,7 @@ class Solver {
   /// As for the constructor. None may be set already.
   void set_preconditioner_operator(std::int64_t rows, std::int64_t cols, const Array& like,
                                    nb::handle product) {
-    const warpsolve_array kind = python::describe(like);
+    const warpsolve_array kind = describe(like);
     const warpsolve_operator inverse{rows,    cols, kind.type, kind.memory, &apply<&Solver::inverse_, false>,
                                      nullptr, this};
     inverse_ = product;
@@ -146,7 +147,7 @@ class Solver {
   }
 
   void precondition(const Array& in, const Array& out, const Options& options) {
-    run([&, from = python::describe(in), to = python::describe(out)] {
+    run([&, from = describe(in), to = describe(out)] {
       return warpsolve_precondition(handle_.get(), from, to, options.handle.get());
     });
   }
@@ -166,6 +167,11 @@ class Solver {
     Solver* solver;
     nb::handle on_progress;
     Clock::time_point last_look = Clock::now();
+  };
+
+  struct Map {
+    Solver* solver;
+    nb::handle prox;
   };
 
   /// What Python raised in a callback matters more than the code that it led to.
@@ -203,6 +209,14 @@ class Solver {
     });
   }
 
+  static std::int32_t apply_prox(void* context, warpsolve_array z, double step, void* /*stream*/) {
+    const Map& map = *static_cast<Map*>(context);
+    return map.solver->in_python([&] {
+      map.prox(reinterpret_cast<std::uintptr_t>(z.data), step);
+      return false;
+    });
+  }
+
   static std::int32_t progress(void* context, std::int64_t column, std::int64_t iteration,
                                double residual_norm, double normal_residual_norm) {
     auto& [solver, on_progress, last_look] = *static_cast<Watch*>(context);
@@ -231,8 +245,8 @@ void bind_solver(nb::module_& module) {
           "from_operator",
           [](std::int64_t rows, std::int64_t cols, const Array& like, nb::handle product, bool has_adjoint,
              const Options& options) { return new Solver(rows, cols, like, product, has_adjoint, options); })
-      .def("solve", &Solver::solve, nb::arg(), nb::arg().noconvert(), nb::arg().noconvert(), nb::arg(),
-           nb::arg().none())
+      .def("solve", &Solver::solve, nb::arg(), nb::arg(), nb::arg().noconvert(), nb::arg().noconvert(),
+           nb::arg(), nb::arg().none(), nb::arg().none())
       .def("multiply", &Solver::multiply, nb::arg().noconvert(), nb::arg().noconvert(), nb::arg())
       .def("replace_values", &Solver::replace_values)
       .def("set_preconditioner", &Solver::set_preconditioner)

@@ -2,9 +2,11 @@
 #include <gmock/gmock.h>
 #include <warpsolve/warpsolve.h>
 
+#include <array>
 #include <cfenv>
 #include <cmath>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <thread>
 #include <vector>
@@ -201,6 +203,91 @@ TEST_F(CInterface, EachThreadHasItsOwnMessage) {
     expect_failure(warpsolve_options_create(nullptr), WARPSOLVE_INVALID_INPUT, "null");
   }).join();
   EXPECT_THAT(warpsolve_message(), HasSubstr("tolerance"));
+}
+
+TEST_F(CInterface, APriorWithAFactorForEachElement) {
+  std::vector<double> prior{5, 100};
+  std::vector<double> factors{0.5, 0};
+  ASSERT_EQ(warpsolve_options_set_number(options, "damp", 2), WARPSOLVE_OK);
+  ASSERT_EQ(warpsolve_options_set_array(options, "prior", array(prior)), WARPSOLVE_OK);
+  ASSERT_EQ(warpsolve_options_set_array(options, "damp_factors", array(factors)), WARPSOLVE_OK);
+  ASSERT_EQ(solve(), WARPSOLVE_OK);
+  // [5 2; 2 17] x = [13; 36].
+  EXPECT_THAT(x, ElementsAre(DoubleNear(149. / 81, 1e-8), DoubleNear(154. / 81, 1e-8)));
+}
+
+TEST_F(CInterface, OneRightHandSideServesAListOfDampings) {
+  std::vector<double> dampings{0, 1};
+  ASSERT_EQ(warpsolve_options_set_array(options, "dampings", array(dampings)), WARPSOLVE_OK);
+  expect_failure(warpsolve_solve_many(solver, 1, array(b), array(x), options, &summary),
+                 WARPSOLVE_INVALID_INPUT, "2 columns");
+  x.resize(4);
+  ASSERT_EQ(warpsolve_solve_many(solver, 1, array(b), array(x), options, &summary), WARPSOLVE_OK);
+  // [5 2; 2 18] x = [8; 36] for the second.
+  EXPECT_THAT(x, ElementsAre(DoubleNear(1, 1e-8), DoubleNear(2, 1e-8), DoubleNear(72. / 86, 1e-8),
+                             DoubleNear(164. / 86, 1e-8)));
+  double damp = 0;
+  ASSERT_EQ(warpsolve_summary_number(summary, 1, "damp", &damp), WARPSOLVE_OK);
+  EXPECT_EQ(damp, 1);
+}
+
+TEST_F(CInterface, TheLatestFormOfSubsetsHolds) {
+  std::vector<std::int64_t> subsets{1, 0};
+  const auto subsets_used = [&] {
+    warpsolve_summary_destroy(summary);
+    EXPECT_EQ(solve(), WARPSOLVE_OK);
+    double count = 0;
+    EXPECT_EQ(warpsolve_summary_number(summary, 0, "subsets", &count), WARPSOLVE_OK);
+    return count;
+  };
+  ASSERT_EQ(warpsolve_options_set(options, "method", "sirt"), WARPSOLVE_OK);
+  ASSERT_EQ(warpsolve_options_set(options, "iterations", "1"), WARPSOLVE_OK);
+  ASSERT_EQ(warpsolve_options_set(options, "subsets", "1"), WARPSOLVE_OK);
+  ASSERT_EQ(warpsolve_options_set_array(options, "subsets", array(subsets)), WARPSOLVE_OK);
+  subsets = {0, 0};
+  EXPECT_EQ(subsets_used(), 2);
+  EXPECT_THAT(x, ElementsAre(DoubleNear(2. / 3, 1e-12), DoubleNear(8. / 3, 1e-12)));
+  ASSERT_EQ(warpsolve_options_set(options, "subsets", "1"), WARPSOLVE_OK);
+  EXPECT_EQ(subsets_used(), 1);
+}
+
+TEST_F(CInterface, AProxAddsItsTermOrFailsTheSolveWithItsCode) {
+  // Of |x|^2 / 2.
+  const warpsolve_prox shrink = [](void* code, warpsolve_array z, double step, void* /*stream*/) {
+    EXPECT_EQ(z.type, WARPSOLVE_FLOAT64);
+    for (double& element : std::span(static_cast<double*>(z.data), z.size)) element /= 1 + step;
+    return *static_cast<std::int32_t*>(code);
+  };
+  std::int32_t code = 42;
+  expect_failure(warpsolve_options_set_prox(options, shrink, 7, &code), WARPSOLVE_INVALID_INPUT, "memory");
+  ASSERT_EQ(warpsolve_options_set_prox(options, shrink, WARPSOLVE_HOST, &code), WARPSOLVE_OK);
+  expect_failure(solve(), WARPSOLVE_CALLBACK_FAILED, "prox callback returned 42");
+  code = 0;
+  ASSERT_EQ(solve(), WARPSOLVE_OK);
+  EXPECT_THAT(x, ElementsAre(DoubleNear(72. / 86, 1e-4), DoubleNear(164. / 86, 1e-4)));
+}
+
+TEST_F(CInterface, AnAssembledMatrixIsAnOperandForTheNextCall) {
+  std::vector<std::int64_t> shape{2};
+  warpsolve_matrix* gradient = nullptr;
+  warpsolve_matrix* stacked = nullptr;
+  ASSERT_EQ(warpsolve_matrix_gradient(&gradient, array(shape), WARPSOLVE_FLOAT64, WARPSOLVE_HOST, nullptr),
+            WARPSOLVE_OK);
+  std::array<warpsolve_csr, 2> blocks{matrix};
+  ASSERT_EQ(warpsolve_matrix_csr(gradient, &blocks[1]), WARPSOLVE_OK);
+  expect_failure(warpsolve_matrix_stack(&stacked, 0, blocks.data(), nullptr, nullptr),
+                 WARPSOLVE_INVALID_INPUT, "0 blocks");
+  expect_failure(warpsolve_matrix_stack(&stacked, 2, nullptr, nullptr, nullptr), WARPSOLVE_INVALID_INPUT,
+                 "null pointer");
+  ASSERT_EQ(warpsolve_matrix_stack(&stacked, 2, blocks.data(), nullptr, nullptr), WARPSOLVE_OK);
+  warpsolve_matrix_destroy(gradient);
+  ASSERT_EQ(warpsolve_matrix_csr(stacked, &matrix), WARPSOLVE_OK);
+  warpsolve_solver_destroy(solver);
+  ASSERT_EQ(warpsolve_solver_create(&solver, &matrix, nullptr), WARPSOLVE_OK);
+  warpsolve_matrix_destroy(stacked);
+  std::vector<double> product(3);
+  ASSERT_EQ(warpsolve_multiply(solver, array(b), array(product)), WARPSOLVE_OK);
+  EXPECT_THAT(product, ElementsAre(16, 32, 4));
 }
 
 TEST_F(CInterface, ConesCheckTheirType) {

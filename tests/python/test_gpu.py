@@ -117,3 +117,89 @@ def test_the_callers_stream_waits_for_queued_cones(library):
         with torch.cuda.stream(torch.cuda.default_stream()):
             torch.cuda._sleep(DELAY_CYCLES)
         assert cones.project(second).tolist() == [4, 4]
+
+
+@pytest.fixture(params=["cupy", "torch"])
+def put(request):
+    """The test runs on a stream of its own."""
+    if request.param == "cupy":
+        with cupy.cuda.Stream(non_blocking=True):
+            yield cupy.asarray
+    else:
+        with torch.cuda.stream(torch.cuda.Stream()):
+            yield lambda array: torch.tensor(array, device="cuda")
+
+
+def fetched(array):
+    return array.get() if isinstance(array, cupy.ndarray) else array.cpu().numpy()
+
+
+def test_imaging_terms_on_the_device_are_those_on_the_host(put):
+    a, b = problem("complex128", cols=24)[0], random((60, 3))
+    arrays = {"prior": random((4, 6)), "x0": random(24), "damp": 1 + random((4, 6, 3)) ** 2, "weights": b**2}
+    options = {"shape": (4, 6), "real": True, "lower": 0}
+    x = warpsolve.solve(a, put(b), **options, **{name: put(array) for name, array in arrays.items()}).x
+    assert type(x) is type(put(b))
+    assert_close(fetched(x), warpsolve.solve(a, b, backend="cpu", **options, **arrays).x, 1e-7)
+    x = warpsolve.solve(a, put(b[:, 0]), dampings=put(np.array([0.5, 2]))).x
+    assert_close(fetched(x), warpsolve.solve(a, b[:, 0], backend="cpu", dampings=[0.5, 2]).x, 1e-7)
+
+
+def test_a_slow_prox_and_the_iterates_stay_on_the_device(put):
+    a, b = problem("complex128", cols=24)
+    expected, seen = [np.zeros(24)], []
+    for _ in range(4):
+        expected.append((expected[-1] + 0.01 * a.conj().T @ (b - a @ expected[-1])) / 1.03)
+
+    def shrink(z, step):
+        assert type(z) is type(put(b))
+        torch.cuda._sleep(DELAY_CYCLES // 20)
+        return z / (1 + 3 * step)
+
+    options = {"shape": (4, 6), "step": 0.01, "momentum": 0, "iterations": 4, "iterate_every": 1}
+    warpsolve.solve(a, put(b), prox=shrink, on_progress=seen.append, **options)
+    assert {at.iteration for at in seen} >= {1, 2, 3, 4}
+    for at in seen:
+        assert_close(fetched(at.x), expected[at.iteration].reshape(4, 6))
+
+
+def test_a_prox_on_the_host_serves_a_gpu():
+    a, b = problem()
+    x = warpsolve.solve(a, b, backend="cuda", prox=lambda z, step: z / (1 + 4 * step)).x
+    assert_close(x, np.linalg.solve((a.T @ a).toarray() + 4 * np.eye(25), a.T @ b), 1e-4)
+
+
+@pytest.mark.filterwarnings("ignore:Sparse")
+def test_assembly_on_the_device_is_that_on_the_host(put):
+    def assembled(a):
+        d = warpsolve.gradient((2, 3), like=a.real, boundary="dirichlet")
+        blocks = [
+            warpsolve.threshold(a, 1),
+            (d, 0.3),
+            warpsolve.laplacian(6, like=a),
+            warpsolve.threshold(a, 99),
+        ]
+        return warpsolve.threshold(warpsolve.stack(blocks), 0.2)
+
+    a = random((9, 6), "complex64")
+    matrix = assembled(put(a))
+    entries = matrix.to_dense() if torch.is_tensor(matrix) else matrix.toarray()
+    assert np.array_equal(fetched(entries), assembled(a).toarray())
+    with pytest.raises(TypeError, match="like="):
+        warpsolve.stack([matrix, a])
+
+
+def test_an_operator_that_names_no_device_follows_b():
+    class Linop:
+        def __init__(self, matrix):
+            self.matrix, self.oshape, self.ishape = matrix, [matrix.shape[0]], [matrix.shape[1]]
+
+        H = property(lambda self: Linop(self.matrix.T))
+
+        def __call__(self, x):
+            return (self.matrix * x).sum(axis=1)
+
+    a, b = problem()
+    assert_close(
+        warpsolve.solve(Linop(cupy.asarray(a.toarray())), cupy.asarray(b)).x.get(), least_squares(a, b)
+    )

@@ -50,8 +50,8 @@ def test_matrices_with_no_entries(shape):
     ("matrix", "vector", "advice"),
     [
         ("float32", "float64", 'b.astype("float32")'),
-        ("complex64", "float32", 'b.astype("complex64")'),
-        ("float64", "int64", 'b.astype("float64")'),
+        ("complex128", "float32", 'b.astype("complex128")'),
+        ("complex64", "float64", 'b.astype("complex64")'),
         ("float64", ">f8", 'b.astype("float64")'),
         ("float32", "complex128", 'b.astype("complex64")'),
         ("int64", "float64", 'A.astype("float64")'),
@@ -80,6 +80,36 @@ def test_a_real_matrix_takes_complex_vectors_without_being_widened(real, scalar)
         np.testing.assert_allclose(solver.matvec(x), factor * b, atol=1e-4)
     with pytest.raises(TypeError, match="as_complex=True"):
         warpsolve.Solver(a).solve(b)
+
+
+@pytest.mark.parametrize(
+    ("matrix", "vector"),
+    [
+        ("complex64", "float32"),
+        ("complex128", "float64"),
+        ("float32", "int64"),
+        ("complex128", "uint8"),
+        ("float64", "bool"),
+    ],
+)
+def test_a_vector_is_widened_where_nothing_is_lost(matrix, vector):
+    a = problem(matrix)[0]
+    b = (np.arange(60) % 7).astype(vector)
+    assert_close(warpsolve.solve(a, b).x, least_squares(a, b))
+    assert_close(warpsolve.Solver(a).rmatvec(b), a.conj().T @ b)
+
+
+def test_an_integer_that_would_be_rounded_is_refused():
+    a = np.ones((1, 1), "float32")
+    assert warpsolve.Solver(a).matvec(np.array([1 - 2**24])).tolist() == [1 - 2**24]
+    with pytest.raises(TypeError, match=r'b.astype\("float32"\)'):
+        warpsolve.solve(a, np.array([-(2**24) - 1]))
+
+
+def test_a_real_operator_is_given_each_part_of_a_complex_vector():
+    a, b = problem()[0], problem("complex128")[1]
+    operator = LinearOperator(a.shape, lambda v: a @ v.real, lambda y: a.T @ y.real, dtype="float64")
+    assert_close(warpsolve.solve(operator, b).x, least_squares(a, b))
 
 
 def test_other_refusals():

@@ -1,5 +1,6 @@
 """Sparse least squares and second-order cones, on GPUs and CPUs."""
 
+from warpsolve._assembly import gradient, laplacian, stack, threshold
 from warpsolve._cones import Barrier, Cones
 from warpsolve._native import DeviceError
 from warpsolve._native import version as __version__
@@ -24,7 +25,11 @@ __all__ = [
     "Status",
     "Summary",
     "__version__",
+    "gradient",
+    "laplacian",
     "solve",
+    "stack",
+    "threshold",
 ]
 
 # Pickles record these names, and the modules behind them are private.

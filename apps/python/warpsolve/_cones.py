@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from warpsolve import _native
-from warpsolve._arrays import ArrayT, Dense, cone_sizes, dense
+from warpsolve._arrays import ArrayT, Dense, dense, integers
 from warpsolve._options import ConeOptions, given_options, native_options
 
 
@@ -51,7 +51,7 @@ class Cones:
             dtype,
             options,
             lambda like, native: _native.Cones.mixed(
-                like, free, zero, nonnegative, cone_sizes(sizes).flat, native
+                like, free, zero, nonnegative, integers(sizes, "the cones' sizes"), native
             ),
         )
 

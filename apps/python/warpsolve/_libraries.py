@@ -5,6 +5,7 @@ caller's current one, and `resume` does the reverse.
 """
 
 import ctypes
+import importlib
 import sys
 from contextlib import AbstractContextManager, nullcontext
 from types import SimpleNamespace
@@ -33,6 +34,9 @@ class NumPy:
     def conversion(self, name: str, dtype: str) -> str:
         return f'{name}.astype("{dtype}")'
 
+    def converted(self, array: Any, dtype: str) -> Any:
+        return array.astype(dtype, copy=False)
+
     def adopt(self, array: Any, name: str) -> Any:
         if type(array) is np.ndarray:
             return array
@@ -51,6 +55,9 @@ class NumPy:
         flat = array.ravel(order="F")
         return flat if flat.flags.aligned else flat.copy()
 
+    def to_host(self, array: Any) -> Any:
+        return array
+
     def can_write(self, vector: Any) -> bool:
         """Whether flat() shares its memory, and that may be written."""
         return isinstance(vector, np.ndarray) and vector.flags.carray
@@ -63,6 +70,14 @@ class NumPy:
 
     def export(self, flat: Any) -> object:
         return flat
+
+    def export_kind(self, dtype: str) -> object:
+        """An array of that dtype in this place. Making it orders later work after the caller's stream."""
+        with self.on_device():
+            return self.export(self.empty(1, dtype))
+
+    def shares_place(self, other: "NumPy") -> bool:
+        return type(self) is type(other) and self.device == other.device
 
     def resume(self) -> None:
         pass
@@ -79,6 +94,13 @@ class NumPy:
         memory = (ctypes.c_char * (size * np.dtype(dtype).itemsize)).from_address(address)
         return np.frombuffer(memoryview(memory), dtype)
 
+    def csr(self, offsets: Any, columns: Any, values: Any, shape: tuple[int, int]) -> Any:
+        try:
+            sparse = importlib.import_module("scipy.sparse")
+        except ImportError as error:
+            raise ImportError("the result is a sparse array of SciPy's: install scipy") from error
+        return sparse.csr_array((values, columns, offsets), shape=shape)
+
 
 class CuPy(NumPy):
     def __init__(self, device: int | None = None) -> None:
@@ -90,6 +112,9 @@ class CuPy(NumPy):
 
     def flat(self, array: Any) -> Any:
         return self.module.ascontiguousarray(array.T).reshape(-1)
+
+    def to_host(self, array: Any) -> Any:
+        return array.get()
 
     def can_write(self, vector: Any) -> bool:
         return bool(vector.flags.c_contiguous)
@@ -120,9 +145,18 @@ class CuPy(NumPy):
         return cuda.ExternalStream(_LEGACY_DEFAULT_STREAM)
 
     def view(self, address: int, size: int, dtype: str) -> Any:
+        if size == 0:
+            return self.empty(0, dtype)
         cuda = self.module.cuda
         memory = cuda.UnownedMemory(address, size * np.dtype(dtype).itemsize, None, self.device)
         return self.module.ndarray(size, dtype, cuda.MemoryPointer(memory, 0))
+
+    def csr(self, offsets: Any, columns: Any, values: Any, shape: tuple[int, int]) -> Any:
+        sparse = importlib.import_module("cupyx.scipy.sparse")
+        matrix = getattr(sparse, "csr_array", sparse.csr_matrix)((values, columns, offsets), shape=shape)
+        if matrix.indptr.itemsize < offsets.itemsize:
+            raise ValueError(f"this CuPy cannot index {values.size} entries: use PyTorch's tensors")
+        return matrix
 
 
 class PyTorch(NumPy):
@@ -140,12 +174,15 @@ class PyTorch(NumPy):
     def conversion(self, name: str, dtype: str) -> str:
         return f"{name}.to(torch.{dtype})"
 
+    def converted(self, array: Any, dtype: str) -> Any:
+        return array.to(getattr(self.module, dtype))
+
     def adopt(self, array: Any, name: str) -> Any:
         if not array.requires_grad:
             return array
         if self.module.is_grad_enabled():
             raise ValueError(
-                f"{name} requires a gradient, which warpsolve does not give: pass {name}.detach()"
+                f"{name} requires a gradient: call warpsolve.torch.solve, which gives one, or pass {name}.detach()"
             )
         return array.detach()
 
@@ -157,6 +194,10 @@ class PyTorch(NumPy):
         if array.ndim == 1 and array.is_contiguous() and not array.is_conj() and not array.is_neg():
             return array
         return array.t().resolve_conj().resolve_neg().contiguous().view(-1)
+
+    def to_host(self, array: Any) -> Any:
+        # Unlike numpy(), this leaves the tensor resizable.
+        return self.module.clone(array).numpy(force=True)
 
     def can_write(self, vector: Any) -> bool:
         return self.flat(vector) is vector
@@ -176,6 +217,24 @@ class PyTorch(NumPy):
     def resume(self) -> None:
         if (current := self._other_stream()) is not None:
             current.wait_stream(self.module.cuda.default_stream(self.device))
+
+    def on_default_stream(self) -> AbstractContextManager[object]:
+        if self.device is None:
+            return _NO_SCOPE
+        cuda = self.module.cuda
+        scope: AbstractContextManager[object] = cuda.stream(cuda.default_stream(self.device))
+        return scope
+
+    def view(self, address: int, size: int, dtype: str) -> Any:
+        if size == 0:
+            return self.empty(0, dtype)
+        if self.device is None:
+            return self.module.from_numpy(NUMPY.view(address, size, dtype))
+        layout = {"shape": (size,), "typestr": np.dtype(dtype).str, "data": (address, False), "version": 2}
+        return self.module.as_tensor(SimpleNamespace(__cuda_array_interface__=layout), device=self.place)
+
+    def csr(self, offsets: Any, columns: Any, values: Any, shape: tuple[int, int]) -> Any:
+        return self.module.sparse_csr_tensor(offsets, columns, values, shape, check_invariants=False)
 
     def _other_stream(self) -> Any:
         """The current stream, or None if that is the default one."""

@@ -1,17 +1,15 @@
 """The keywords and their types. Their values are read and checked by the library's one table of options."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
 from typing import Any, Literal, SupportsFloat, SupportsIndex, TypedDict
 
 import numpy as np
 
 from warpsolve import _native
-from warpsolve._arrays import cone_sizes, dense
+from warpsolve._arrays import Array
 from warpsolve._libraries import library_of
 from warpsolve._results import Progress
-
-_ARRAY_OPTIONS = ("weights", "lower", "upper")
 
 
 class PlaceOptions(TypedDict, total=False):
@@ -31,20 +29,25 @@ class SolverOptions(PlaceOptions, total=False):
 
 
 class SolveOptions(TypedDict, total=False):
-    method: Literal["auto", "landweber", "lsqr", "lsmr", "cgls", "cg", "bicgstab", "gmres", "minres"] | None
+    method: (
+        Literal[
+            "auto", "landweber", "lsqr", "lsmr", "cgls", "cg", "bicgstab", "gmres", "minres", "sirt", "mlem"
+        ]
+        | None
+    )
     tol: SupportsFloat | None
     max_iterations: SupportsIndex | None
     iterations: SupportsIndex | None
     time_limit: SupportsFloat | None
     step: SupportsFloat | Literal["auto"] | None
     momentum: SupportsFloat | Literal["nesterov"] | None
-    damp: SupportsFloat | None
+    damp: SupportsFloat | Literal["discrepancy", "gcv"] | Sequence[Any] | Array | None
     weights: Any
-    l1: SupportsFloat | None
+    l1: SupportsFloat | Sequence[Any] | Array | None
     lower: Any
     upper: Any
     cones: Any
-    noise: SupportsFloat | None
+    noise: SupportsFloat | Sequence[SupportsFloat] | Array | None
     precondition: Literal["auto", "none", "diagonal", "block", "amg", "ilu"] | Any
     solution: Literal["least-norm", "any"] | None
     block_size: SupportsIndex | None
@@ -53,6 +56,15 @@ class SolveOptions(TypedDict, total=False):
     history: bool | None
     x0: Any
     on_progress: Callable[[Progress], object] | None
+    shape: SupportsIndex | Sequence[SupportsIndex] | None
+    tv: SupportsFloat | None
+    smooth: SupportsFloat | None
+    prior: Any
+    real: bool | None
+    dampings: Sequence[SupportsFloat] | Array | None
+    prox: Callable[[Any, float], Any] | None
+    subsets: SupportsIndex | Sequence[Any] | Array | None
+    iterate_every: SupportsIndex | None
 
 
 class AllOptions(SolverOptions, SolveOptions, total=False):
@@ -67,31 +79,16 @@ def given_options(options: Mapping[str, Any], known: frozenset[str]) -> dict[str
     return {name: value for name, value in options.items() if value is not None}
 
 
-def native_options(options: Mapping[str, Any], dtype: str = "", cols: int = 0) -> _native.Options:
-    """Arrays among them must have the precision of `dtype`, and suit a matrix of `cols` columns."""
+def native_options(options: Mapping[str, Any]) -> _native.Options:
+    """For those that are no arrays."""
     native = _native.Options()
     native.set("spelling", "keyword")
     for name, value in options.items():
-        if name == "cones":
-            sizes = cone_sizes(value)
-            native.set_array(name, sizes.export(), sizes)
-        elif name == "near_null":
-            vectors = dense(value, name, dtype, "the matrix", columns=True)
-            if vectors.shape[0] != cols:
-                raise ValueError(
-                    f"near_null has the shape {vectors.shape}, but needs {cols} rows, and a column for each vector"
-                )
-            native.set_array(name, vectors.export(), vectors)
-        elif name in _ARRAY_OPTIONS and np.ndim(value) > 0:
-            real = "float32" if dtype in ("float32", "complex64") else "float64"
-            array = dense(value, name, real, "the matrix's precision")
-            native.set_array(name, array.export(), array)
-        else:
-            native.set(name, _as_text(name, value))
+        native.set(name, as_text(name, value))
     return native
 
 
-def _as_text(name: str, value: Any) -> str:
+def as_text(name: str, value: Any) -> str:
     if getattr(value, "ndim", None) == 0 and not isinstance(value, np.ma.MaskedArray):
         value = library_of(value, name).adopt(value, name).item()
     if isinstance(value, str):

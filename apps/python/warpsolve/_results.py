@@ -41,6 +41,8 @@ class Progress:
     iteration: int
     residual_norm: float
     normal_residual_norm: float
+    x: Any = field(default=None, repr=False, compare=False)
+    """With iterate_every, a copy of that column's iterate."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,6 +100,10 @@ class Summary:
     multigrid: Multigrid | None
     history: NDArray[np.float64] = field(repr=False)
     """With history=True, a row for each iteration: its residual norm and its normal residual norm."""
+    damp: float | None = None
+    """As it was given or chosen. It is None if it differs between elements or columns."""
+    subsets: int | None = None
+    """Of sirt and mlem."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -138,9 +144,12 @@ def _overall(columns: list[dict[str, Any]]) -> dict[str, Any]:
     def known(name: str) -> list[Any]:
         return [column[name] for column in columns if column[name] is not None]
 
+    def agreed(name: str) -> Any:
+        values = {column[name] for column in columns}
+        return values.pop() if len(values) == 1 else None
+
     worst = max(columns, key=lambda column: (get_args(Status).index(column["status"]), column["iterations"]))
     fallen_back = next((column for column in columns if column["abandoned_method"]), worst)
-    stops = {column["stopped_by"] for column in columns}
     return {
         **worst,
         **{name: fallen_back[name] for name in ("method", "abandoned_method", "precondition", "multigrid")},
@@ -153,7 +162,7 @@ def _overall(columns: list[dict[str, Any]]) -> dict[str, Any]:
         if len(known("error_estimate")) == len(columns)
         else None,
         "step": min(known("step"), default=None),
-        "stopped_by": stops.pop() if len(stops) == 1 else None,
+        **{name: agreed(name) for name in ("stopped_by", "damp")},
         "warnings": tuple(
             f"column {number}: {warning}"
             for number, column in enumerate(columns)

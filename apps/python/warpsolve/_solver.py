@@ -1,8 +1,9 @@
 """Least squares: the prepared form, and the one-off."""
 
+import math
 import threading
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from types import BuiltinMethodType, MethodType
 from typing import Any, NoReturn, Unpack, overload
@@ -11,29 +12,41 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warpsolve import _native
-from warpsolve._arrays import COMPLEX_OF, ArrayT, Dense, dense
-from warpsolve._libraries import library_of
-from warpsolve._matrices import Operator, as_csr, as_matrix, as_preconditioner
+from warpsolve._arrays import COMPLEX_OF, REAL_OF, ArrayT, Dense, Kind, dense, grid_of, kind_of, lies_on
+from warpsolve._callbacks import proximal_map, watcher
+from warpsolve._matrices import as_csr, as_matrix, as_preconditioner
+from warpsolve._operators import Operator
 from warpsolve._options import AllOptions, SolveOptions, SolverOptions, given_options, native_options
-from warpsolve._results import Progress, Result, Setup, SolveWarning, make_result
+from warpsolve._results import Result, Setup, SolveWarning, make_result
+from warpsolve._terms import Terms
 
 _MOST_WARNINGS_SHOWN = 3
-_PER_SOLVE = frozenset({"x0", "on_progress", "history"})
+_PER_SOLVE = frozenset({"x0", "on_progress", "history", "prox", "iterate_every"})
 
 
 class Solver:
     """A matrix prepared for solves and products. Calls from several threads take turns.
 
     A is a sparse matrix or a dense array of SciPy, NumPy, CuPy or PyTorch, of which the solver keeps its own
-    copy, or a LinearOperator of SciPy or CuPy. Every vector must have its dtype, or with as_complex=True
-    the complex dtype of its precision. A real matrix is then still stored as real.
+    copy, or an operator of SciPy, CuPy, ASTRA, PyLops or SigPy. Every vector must have its precision. With
+    as_complex=True a real matrix takes complex vectors, and is still stored as real.
+
+    `like` is an array of the kind that b will be. The solver then runs on its GPU, and is complex if it is. An
+    operator that names no dtype or device takes those of `like`.
     """
 
-    def __init__(self, A: Any, *, as_complex: bool = False, **options: Unpack[SolverOptions]) -> None:
+    def __init__(
+        self, A: Any, *, as_complex: bool = False, like: Any = None, **options: Unpack[SolverOptions]
+    ) -> None:
         chosen = given_options(options, SolverOptions.__optional_keys__)
-        matrix = as_matrix(A)
-        if matrix.library.device is not None and chosen.get("backend") != "cpu":
-            chosen.setdefault("device", matrix.library.device)
+        kind = None if like is None else kind_of(like, "b")
+        as_complex = as_complex or (kind is not None and kind.dtype.startswith("complex"))
+        matrix = as_matrix(A, like=kind)
+        if as_complex and isinstance(matrix, Operator):
+            matrix.take_complex_vectors()
+        for operand in filter(None, (kind, matrix)):
+            if operand.library.device is not None and chosen.get("backend") != "cpu":
+                chosen.setdefault("device", operand.library.device)
         native = native_options(chosen)
         self._lock = threading.RLock()
         self._operator = (
@@ -41,10 +54,6 @@ class Solver:
         )  # The native solver only borrows it.
         self._as_complex = as_complex
         if isinstance(matrix, Operator):
-            if as_complex and matrix.dtype in COMPLEX_OF:
-                raise TypeError(
-                    f"A is a {matrix.dtype} operator: for complex vectors, give it a complex dtype"
-                )
             self._native = _native.Solver.from_operator(
                 matrix.rows, matrix.cols, matrix.export_kind(), matrix, matrix.has_adjoint(), native
             )
@@ -140,7 +149,7 @@ class Solver:
         self._given_inverse = self._inverse = None
         if given is None:
             return
-        inverse = as_preconditioner(given, b, self._setup.cols)
+        inverse = as_preconditioner(given, Kind(b.library, b.dtype), self._setup.cols)
         if inverse.dtype != self._setup.scalar:
             raise TypeError(f"precondition is {inverse.dtype}, but the solver is {self._setup.scalar}")
         if isinstance(inverse, Operator):
@@ -158,8 +167,8 @@ class Solver:
         fields |= {name: int(native.number(name)) for name in ("rows", "cols", "nnz", "matrix_bytes")}
         return Setup(**fields, seconds=native.number("seconds"))
 
-    def _operand(self, given: Any, name: str, *, spans_rows: bool) -> Dense:
-        array = dense(given, name, self._setup.scalar, "the matrix", columns=True)
+    def _operand(self, given: Any, name: str, *, spans_rows: bool, grid: tuple[int, ...] = ()) -> Dense:
+        array = dense(given, name, self._setup.scalar, "the matrix", columns=True, grid=grid, widen=True)
         if array.shape[0] != self.shape[0 if spans_rows else 1]:
             raise ValueError(
                 f"{name} has the shape {array.shape}, which does not fit a matrix of {self.shape}"
@@ -176,7 +185,8 @@ class Solver:
         vector = self._vector(given, "r", spans_rows=False)
         product = vector.like(self._setup.cols)
         inverse = _take_inverse(options)
-        native = native_options(options, self._setup.scalar, self._setup.cols)
+        image = self._image(options, is_shaped=False)
+        native = Terms(options, self._setup.scalar, image, self._data(), 1).native
         with self._turn():
             self._use_inverse(inverse, vector)
             self._native.precondition(vector.export(), product.export(), native)
@@ -189,30 +199,61 @@ class Solver:
             self._native.multiply(vector.export(), product.export(), adjoint)
         return product.value()
 
+    def _data(self) -> tuple[int, ...]:
+        """The shape of one b, if it is not given flat."""
+        return self._operator.data if self._operator else (self._setup.rows,)
+
+    def _image(self, options: dict[str, Any], *, is_shaped: bool) -> tuple[int, ...]:
+        """The shape of one x, which the options then hold if their terms need it. `is_shaped` says that b is."""
+        cols, operator = self._setup.cols, self._operator
+        if operator and len(operator.image) > 1 and ("tv" in options or "smooth" in options):
+            options.setdefault("shape", operator.image)
+        if "shape" not in options:
+            return operator.image if operator and (is_shaped or operator.is_always_shaped) else (cols,)
+        image = options["shape"] = grid_of(options["shape"])
+        if math.prod(image) != cols or min(image, default=0) < 1:
+            raise ValueError(
+                f"shape is {image}, but its extents must be positive and multiply to x's {cols} elements"
+            )
+        return image
+
     def _solve(self, given: Any, options: dict[str, Any]) -> Result[Any]:
-        b = self._operand(given, "b", spans_rows=True)
-        if b.shape[1:] == (0,):
+        data = self._data()
+        b = self._operand(given, "b", spans_rows=True, grid=data if len(data) > 1 else ())
+        if b.count == 0:
             raise ValueError("b has no columns")
-        x = b.like(self._setup.cols)
-        if "x0" in options:
-            x = self._start(options.pop("x0"), x)
-            options["start_from_x"] = True
-        on_progress = _watcher(options.pop("on_progress")) if "on_progress" in options else None
+        image = self._image(options, is_shaped=len(data) > 1 and lies_on(tuple(np.shape(given)), data))
+        start, on_progress, prox = (options.pop(name, None) for name in ("x0", "on_progress", "prox"))
         inverse = _take_inverse(options)
-        native = native_options(options, self._setup.scalar, self._setup.cols)
-        count = b.shape[1] if len(b.shape) == 2 else -1
+        terms = Terms(options, b.dtype, image, data, b.count)
+
+        x = b.like(self._setup.cols, terms.solutions)
+        if start is not None:
+            start = terms.per_element(start, "x0", b.dtype)
+            if not start.library.shares_place(b.library):
+                raise TypeError("x0 must be an array of b's library, on b's device")
+            x.fill_from(start)
+            terms.native.set("start_from_x", "true")
+        narrows = terms.is_real and b.dtype not in COMPLEX_OF
+        if on_progress is not None:
+            on_progress = watcher(on_progress, x if "iterate_every" in options else None, image, narrows)
+        if prox is not None:
+            kind = Kind(b.library, REAL_OF[b.dtype] if narrows else b.dtype)
+            prox = proximal_map(prox, kind, image, self._setup.cols)
+
+        count = b.count if len(x.shape) == 2 else -1
         with self._turn():
             self._use_inverse(inverse, b)
-            columns = self._native.solve(count, b.export(), x.export(), native, on_progress)
-            return make_result(x.value(), self._setup, columns)
-
-    def _start(self, given: Any, x: Dense) -> Dense:
-        start = self._operand(given, "x0", spans_rows=False)
-        if start.shape != x.shape:
-            raise ValueError(f"x0 has the shape {start.shape}, but x will have {x.shape}")
-        if type(start.library) is not type(x.library) or start.library.device != x.library.device:
-            raise TypeError("x0 must be an array of b's library, on b's device")
-        return start.copy()
+            columns = self._native.solve(
+                count, x.count, b.export(), x.export(), terms.native, on_progress, prox
+            )
+            setup = self._setup
+        if terms.damps_each_element:
+            for column in columns:
+                column["damp"] = None
+        return make_result(
+            (x.real_part() if narrows else x).value(image if len(image) > 1 else ()), setup, columns
+        )
 
 
 class Preconditioner:
@@ -238,19 +279,14 @@ def solve(A: Any, b: ArrayT, **options: Unpack[AllOptions]) -> Result[ArrayT]: .
 def solve(A: Any, b: Any, **options: Unpack[AllOptions]) -> Result[Any]:
     """Solver(A).solve(b), with the options of both. It runs on b's GPU, if b is on one.
 
-    A real A takes a complex b of its precision.
+    Of A and b, one may be real and the other complex.
     """
     chosen = given_options(options, AllOptions.__optional_keys__)
     setup: Any = {name: chosen.pop(name) for name in SolverOptions.__optional_keys__ if name in chosen}
-    library = library_of(b, "b")
-    device = library.device
-    if device is not None and setup.get("backend") != "cpu":
-        setup.setdefault("device", device)
     each = chosen.get("iterations", chosen.get("max_iterations"))
     if isinstance(each, int) and 0 <= each < 2**31 and np.ndim(b) == 1:
         setup.setdefault("expected_iterations", int(each))
-    as_complex = not library.is_sparse(b) and library.dtype(library.adopt(b, "b")).startswith("complex")
-    return _warned(Solver(A, as_complex=as_complex, **setup)._solve(b, chosen))
+    return _warned(Solver(A, like=b, **setup)._solve(b, chosen))
 
 
 def _take_inverse(options: dict[str, Any]) -> object:
@@ -262,21 +298,6 @@ def _is_same_method(first: object, second: object) -> bool:
     return (
         isinstance(first, MethodType | BuiltinMethodType) and type(first) is type(second) and first == second
     )
-
-
-def _watcher(on_progress: Callable[[Progress], object]) -> Callable[[int, int, float, float], bool]:
-    def should_cancel(column: int, iteration: int, residual: float, normal: float) -> bool:
-        try:
-            on_progress(
-                Progress(
-                    column=column, iteration=iteration, residual_norm=residual, normal_residual_norm=normal
-                )
-            )
-        except StopIteration:
-            return True
-        return False
-
-    return should_cancel
 
 
 def _warned(result: Result[Any]) -> Result[Any]:

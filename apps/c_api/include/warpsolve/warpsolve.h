@@ -1,5 +1,5 @@
-/* The solver and the cones for C, Fortran and Julia: see docs/c.md. Later releases add functions and names,
- * and change no number, structure or signature here. */
+/* The solver, assembly and the cones for C, Fortran and Julia: see docs/c.md. Later releases add functions
+ * and names, and change no number, structure or signature here. */
 #ifndef WARPSOLVE_WARPSOLVE_H
 #define WARPSOLVE_WARPSOLVE_H
 
@@ -51,6 +51,7 @@ typedef struct warpsolve_options warpsolve_options;
 typedef struct warpsolve_solver warpsolve_solver;
 typedef struct warpsolve_summary warpsolve_summary;
 typedef struct warpsolve_cones warpsolve_cones;
+typedef struct warpsolve_matrix warpsolve_matrix;
 
 /* Options. Each call reads those that concern it, and takes null for the defaults. */
 
@@ -59,18 +60,28 @@ void warpsolve_options_destroy(warpsolve_options* options);
 /* Names and values are the command line's, such as "method" and "lsmr". A switch is "true" or "false". */
 warpsolve_code warpsolve_options_set(warpsolve_options* options, const char* name, const char* value);
 warpsolve_code warpsolve_options_set_number(warpsolve_options* options, const char* name, double value);
-/* "weights", "lower", "upper" and "near-null" are views, which must outlive the solves. "cones" is copied. */
+/* "weights", "lower", "upper", "near-null", "prior", "damp-factors" and "l1-factors" are views, which must
+ * outlive the solves. These are copied from the host: the integers "cones", "shape" and "subsets" (each
+ * row's, from 0), and the doubles "dampings", "noise" and "spacing". */
 warpsolve_code warpsolve_options_set_array(warpsolve_options* options, const char* name,
                                            warpsolve_array array);
-/* A cudaStream_t, for the solvers and cones that are made with these options. */
+/* A cudaStream_t, for the solvers, cones and matrices that are made with these options. */
 warpsolve_code warpsolve_options_set_stream(warpsolve_options* options, void* stream);
 
 /* Called on the solving thread, at least every 20 ms or every iteration. Anything but 0 cancels the solve.
- * While the method "auto" tests the matrix, the iteration is 0 and the norms are NaNs. */
+ * While the method "auto" tests the matrix, the iteration is 0 and the norms are NaNs. With "iterate-every",
+ * x holds the iterate during each call. */
 typedef int32_t (*warpsolve_progress)(void* context, int64_t column, int64_t iteration, double residual_norm,
                                       double normal_residual_norm);
 warpsolve_code warpsolve_options_set_progress(warpsolve_options* options, warpsolve_progress progress,
                                               void* context);
+
+/* Overwrites z with the x that minimises step f(x) + |x - z|^2 / 2; on a device, by work queued on `stream`.
+ * z has the solver's type or, with "real", its real type. Anything but 0 fails the solve. */
+typedef int32_t (*warpsolve_prox)(void* context, warpsolve_array z, double step, void* stream);
+/* Adds f to the objective. `memory` is where the callback wants z. Null takes it away. */
+warpsolve_code warpsolve_options_set_prox(warpsolve_options* options, warpsolve_prox prox, int32_t memory,
+                                          void* context);
 
 /* The solver */
 
@@ -117,7 +128,9 @@ warpsolve_code warpsolve_solver_text(const warpsolve_solver* solver, const char*
 /* Unless `summary` is null, it gets a new handle with WARPSOLVE_OK or WARPSOLVE_NO_ANSWER, and else null. */
 warpsolve_code warpsolve_solve(warpsolve_solver* solver, warpsolve_array b, warpsolve_array x,
                                const warpsolve_options* options, warpsolve_summary** summary);
-/* b and x each hold `count` columns end to end. WARPSOLVE_OK means that every one has an answer. */
+/* b and x each hold `count` columns end to end. But if that is 1, x and the summary have a column for each of
+ * the "dampings", and then one for a "damp" that is to be chosen. WARPSOLVE_OK means that all have answers.
+ */
 warpsolve_code warpsolve_solve_many(warpsolve_solver* solver, int64_t count, warpsolve_array b,
                                     warpsolve_array x, const warpsolve_options* options,
                                     warpsolve_summary** summary);
@@ -139,8 +152,8 @@ warpsolve_code warpsolve_precondition(warpsolve_solver* solver, warpsolve_array 
 void warpsolve_summary_destroy(warpsolve_summary* summary);
 /* "has_answer", "iterations", "tolerance", "rhs_norm", "residual_norm", "normal_residual_norm",
  * "solution_norm", "matrix_norm", "condition_estimate", "error_estimate", "step", "seconds",
- * "precondition_seconds" or "history_length"; of multigrid, "operator_complexity", "block_size",
- * "single_precision", "lean" or "refreshed". */
+ * "precondition_seconds", "history_length", "damp" or "subsets"; of multigrid, "operator_complexity",
+ * "block_size", "single_precision", "lean" or "refreshed". */
 warpsolve_code warpsolve_summary_number(const warpsolve_summary* summary, int64_t column, const char* name,
                                         double* value);
 /* "status", "stopped_by", "method", "abandoned_method", "precondition", "solution", "level_sizes" or
@@ -150,6 +163,28 @@ warpsolve_code warpsolve_summary_text(const warpsolve_summary* summary, int64_t 
 /* Copies each iteration's "residual_norm" or "normal_residual_norm" to `history_length` host doubles. */
 warpsolve_code warpsolve_summary_history(const warpsolve_summary* summary, int64_t column, const char* name,
                                          warpsolve_array norms);
+
+/* Assembly. docs/assembly.md defines the operations. A result is complete when its call returns. */
+
+/* Forward differences D on a grid, and -D'D. `shape` holds one to eight integers on the host, and `memory` is
+ * where the matrix is built. They read the options "boundary" and "spacing". */
+warpsolve_code warpsolve_matrix_gradient(warpsolve_matrix** matrix, warpsolve_array shape, int32_t type,
+                                         int32_t memory, const warpsolve_options* options);
+warpsolve_code warpsolve_matrix_laplacian(warpsolve_matrix** matrix, warpsolve_array shape, int32_t type,
+                                          int32_t memory, const warpsolve_options* options);
+/* `count` blocks of one type and memory, the first on top, each times its scale. `scales` may be null. */
+warpsolve_code warpsolve_matrix_stack(warpsolve_matrix** matrix, int64_t count, const warpsolve_csr* blocks,
+                                      const double* scales, const warpsolve_options* options);
+/* The entries whose magnitude reaches `threshold`, of a matrix whose rows' columns ascend, or of a row-major
+ * array. */
+warpsolve_code warpsolve_matrix_drop_below(warpsolve_matrix** matrix, const warpsolve_csr* sparse,
+                                           double threshold, const warpsolve_options* options);
+warpsolve_code warpsolve_matrix_from_dense(warpsolve_matrix** matrix, int64_t rows, int64_t cols,
+                                           warpsolve_array dense, double threshold,
+                                           const warpsolve_options* options);
+/* Its arrays, which last as long as it does: 64-bit offsets and 32-bit columns, from 0. */
+warpsolve_code warpsolve_matrix_csr(const warpsolve_matrix* matrix, warpsolve_csr* csr);
+void warpsolve_matrix_destroy(warpsolve_matrix* matrix);
 
 /* Second-order cones, of WARPSOLVE_FLOAT32 or WARPSOLVE_FLOAT64. docs/cones.md defines the operations. */
 
