@@ -1,6 +1,7 @@
 # Linked against neither the methods nor the executors, so it cannot borrow their arithmetic.
 add_library(warpsolve_verify STATIC
-  dense_factors.cpp direct.cpp problem.cpp proximal.cpp reference_matrix.cpp replay.cpp summary.cpp verify.cpp)
+  column_options.cpp dense_factors.cpp direct.cpp optimality.cpp penalties.cpp problem.cpp proximal.cpp
+  reference_matrix.cpp replay.cpp replay_by_subsets.cpp summary.cpp verify.cpp)
 warpsolve_configure(warpsolve_verify)
 target_include_directories(warpsolve_verify PRIVATE ../include)
 target_link_libraries(warpsolve_verify PRIVATE warpsolve_core Eigen3::Eigen)

@@ -4,13 +4,15 @@
 #include <cmath>
 #include <limits>
 
+#include "solver/options/terms.hpp"
 #include "solver/verify/checks.hpp"
 #include "solver/verify/dense_factors.hpp"
 
 namespace warpsolve::detail::verification {
 namespace {
 
-// Rows times columns times the smaller of them: a few seconds on one core.
+// Rows times columns times the smaller of them: a few seconds on one core. Up to eight factorisations get
+// that much each.
 constexpr double most_work = 1e9;
 // The dense copy and its factors then take 320 MB.
 constexpr double most_elements = 1e7;
@@ -22,7 +24,9 @@ double error_from_residuals(const Evidence& evidence, double sigma) {
   // The lower of each pair, so that a wrong x cannot widen its own allowance.
   const double reported =
       std::hypot(evidence.summary.residual_norm, evidence.options.damp * evidence.summary.solution_norm);
-  const double residual = std::fmin(found.norm, std::ldexp(reported, -problem.rhs_exponent));
+  const double residual = has_penalty_rows(evidence.options)
+                              ? found.norm
+                              : std::fmin(found.norm, std::ldexp(reported, -problem.rhs_exponent));
   const double reported_normal = evidence.summary.normal_residual_norm;
   const double normal =
       std::isnormal(reported_normal)
@@ -64,22 +68,28 @@ double claimed_error(const Summary& summary) {
                                   : std::max(unwarned, 10 * summary.error_estimate.value_or(infinity));
 }
 
-const char* why_no_direct(const Evidence& evidence) {
+const char* why_no_direct(const Evidence& evidence, std::size_t factorisations) {
   const auto rows = static_cast<double>(evidence.problem.system->a.rows());
   const auto cols = static_cast<double>(evidence.problem.system->a.cols());
   if (!evidence.summary.has_answer()) return "the solve ended without an answer";
+  if (is_coupled(evidence.options)) return "no factorisation solves a problem with total variation or a prox";
   if (evidence.problem.proximal.has_any()) return "no factorisation solves a problem with l1 or constraints";
+  if (traits_of(evidence.summary.method).by_subsets && !evidence.summary.stopped_by)
+    return "the method does not seek a least-squares solution";
   if (evidence.summary.status == Status::noise_level)
     return "the stop at the noise level is meant to fall short of it";
   if (evidence.problem.system->ranks->split) return "no rank has the whole matrix";
-  const bool large = rows * cols > most_elements || rows * cols * std::min(rows, cols) > most_work;
+  const double work =
+      rows * cols * std::min(rows, cols) * std::max(1.0, static_cast<double>(factorisations) / 8);
+  const bool large = rows * cols > most_elements || work > most_work;
   return large ? "the matrix is too large to factor densely" : nullptr;
 }
 
 }  // namespace
 
-Check check_direct(const Evidence& evidence, std::shared_ptr<const DenseFactors>& kept) {
-  if (const char* reason = why_no_direct(evidence)) return skipped("direct", reason);
+Check check_direct(const Evidence& evidence, std::shared_ptr<const DenseFactors>& kept,
+                   std::size_t factorisations) {
+  if (const char* reason = why_no_direct(evidence, factorisations)) return skipped("direct", reason);
   const auto& [problem, summary, options, found] = evidence;
   const ReferenceMatrix& system = *problem.system;
   // With b = 0, a solve that runs to a tolerance answers 0 whatever the start.
@@ -101,7 +111,7 @@ Check check_direct(const Evidence& evidence, std::shared_ptr<const DenseFactors>
   const MethodTraits& method = traits_of(summary.method);
   const bool any_will_do =
       many_solutions &&
-      (summary.solution == SolutionKind::any || method.shape == Shape::hermitian ||
+      (summary.solution == SolutionKind::any || method.shape == Shape::hermitian || method.by_subsets ||
        options.precondition == Preconditioner::diagonal || traits_of(options.method).is_square());
   if (any_will_do) reference = problem.x;
   for (int round = 0; round < 2; ++round) reference += dense.solve(problem.residual(reference));

@@ -39,20 +39,23 @@ void accumulate(Rounding& total, const SumRounding& sum, double epsilon) {
 }  // namespace
 
 Problem::Problem(const ReferenceMatrix& of, Proximal terms, Vector rhs, Vector solution,
-                 const Vector& given_start)
+                 const Vector& given_start, Vector prior)
     : system(&of), proximal(std::move(terms)), b(std::move(rhs)), x(std::move(solution)) {
   const int own = of.row_exponent(b.data(), b.size(), "b").value_or(0);
   scale(b.data(), b.size(), -own);
   for (std::int64_t i = 0; i < b.size(); ++i) b[i] *= of.root_weights[i];
+  if (of.parts_are_rows)
+    b = (Vector(of.data_rows) << b.real().cast<Number>(), b.imag().cast<Number>()).finished();
   const int so_far = own + of.root_weight_exponent;
   const std::optional<int> rest = of.row_exponent(b.data(), b.size(), "b");
 
   const std::optional<int> given = exponent_of(given_start.data(), given_start.size(), "the start vector");
   start = proximal.project(given_start);
   rhs_exponent = rest ? so_far + *rest : given.value_or(0) + of.exponent;
-  // Bounds may hold x far above b's scale.
+  // Bounds or a prior may hold x far above b's scale.
   const Vector least = proximal.project(Vector::Zero(x.size()));
-  if (const std::optional<int> forced = exponent_of(least.data(), least.size(), "a bound")) {
+  if (const std::optional<int> forced = std::max(exponent_of(least.data(), least.size(), "a bound"),
+                                                 exponent_of(prior.data(), prior.size(), "the prior"))) {
     const int size = *forced + of.exponent;
     rhs_exponent = rest || given ? std::max(rhs_exponent, size) : size;
   }
@@ -62,9 +65,10 @@ Problem::Problem(const ReferenceMatrix& of, Proximal terms, Vector rhs, Vector s
   const int x_exponent = of.exponent - rhs_exponent;
   scale(x.data(), x.size(), x_exponent);
   scale(start.data(), start.size(), x_exponent);
-  scale(proximal.lower, x_exponent);
-  scale(proximal.upper, x_exponent);
-  scale(proximal.l1, -of.exponent - rhs_exponent);
+  proximal.rescale(x_exponent, -of.exponent);
+  scale(prior.data(), prior.size(), x_exponent);
+  for (std::int64_t j = 0; j < prior.size() && of.ranks->index == 0; ++j)
+    b[of.data_rows + j] = of.a.coeff(of.data_rows + j, j) * prior[j];
   // An iterate that decays towards zero underflows in the solver's scale, and any x may in the caller's.
   underflow =
       of.epsilon * of.epsilon * norm(start) + std::ldexp(of.least_number, x_exponent) * std::sqrt(x.size());
@@ -76,8 +80,7 @@ Residuals Problem::residuals(const Vector& v, double step) const {
   const Matrix& a = system->a;
   const Vector r = residual(v);
   const Vector gradient = system->adjoint_times(r);
-  Residuals result{
-      system->row_norm(r), system->row_norm(r.head(system->root_weights.size())), norm(gradient), {}, {}};
+  Residuals result{system->row_norm(r), system->row_norm(r.head(system->data_rows)), norm(gradient), {}, {}};
   std::vector<SumRounding> columns(a.cols());
   for (std::int64_t i = 0; i < a.rows(); ++i) {
     SumRounding row;
@@ -101,11 +104,15 @@ Residuals Problem::residuals(const Vector& v, double step) const {
   result.normal_rounding.worst += system->norm * result.rounding.worst;
   if (!proximal.has_any()) return result;
 
-  // The step is a difference of two points, each rounded in proportion to its own size.
-  const double cancellation = system->epsilon * (norm(v) / step + result.normal_norm);
+  // The step is a difference of two points, each rounded in proportion to its own size. A user's prox may
+  // pass through a transform and back.
+  const double cancellation =
+      (proximal.user ? 16 : 1) * system->epsilon * (norm(v) / step + result.normal_norm);
   result.normal_rounding.typical += 2 * cancellation;
   result.normal_rounding.worst += 4 * cancellation;
-  result.normal_norm = norm(v - proximal.minimise(v + step * gradient, step)) / step;
+  result.normal_norm = proximal.why_incomplete() != nullptr
+                           ? std::nan("")
+                           : norm(v - proximal.minimise(v + step * gradient, step)) / step;
   return result;
 }
 

@@ -15,16 +15,17 @@ struct Rounding {
 
 /// The residuals of one vector.
 struct Residuals {
-  double norm = 0;         ///< |r|, where r = b - A x, with the rows of the damping
+  double norm = 0;         ///< |r|, where r = b - A x, with the penalty rows
   double misfit = 0;       ///< The same without them.
-  double normal_norm = 0;  ///< |A^H r|, or the proximal step over its length
+  double normal_norm = 0;  ///< |A^H r|, or the proximal step over its length. A NaN if that is not known.
   Rounding rounding;
   Rounding normal_rounding;
 };
 
 struct Problem {
-  /// The vectors and the terms are in the caller's units.
-  Problem(const ReferenceMatrix& of, Proximal terms, Vector rhs, Vector solution, const Vector& given_start);
+  /// The vectors and the terms are in the caller's units. The prior may be empty.
+  Problem(const ReferenceMatrix& of, Proximal terms, Vector rhs, Vector solution, const Vector& given_start,
+          Vector prior);
 
   [[nodiscard]] Vector residual(const Vector& v) const;
   /// `step` is the length of the proximal step, if there is one.

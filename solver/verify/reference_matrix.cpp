@@ -9,18 +9,19 @@
 
 #include "kernels/core/canonical.hpp"
 #include "kernels/core/errors.hpp"
+#include "kernels/core/precision.hpp"
+#include "kernels/core/with_scalar.hpp"
+#include "solver/verify/penalties.hpp"
 
 namespace warpsolve::detail::verification {
 namespace {
 
-/// Leaves a row with one entry on the diagonal for each column, if `damped`.
-void copy_pattern(const CsrArrays& arrays, bool damped, Matrix& a) {
-  if (arrays.memory != Memory::host) refuse("verification needs the matrix in host memory");
-  check_shape(arrays);
+/// Leaves room for `spare` more entries.
+void copy_pattern(const CsrArrays& arrays, std::int64_t spare, Matrix& a) {
   const std::vector<std::int64_t> offsets = checked_offsets(arrays);
-  const std::int64_t damping_rows = damped ? arrays.cols : 0;
-  a.resize(arrays.rows + damping_rows, arrays.cols);
-  a.resizeNonZeros(offsets.back() + damping_rows);
+  a.resize(arrays.rows, arrays.cols);
+  a.data().reserve(offsets.back() + spare);
+  a.resizeNonZeros(offsets.back());
   std::copy(offsets.begin(), offsets.end(), a.outerIndexPtr());
   for (std::int64_t k = 0; k < offsets.back(); ++k) {
     const std::int64_t column = index_at(arrays.columns, k);
@@ -29,52 +30,43 @@ void copy_pattern(const CsrArrays& arrays, bool damped, Matrix& a) {
     }
     a.innerIndexPtr()[k] = column - arrays.index_base;
   }
-  for (std::int64_t j = 0; j < damping_rows; ++j) {
-    a.outerIndexPtr()[arrays.rows + j + 1] = offsets.back() + j + 1;
-    a.innerIndexPtr()[offsets.back() + j] = j;
-  }
 }
 
-/// Calls visit(i, j, |a_ij|) in the first `rows` rows, with repeated entries summed. A repeat then gives 0.
-void for_each_magnitude(const Matrix& a, std::int64_t rows, auto visit) {
-  std::vector<Number> row(a.cols());
-  for (std::int64_t i = 0; i < rows; ++i) {
-    for (Matrix::InnerIterator entry(a, i); entry; ++entry) row[entry.col()] += entry.value();
-    for (Matrix::InnerIterator entry(a, i); entry; ++entry) {
-      visit(i, entry.col(), std::abs(std::exchange(row[entry.col()], 0)));
-    }
-  }
-}
-
-/// `a` is the caller's matrix over 2^exponent.
-RealVector sirt_root_weights(const Matrix& a, std::int64_t rows, int exponent) {
-  RealVector roots = RealVector::Zero(rows);
-  for_each_magnitude(a, rows, [&](std::int64_t i, std::int64_t, double size) { roots[i] += size; });
+/// One over the root of each row's sum of magnitudes, or of their squares. `a` is the caller's matrix over
+/// 2^exponent, and the roots are returned over the power of two that `root_exponent` gets.
+RealVector derived_root_weights(const Matrix& a, bool squares, int exponent, int& root_exponent) {
+  RealVector roots = RealVector::Zero(a.rows());
+  for_each_magnitude(a, a.rows(), [&](std::int64_t i, std::int64_t, double size) {
+    roots[i] = squares ? std::hypot(roots[i], size) : roots[i] + size;
+  });
+  root_exponent = squares ? -exponent : 0;
   const double unit = std::exp2(-exponent / 2.0);
-  for (double& root : roots) root = root > 0 ? unit / std::sqrt(root) : 0;
+  for (double& root : roots) root = root == 0 ? 0 : squares ? 1 / root : unit / std::sqrt(root);
   return roots;
 }
 
-RealVector given_root_weights(const TypedArray& array, std::int64_t rows, ScalarType real_type) {
-  RealVector roots = widened(array, "weights", rows, real_type);
-  for (double& root : roots) {
-    if (root < 0 || !std::isfinite(root)) refuse("a weight is {}; each must be finite, and 0 or more", root);
-    root = std::sqrt(root);
+void split_into_parts(Matrix& a) {
+  Matrix imaginary = a;
+  for (std::int64_t k = 0; k < a.nonZeros(); ++k) {
+    imaginary.valuePtr()[k] = a.valuePtr()[k].imag();
+    a.valuePtr()[k].imag(0);
   }
-  return roots;
+  append_rows(a, imaginary);
 }
 
 }  // namespace
 
 template <Scalar T>
 ReferenceMatrix::ReferenceMatrix(const CsrView<T>& matrix, const SolveOptions& options, Ranks& among)
-    : ranks(&among),
+    : parts_are_rows(ComplexScalar<T> && options.real),
+      ranks(&among),
       real_type(scalar_type_of<decltype(std::real(T{}))>),
       epsilon(std::numeric_limits<decltype(std::real(T{}))>::epsilon()),
       least_number(std::numeric_limits<decltype(std::real(T{}))>::denorm_min()) {
-  copy_pattern(matrix.arrays(), options.damp > 0 && among.index == 0, a);
-  all_rows = among.sum_of(static_cast<double>(a.rows()));
-  all_entries = among.sum_of(static_cast<double>(a.nonZeros()));
+  if (matrix.arrays().memory != Memory::host) refuse("verification needs the matrix in host memory");
+  check_shape(matrix.arrays());
+  Matrix penalty = penalty_rows(options, matrix.arrays().cols, real_type);
+  copy_pattern(matrix.arrays(), penalty.nonZeros(), a);
   const void* const values = matrix.arrays().values;
   if (matrix.arrays().real_values) {
     std::copy_n(static_cast<const RealOf<T>*>(values), matrix.nnz(), a.valuePtr());
@@ -82,7 +74,13 @@ ReferenceMatrix::ReferenceMatrix(const CsrView<T>& matrix, const SolveOptions& o
     std::copy_n(static_cast<const T*>(values), matrix.nnz(), a.valuePtr());
   }
   root_weights.setOnes(matrix.arrays().rows);
-  weigh_and_damp(options);
+  weigh(options, penalty);
+  if (parts_are_rows) split_into_parts(a);
+  data_rows = a.rows();
+  scale(penalty.valuePtr(), penalty.nonZeros(), -exponent);
+  if (among.index == 0) append_rows(a, penalty);
+  all_rows = among.sum_of(static_cast<double>(a.rows()));
+  all_entries = among.sum_of(static_cast<double>(a.nonZeros()));
   estimate_norm();
 }
 
@@ -92,18 +90,22 @@ template ReferenceMatrix::ReferenceMatrix(const CsrView<std::complex<float>>&, c
 template ReferenceMatrix::ReferenceMatrix(const CsrView<Number>&, const SolveOptions&, Ranks&);
 
 /// Both factors are brought near 1 first, as their product may be beyond the range of double.
-void ReferenceMatrix::weigh_and_damp(const SolveOptions& options) {
+void ReferenceMatrix::weigh(const SolveOptions& options, const Matrix& penalty) {
   const std::int64_t rows = root_weights.size();
-  const std::int64_t entries = a.outerIndexPtr()[rows];
+  const std::int64_t entries = a.nonZeros();
   Number* const values = a.valuePtr();
   const int own = row_exponent(values, entries, "the matrix").value_or(0);
   scale(values, entries, -own);
 
-  if (options.weights.is_sirt()) root_weights = sirt_root_weights(a, rows, own);
-  if (const auto& given = options.weights.array()) root_weights = given_root_weights(*given, rows, real_type);
+  if (const auto& given = options.weights.array()) {
+    root_weights = widened_factors(*given, "weights", rows, real_type).cwiseSqrt();
+  } else if (options.weights) {
+    root_weights = derived_root_weights(a, options.weights.is_row_norms(), own, root_weight_exponent);
+  }
   const double heaviest = ranks->largest(rows > 0 ? root_weights.maxCoeff() : 0);
-  if (heaviest > 0) root_weight_exponent = std::ilogb(heaviest);
-  scale(root_weights, -root_weight_exponent);
+  const int excess = heaviest > 0 ? std::ilogb(heaviest) : 0;
+  scale(root_weights, -excess);
+  root_weight_exponent += excess;
   for (std::int64_t i = 0; i < rows; ++i) {
     for (Matrix::InnerIterator entry(a, i); entry; ++entry) entry.valueRef() *= root_weights[i];
   }
@@ -111,9 +113,9 @@ void ReferenceMatrix::weigh_and_damp(const SolveOptions& options) {
   const int so_far = own + root_weight_exponent;
   const std::optional<int> rest = row_exponent(values, entries, "the matrix");
   exponent = rest ? so_far + *rest : 0;
-  if (options.damp > 0 && (!rest || std::ilogb(options.damp) > exponent)) exponent = std::ilogb(options.damp);
+  const std::optional<int> below = exponent_of(penalty.valuePtr(), penalty.nonZeros(), "the damping");
+  if (below && (!rest || *below > exponent)) exponent = *below;
   scale(values, entries, so_far - exponent);
-  std::fill(values + entries, values + a.nonZeros(), std::ldexp(options.damp, -exponent));
 }
 
 /// Twenty power steps favour |A| over anything below |A| / matrix_norm_margin by 1e14, which outweighs the
@@ -161,24 +163,42 @@ ReferenceMatrix ReferenceMatrix::with_scaled_columns(const RealVector& factors) 
   return scaled;
 }
 
-RealVector widened(const TypedArray& array, const char* name, std::int64_t length, ScalarType real_type) {
+void append_rows(Matrix& a, const Matrix& below) {
+  const std::int64_t rows = a.rows();
+  const std::int64_t entries = a.nonZeros();
+  a.conservativeResize(rows + below.rows(), a.cols());
+  a.resizeNonZeros(entries + below.nonZeros());
+  for (std::int64_t i = 0; i <= below.rows(); ++i)
+    a.outerIndexPtr()[rows + i] = entries + below.outerIndexPtr()[i];
+  std::copy_n(below.innerIndexPtr(), below.nonZeros(), a.innerIndexPtr() + entries);
+  std::copy_n(below.valuePtr(), below.nonZeros(), a.valuePtr() + entries);
+}
+
+Vector widened(const TypedArray& array, const char* name, std::int64_t length, ScalarType real_type) {
   if (array.memory != Memory::host) {
     refuse("verification needs the {} in host memory: give it options that name a host copy", name);
   }
-  if (array.scalar != real_type) {
+  if (Precision{array.scalar}.single() != Precision{real_type}.single()) {
     refuse("the {} are {}, but the matrix needs {}", name, to_string(array.scalar), to_string(real_type));
   }
   if (std::cmp_not_equal(array.size, length)) {
     refuse("there are {} {}, but the matrix needs {}", array.size, name, length);
   }
   if (length > 0 && array.data == nullptr) refuse("the {} are a null pointer", name);
-  RealVector wide(length);
-  if (real_type == ScalarType::float32) {
-    std::copy_n(static_cast<const float*>(array.data), length, wide.data());
-  } else {
-    std::copy_n(static_cast<const double*>(array.data), length, wide.data());
-  }
+  Vector wide(length);
+  with_scalar(array.scalar,
+              [&]<class T>(T) { std::copy_n(static_cast<const T*>(array.data), length, wide.data()); });
   return wide;
+}
+
+RealVector widened_factors(const TypedArray& array, const char* name, std::int64_t length,
+                           ScalarType real_type) {
+  RealVector factors = widened(array, name, length, real_type).real();
+  for (const double factor : factors) {
+    if (factor < 0 || !std::isfinite(factor))
+      refuse("one of the {} is {}; each must be finite, and 0 or more", name, factor);
+  }
+  return factors;
 }
 
 std::optional<int> exponent_of(const Number* data, std::int64_t size, const char* name) {

@@ -7,9 +7,6 @@
 namespace warpsolve::detail::verification {
 namespace {
 
-// Iterations times (entries + rows + columns): a minute or two on one core.
-constexpr double most_work = 2e10;
-
 /// The norms of one replayed iteration.
 struct Step {
   double momentum = 0;
@@ -101,17 +98,17 @@ Vector replay(const Evidence& evidence, double omega, Drift& drift) {
 
 const char* why_no_replay(const Evidence& evidence) {
   const Summary& summary = evidence.summary;
-  const ReferenceMatrix& system = *evidence.problem.system;
   if (!evidence.options.iterations) return "the number of iterations was not fixed";
   if (traits_of(summary.method).krylov) return "rounding soon parts any two runs of a Krylov method";
+  if (evidence.options.tv > 0) return "the steps on the total variation are inexact, in the solver's own way";
+  if (evidence.options.prox) return "a prox need not give the same result twice, nor damp an error";
   if (summary.status == Status::diverged) return "the run diverged";
   if (summary.step_was_reduced)
     return "the automatic step was shortened on the way, at unrecorded iterations";
   if (!evidence.options.step && !std::isnormal(summary.step.value_or(0))) {
     return "the automatic step is beyond the range of double";
   }
-  const double size = system.all_entries + system.all_rows + static_cast<double>(system.a.cols());
-  return size * static_cast<double>(summary.iterations) > most_work ? "it would take minutes" : nullptr;
+  return is_too_long_to_replay(evidence) ? "it would take minutes" : nullptr;
 }
 
 Check compare_with_replay(const Evidence& evidence, double omega) {
@@ -140,6 +137,7 @@ RealVector preconditioner(const Problem& problem) {
 }  // namespace
 
 Check check_replay(const Evidence& evidence) {
+  if (traits_of(evidence.summary.method).by_subsets) return check_replay_by_subsets(evidence);
   if (const char* reason = why_no_replay(evidence)) return skipped("replay", reason);
   const auto& [problem, summary, options, found] = evidence;
   const double step = options.step ? *options.step : *summary.step;

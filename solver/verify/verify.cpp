@@ -4,7 +4,9 @@
 #include <warpsolve/verify.hpp>
 
 #include "kernels/core/errors.hpp"
+#include "solver/options/terms.hpp"
 #include "solver/verify/checks.hpp"
+#include "solver/verify/column_options.hpp"
 
 namespace warpsolve {
 namespace detail {
@@ -60,41 +62,66 @@ bool is_out_of_range(const Problem& problem, const Summary& summary) {
 }
 
 Verification check_all(const Problem& problem, const Summary& summary, const SolveOptions& options,
-                       std::shared_ptr<const DenseFactors>& factors) {
+                       std::size_t column, std::shared_ptr<const DenseFactors>& factors,
+                       std::size_t factorisations) {
   const Evidence evidence = gather_evidence(problem, summary, options);
   Verification result{
       check_norms(evidence), std::ldexp(evidence.residuals.misfit, problem.rhs_exponent),
       std::ldexp(evidence.residuals.normal_norm, problem.rhs_exponent + problem.system->exponent)};
   result.checks.push_back(check_status(evidence));
   if (problem.proximal.has_constraints()) result.checks.push_back(check_feasibility(evidence));
+  if (options.damp_rule != DampingRule::given || !options.dampings.empty())
+    result.checks.push_back(check_damping(evidence, column));
+  const std::ptrdiff_t first_on_x = std::ssize(result.checks);
+  if (options.tv > 0) result.checks.push_back(check_optimality(evidence));
   result.checks.push_back(check_replay(evidence));
-  result.checks.push_back(check_direct(evidence, factors));
+  result.checks.push_back(check_direct(evidence, factors, factorisations));
   if (is_out_of_range(problem, summary)) {
     for (Check& check : result.checks) check = skipped(check.name, "x could not hold the solver's iterate");
   }
   const auto judged = [](const Check& check) { return check.verdict != Verdict::skipped; };
   result.conclusive = !summary.has_answer() || summary.status == Status::noise_level ||
-                      std::any_of(result.checks.end() - 2, result.checks.end(), judged);
+                      std::any_of(result.checks.begin() + first_on_x, result.checks.end(), judged);
   return result;
+}
+
+/// Where a solve with these options and no start vector begins.
+Vector default_start(const ReferenceMatrix& system, const Summary& summary, const Vector& prior) {
+  if (summary.method == Method::mlem) return system.column_norms().cwiseSign().cast<Number>();
+  return prior.size() > 0 ? prior : Vector::Zero(system.a.cols());
 }
 
 template <class T>
 std::vector<Verification> check_columns(const CsrView<T>& matrix, const VerifyOperands& vectors,
                                         std::span<const Summary> summaries, const SolveOptions& options) {
-  const ReferenceMatrix system(matrix, options, vectors.ranks != nullptr ? *vectors.ranks : lone_rank());
-  const Proximal terms(options, system);
-  if (ComplexScalar<T> && terms.has_constraints()) refuse("bounds and cones need a real problem");
-  const std::size_t cols = system.a.cols();
-  const ColumnReader<T> b(vectors.b, "b", summaries.size(), system.root_weights.size());
-  const ColumnReader<T> x(vectors.x, "x", summaries.size(), cols);
+  const std::int64_t cols = matrix.arrays().cols;
+  const std::size_t count = summaries.size();
+  const bool shares_b = vectors.b.count == 1 && solution_count(options, 1) == count;
+  const ColumnOptions columns(options, summaries, matrix.arrays().rows, cols);
+  const ColumnReader<T> b(vectors.b, "b", shares_b ? 1 : count, matrix.arrays().rows);
+  const ColumnReader<T> x(vectors.x, "x", count, cols);
   std::optional<ColumnReader<T>> start;
-  if (vectors.start) start.emplace(*vectors.start, "the start vector", summaries.size(), cols);
+  if (vectors.start) start.emplace(*vectors.start, "the start vector", count, cols);
+  const bool real_x = !ComplexScalar<T> || options.real;
+  const auto as_used = [&](const Vector& v) { return real_x ? Vector(v.real().cast<Number>()) : v; };
 
+  std::optional<ReferenceMatrix> system;
   std::shared_ptr<const DenseFactors> factors;
   std::vector<Verification> results;
-  for (std::size_t j = 0; j < summaries.size(); ++j) {
-    const Problem problem(system, terms, b[j], x[j], start ? (*start)[j] : Vector::Zero(cols));
-    results.push_back(check_all(problem, summaries[j], options, factors));
+  for (std::size_t j = 0; j < count; ++j) {
+    const SolveOptions own = columns[j];
+    if (!system || !columns.share_rows()) {
+      system.emplace(matrix, own, vectors.ranks != nullptr ? *vectors.ranks : lone_rank());
+      factors.reset();
+    }
+    Proximal terms(own, *system);
+    if (!real_x && terms.has_constraints()) refuse("bounds and cones need a real problem");
+    Vector prior;
+    if (own.prior) prior = as_used(widened(*own.prior.array(), "prior's elements", cols, system->real_type));
+    const Problem problem(*system, std::move(terms), b[shares_b ? 0 : j], x[j],
+                          start ? as_used((*start)[j]) : default_start(*system, summaries[j], prior),
+                          own.damp > 0 ? prior : Vector());
+    results.push_back(check_all(problem, summaries[j], own, j, factors, columns.share_rows() ? 1 : count));
   }
   return results;
 }

@@ -21,7 +21,8 @@ enum class Verdict : std::uint8_t { passed, failed, skipped };
 std::string_view to_string(Verdict verdict);
 
 struct Check {
-  /// solution_norm, residual_norm, normal_residual_norm, status, feasibility, replay or direct.
+  /// solution_norm, residual_norm, normal_residual_norm, status, feasibility, damping, optimality, replay or
+  /// direct.
   std::string name{};
   Verdict verdict = Verdict::skipped;
   /// A check passes if figure <= allowance. Both are relative, and absent if nothing was measured.
@@ -33,7 +34,8 @@ struct Check {
 
 struct Verification {
   std::vector<Check> checks{};
-  /// The summary's two norms of these names, recomputed.
+  /// The summary's two norms of these names, recomputed. The second is a NaN with total variation, or a prox
+  /// on a device.
   double residual_norm = 0;
   double normal_residual_norm = 0;
   /// False where the summary claims a solution or an iterate, and no check could compare x with it.
@@ -69,7 +71,8 @@ auto host_column(const Array& array) {
 
 }  // namespace detail
 
-/// verify() for each column of a Solver::solve_many(), with one copy and one factorisation of the matrix.
+/// verify() for each column of a Solver::solve_many(), with one copy and one factorisation of the matrix
+/// unless the columns differ in their weights or damping.
 template <detail::MatrixOperand Matrix, class Rhs, class Solution, class... Start>
   requires(sizeof...(Start) <= 1)
 [[nodiscard]] std::vector<Verification> verify_many(const Matrix& matrix, const Rhs& b, const Solution& x,
@@ -84,7 +87,7 @@ template <detail::MatrixOperand Matrix, class Rhs, class Solution, class... Star
 
 /// Checks `summary` against the x that Solver::solve(b, x, options) returned with it. After a solve with
 /// `start_from_x`, a last argument is a copy of what x held before. A wrong x is a failed check; operands
-/// that don't fit each other, and weights or bounds on a device, are an Error. Takes 24 bytes for each of the
+/// that don't fit each other, and options' arrays on a device, are an Error. Takes 24 bytes for each of the
 /// matrix's entries.
 template <detail::MatrixOperand Matrix, class Rhs, class Solution, class... Start>
   requires(sizeof...(Start) <= 1)
