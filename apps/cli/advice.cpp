@@ -11,7 +11,8 @@
 namespace warpsolve::cli {
 namespace {
 
-std::string how_to_resume(const std::string& output) {
+std::string how_to_resume(const std::string& output, const SolveOptions& options) {
+  if (detail::is_hybrid(options, 1)) return "--damp with a number, and --x0, continue from one such iterate";
   std::error_code error;
   if (output == "-" || !std::filesystem::is_regular_file(output, error)) {
     return "-o FILE keeps the iterate, and --x0 FILE continues from it";
@@ -21,10 +22,13 @@ std::string how_to_resume(const std::string& output) {
 
 std::string how_to_hurry(const Summary& summary, const SolveOptions& options) {
   if (options.iterations) return "fewer --iterations";
+  if (detail::traits_of(options.method).by_subsets)
+    return "a fixed count of --iterations, as is usual for this method";
+  if (detail::is_hybrid(options, 1) || options.tv > 0) return "a looser --tol";
   if (options.step || options.momentum) return "the faster --step auto --momentum nesterov";
   if (!detail::traits_of(options.method).krylov && !detail::is_proximal(options))
     return "the faster --method auto";
-  if (options.noise) return "a larger --noise";
+  if (detail::has_noise(options)) return "a larger --noise";
   return summary.precondition == Preconditioner::none ? "--precondition diagonal, or a looser --tol"
                                                       : "a looser --tol";
 }
@@ -46,14 +50,15 @@ std::string advice(const Summary& summary, const SolveOptions& options, const st
   switch (summary.status) {
     case Status::iteration_limit:
       return fmt::format("a larger --max-iterations, or {}; {}", how_to_hurry(summary, options),
-                         how_to_resume(output));
+                         how_to_resume(output, options));
     case Status::time_limit:
       return fmt::format("a larger --time-limit, or {}; {}", how_to_hurry(summary, options),
-                         how_to_resume(output));
+                         how_to_resume(output, options));
     case Status::cancelled:
-      return how_to_resume(output);
+      return how_to_resume(output, options);
     case Status::diverged:
       if (detail::traits_of(summary.method).krylov) return any_matrix;
+      if (detail::traits_of(summary.method).by_subsets) return "fewer --subsets";
       return options.step ? "--step auto" : "--momentum 0, or a smaller --step";
     case Status::breakdown:
       if (detail::traits_of(options.method).is_square()) return any_matrix;

@@ -23,8 +23,10 @@ Argument value_or_file_argument(const detail::Option& option, Settings& settings
     }
     std::error_code error;
     if (text != "-" && !std::filesystem::exists(text, error) && !error) {
-      detail::refuse("'{}' is neither {} nor an existing file", text,
-                     option.value_hint == "V" ? "a number" : option.value_hint);
+      // A hint is a letter that stands for a number, or else words with a bar between.
+      std::string values(option.value_hint.size() == 1 ? "a number" : option.value_hint);
+      if (const std::size_t bar = values.find('|'); bar != std::string::npos) values.replace(bar, 1, " nor ");
+      detail::refuse("'{}' is neither {} nor an existing file", text, values);
     }
     files[option.name] = text;
   };

@@ -12,6 +12,8 @@
 #include "apps/cli/paths.hpp"
 #include "apps/cli/processes.hpp"
 #include "apps/cli/watcher.hpp"
+#include "apps/inputs/images.hpp"
+#include "apps/inputs/solutions.hpp"
 #include "apps/inputs/solve_inputs.hpp"
 #include "apps/report/plots.hpp"
 #include "apps/report/report.hpp"
@@ -39,6 +41,8 @@ struct InputPaths {
   std::string upper{};
   std::string cones{};
   std::string near_null{};
+  std::string prior{};
+  std::string subsets{};
 };
 
 template <Scalar T>
@@ -66,27 +70,39 @@ struct Request {
 void check_combination(const InputPaths& paths, SolveOptions options, bool is_split) {
   // Stand-ins: only their presence matters here.
   static constexpr std::int64_t one_cone = 1;
+  static constexpr std::int64_t first_subset = 0;
   const std::span<const double> unread;
   if (!paths.weights.empty()) options.weights = unread;
   if (!paths.lower.empty()) options.lower = unread;
   if (!paths.upper.empty()) options.upper = unread;
   if (!paths.cones.empty()) options.cones = {&one_cone, 1};
   if (!paths.near_null.empty()) options.near_null = unread;
+  if (!paths.prior.empty()) options.prior = unread;
+  if (!paths.subsets.empty()) options.row_subsets = {&first_subset, 1};
   options.validate();
   if (is_split) detail::require_splittable(options);
 }
 
-inputs::VectorFiles open_vectors(const InputPaths& paths, const detail::FileHeader& matrix) {
-  const auto open = [](const std::string& path, std::int64_t length, Role role = Role::vectors) {
-    return path.empty() ? std::nullopt : std::optional(FileReader(path, role, length));
+inputs::VectorFiles open_vectors(const InputPaths& paths, const FileReader& matrix,
+                                 const SolveOptions& options) {
+  const std::int64_t rows = matrix.header().rows;
+  const std::int64_t cols = matrix.header().cols;
+  inputs::check_grid(options, matrix.name(), cols);
+  const auto open = [](const std::string& path, std::int64_t length) {
+    return path.empty() ? std::nullopt : std::optional(FileReader(path, Role::vectors, length));
   };
-  return {open(paths.rhs, matrix.rows),
-          open(paths.start, matrix.cols),
-          open(paths.weights, matrix.rows),
-          open(paths.lower, matrix.cols, Role::bounds),
-          open(paths.upper, matrix.cols, Role::bounds),
-          open(paths.cones, matrix.cols),
-          open(paths.near_null, matrix.cols)};
+  const auto open_like_x = [&](const std::string& path, Role role = Role::vectors) {
+    return path.empty() ? std::nullopt : std::optional(inputs::open_on_grid(path, role, cols, options.shape));
+  };
+  return {.rhs = open(paths.rhs, rows),
+          .start = open_like_x(paths.start),
+          .weights = open(paths.weights, rows),
+          .lower = open_like_x(paths.lower, Role::bounds),
+          .upper = open_like_x(paths.upper, Role::bounds),
+          .cones = open(paths.cones, cols),
+          .near_null = open(paths.near_null, cols),
+          .prior = open_like_x(paths.prior),
+          .subsets = open(paths.subsets, rows)};
 }
 
 void check_paths(const Request& request) {
@@ -94,8 +110,9 @@ void check_paths(const Request& request) {
   const NamedPath history{"--history", request.history};
   const NamedPath plot{"--plot", request.plot};
   std::vector<NamedPath> inputs{
-      {"A", in.matrix},      {"B", in.rhs},         {"--weights", in.weights},    {"--lower", in.lower},
-      {"--upper", in.upper}, {"--cones", in.cones}, {"--near-null", in.near_null}};
+      {"A", in.matrix},         {"B", in.rhs},         {"--weights", in.weights},     {"--lower", in.lower},
+      {"--upper", in.upper},    {"--cones", in.cones}, {"--near-null", in.near_null}, {"--prior", in.prior},
+      {"--subsets", in.subsets}};
   check_no_clobber({{"-o", request.output}, history, plot, {"--json", request.json ? "-" : ""}}, inputs);
   // -o may replace --x0: that is how a solve is continued in place.
   inputs.push_back({"--x0", in.start});
@@ -136,6 +153,13 @@ std::vector<T> row_sums(Solver<T>& solver, detail::Ranks& ranks) {
   return b;
 }
 
+template <class T>
+void save(const std::vector<T>& x, std::size_t count, const Request& request) {
+  inputs::as_written(x, request.settings.solve, [&](auto values) {
+    detail::write_columns(request.output, values, count, request.settings.solver.threads);
+  });
+}
+
 /// Where x replaces its start vector, a column that diverged or broke down keeps that.
 template <class T>
 void save_in_place(std::vector<T> x, const std::vector<T>& start, report::SolveReport& result,
@@ -151,13 +175,15 @@ void save_in_place(std::vector<T> x, const std::vector<T>& start, report::SolveR
     summary.warnings.push_back(request.output +
                                " still holds the start vector: name another output to get this iterate");
   }
-  if (kept < count) detail::write_columns<T>(request.output, x, count, request.settings.solver.threads);
+  if (kept < count) save(x, count, request);
 }
 
 /// No signal ends the program between the first iteration and the last write.
 template <class T>
-void solve_and_save(Solver<T>& solver, const Operands<T>& operands, std::vector<T>& x, std::size_t count,
-                    SolveOptions options, const Request& request, report::SolveReport& result) {
+void solve_and_save(Solver<T>& solver, const Operands<T>& operands, std::vector<T>& x,
+                    const inputs::SolveInputs& in, SolveOptions options, const Request& request,
+                    report::SolveReport& result) {
+  const std::size_t count = in.solution_count();
   Interruption interruption;
   {
     ProgressBar bar(options, scalar_type_of<T>, count, !request.quiet);
@@ -169,18 +195,18 @@ void solve_and_save(Solver<T>& solver, const Operands<T>& operands, std::vector<
     request.ranks.check();
     const detail::Stopwatch solving;
     std::vector<Summary> summaries =
-        solver.solve_many(columns(operands.b, count), columns(x, count), options);
+        solver.solve_many(columns(operands.b, in.count()), columns(x, count), options);
     result.solve_seconds = solving.seconds();
     for (std::size_t j = 0; j < count; ++j) {
       result.columns.push_back(report::describe_column<T>(
-          std::move(summaries[j]), std::span(x).subspan(j * solver.cols(), solver.cols())));
+          std::move(summaries[j]), std::span(x).subspan(j * solver.cols(), solver.cols()), j, options));
     }
   }
   if (request.ranks.index != 0) return;
   if (would_replace(request.output, request.inputs.start)) {
     save_in_place(x, operands.start, result, request);
   } else if (!request.output.empty()) {
-    detail::write_columns<T>(request.output, x, count, request.settings.solver.threads);
+    save(x, count, request);
   }
   if (!request.history.empty()) report::write_history(request.history, result.columns);
   if (!request.plot.empty()) {
@@ -202,17 +228,17 @@ void warn_if_far(const Verification& verification, Summary& summary) {
 }
 
 template <class T>
-void add_verification(const Operands<T>& operands, const std::vector<T>& x, const SolveOptions& options,
-                      detail::Ranks& ranks, report::SolveReport& result) {
+void add_verification(const Operands<T>& operands, const std::vector<T>& x, std::size_t rhs_count,
+                      const SolveOptions& options, detail::Ranks& ranks, report::SolveReport& result) {
   const std::size_t count = result.columns.size();
   std::vector<Summary> summaries;
   summaries.reserve(count);
   for (const report::ColumnReport& column : result.columns) summaries.push_back(column.summary);
-  const auto view = [&](const std::vector<T>& array) {
-    return detail::as_columns<const T>(columns(array, count));
+  const auto view = [](const std::vector<T>& array, std::size_t width) {
+    return detail::as_columns<const T>(columns(array, width));
   };
-  detail::VerifyOperands vectors{.b = view(operands.b), .x = view(x), .ranks = &ranks};
-  if (options.start_from_x) vectors.start = view(operands.start);
+  detail::VerifyOperands vectors{.b = view(operands.b, rhs_count), .x = view(x, count), .ranks = &ranks};
+  if (options.start_from_x) vectors.start = view(operands.start, count);
   const std::vector<Verification> found =
       detail::verify_operands(csr_view(operands.a), vectors, summaries, options);
   for (std::size_t j = 0; j < count; ++j) {
@@ -274,9 +300,9 @@ Exit solve_as(FileReader& matrix, inputs::SolveInputs& in, const Request& reques
     if (!request.verify) operands.a = {};
     if (!result.rhs_was_given) operands.b = row_sums(solver, request.ranks);
     std::vector<T> x = operands.start;
-    x.resize(solver.cols() * in.count());
-    solve_and_save(solver, operands, x, in.count(), options, request, result);
-    if (request.verify) add_verification(operands, x, options, request.ranks, result);
+    x.resize(solver.cols() * in.solution_count());
+    solve_and_save(solver, operands, x, in, options, request, result);
+    if (request.verify) add_verification(operands, x, in.count(), options, request.ranks, result);
   });
   return present(result, options, request);
 }
@@ -286,6 +312,7 @@ Exit run(Request& request) {
   paths.weights = request.arrays["weights"];
   paths.lower = request.arrays["lower"];
   paths.upper = request.arrays["upper"];
+  paths.subsets = request.arrays["subsets"];
   SolveOptions& options = request.settings.solve;
   options.spelling = Spelling::flag;
   options.start_from_x = !paths.start.empty();
@@ -296,7 +323,10 @@ Exit run(Request& request) {
   check_paths(request);
 
   FileReader matrix(paths.matrix, Role::matrix);
-  inputs::SolveInputs in(matrix.name(), matrix.header(), open_vectors(paths, matrix.header()), options);
+  inputs::SolveInputs in(matrix.name(), matrix.header(), open_vectors(paths, matrix, options), options);
+  if (request.ranks.split && in.has_own_weights())
+    refuse(
+        "--weights with a column for each right-hand side does not run over MPI: solve them one at a time");
   const auto each = static_cast<double>(options.iterations.value_or(options.max_iterations));
   request.settings.solver.expected_iterations =
       static_cast<std::int64_t>(std::min(each * in.count(), 0x1p53));
@@ -311,7 +341,9 @@ Command solve_command(Processes& processes) {
   Command command{
       "solve",
       "Minimise |A x - b| for a sparse matrix of any shape",
-      "The objective is sum(weights |r|^2) / 2 + damp^2 |x|^2 / 2 + l1 sum(|x|), with r = b - A x.\n"
+      "With r = b - A x, and D the differences between neighbours on the grid --shape, the objective is\n"
+      "sum(weights |r|^2) / 2 + damp^2 |x - prior|^2 / 2 + smooth^2 |D x|^2 / 2 + l1 sum(|x|) + tv sum(|D "
+      "x|).\n"
       "Files are Matrix Market, .npz, .npy or, for vectors, plain columns; - is standard input or output.\n"
       "Ctrl-C stops the iteration and keeps the current x.\n\n"
       "Exit codes: 0 an answer; 1 no answer yet, or a failed verification; 2 bad usage or input;\n"
@@ -319,11 +351,13 @@ Command solve_command(Processes& processes) {
       "Examples:\n"
       "  warpsolve solve A.mtx b.mtx -o x.mtx --verify\n"
       "  warpsolve solve A.npz b.npy --weights sirt --lower 0 --noise 0.05 -o x.npy\n"
+      "  warpsolve solve A.npz b.npy --shape 192,192 --tv 0.1 --real --lower 0 -o x.npy\n"
       "  warpsolve solve A.mtx b.mtx --precision single --momentum 0.5 --iterations 100 --json",
       {file_argument("A", "The matrix", request->inputs.matrix, true),
        file_argument("B", "The right-hand side, or several as columns (A*1 if left out)",
                      request->inputs.rhs),
-       file_argument("-o,--output", "Write x, a column for each of B's: .mtx, .npy, .npz, .txt or .csv",
+       file_argument("-o,--output",
+                     "Write x, a column for each of B's, or each damping: .mtx, .npy, .npz, .txt or .csv",
                      request->output)},
       [request] { return run(*request); }};
   add_setup_options(command, request->settings);
@@ -335,7 +369,11 @@ Command solve_command(Processes& processes) {
        file_argument("--near-null",
                      "Columns that A nearly annihilates, such as rigid-body modes, for amg to keep",
                      request->inputs.near_null),
-       file_argument("--x0", "Start from this vector, or from one for each column of B, rather than zero",
+       file_argument("--prior",
+                     "What damping pulls x towards: a vector or an image, or one for each column of B",
+                     request->inputs.prior),
+       file_argument("--x0",
+                     "Start from this vector or image, or from one for each column of B, rather than zero",
                      request->inputs.start),
        switch_argument("--verify", "Check the result independently, with Eigen in double precision",
                        request->verify),

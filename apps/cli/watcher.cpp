@@ -11,6 +11,7 @@
 
 #include "apps/cli/console.hpp"
 #include "kernels/core/precision.hpp"
+#include "solver/options/terms.hpp"
 
 namespace warpsolve::cli {
 namespace {
@@ -45,7 +46,7 @@ void Interruption::poll() {
 
 ProgressBar::ProgressBar(const SolveOptions& options, ScalarType scalar, std::size_t columns, bool wanted)
     : options_(options),
-      tolerance_(options.tolerance.value_or(detail::Precision{scalar}.default_tolerance())),
+      tolerance_(options.tolerance.value_or(detail::default_tolerance(options, detail::Precision{scalar}))),
       enabled_(wanted && isatty(STDERR_FILENO) == 1),
       columns_(columns) {}
 
@@ -62,7 +63,8 @@ double ProgressBar::fraction(const Progress& first, const Progress& progress) co
   const double fall = std::log(progress.residual_norm / first.residual_norm);
   done = std::fmax(
       done, std::fmin(fall, std::log(progress.normal_residual_norm / first.normal_residual_norm)) / digits);
-  if (options_.noise) done = std::fmax(done, fall / std::log(*options_.noise / first.residual_norm));
+  if (options_.noise && options_.damp_rule == DampingRule::given)
+    done = std::fmax(done, fall / std::log(*options_.noise / first.residual_norm));
   return std::fmin(done, 1.0);
 }
 

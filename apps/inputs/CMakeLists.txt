@@ -1,3 +1,3 @@
-add_library(warpsolve_inputs STATIC cone_sizes.cpp settings.cpp solve_inputs.cpp)
+add_library(warpsolve_inputs STATIC cone_sizes.cpp images.cpp settings.cpp solve_inputs.cpp)
 warpsolve_configure(warpsolve_inputs)
 target_link_libraries(warpsolve_inputs PUBLIC warpsolve warpsolve_report)

@@ -24,6 +24,8 @@ struct VectorFiles {
   std::optional<detail::FileReader> upper{};
   std::optional<detail::FileReader> cones{};
   std::optional<detail::FileReader> near_null{};
+  std::optional<detail::FileReader> prior{};
+  std::optional<detail::FileReader> subsets{};
 };
 
 /// What the files hold. An array without a file is empty.
@@ -36,7 +38,12 @@ struct Vectors {
   std::vector<detail::RealOf<T>> upper{};
   std::vector<std::int64_t> cones{};
   std::vector<T> near_null{};
+  std::vector<T> prior{};
+  std::vector<std::int64_t> subsets{};
 };
+
+/// Refuses a `shape` that does not have an element for each of the matrix's columns.
+void check_grid(const SolveOptions& options, const std::string& matrix_name, std::int64_t cols);
 
 class SolveInputs {
  public:
@@ -47,6 +54,11 @@ class SolveInputs {
   [[nodiscard]] ScalarType scalar(const Settings& settings) const;
   /// How many right-hand sides there are.
   [[nodiscard]] std::size_t count() const { return count_; }
+  /// How many columns x has.
+  [[nodiscard]] std::size_t solution_count() const { return solution_count_; }
+  /// Whether each right-hand side has its own.
+  [[nodiscard]] bool has_own_weights() const;
+  [[nodiscard]] bool has_own_priors() const;
   /// Those of A, b and x0 that are not of the problem's type.
   [[nodiscard]] std::vector<report::Conversion> conversions(ScalarType scalar) const;
   /// What is legal, but looks like a mistake.
@@ -63,9 +75,12 @@ class SolveInputs {
   [[nodiscard]] bool is_complex() const;
   [[nodiscard]] std::int64_t length_of(Side side) const;
   void check_rhs();
-  void check_start() const;
+  /// A vector, or one for each right-hand side.
+  void check_one_or_each(const detail::FileReader& file, Side side) const;
+  void check_like_x(const std::optional<detail::FileReader>& file, const char* what) const;
+  void check_lists(const SolveOptions& options) const;
   void check_near_null() const;
-  void check_real_vector(const std::optional<detail::FileReader>& file, Side side) const;
+  void check_vector(const std::optional<detail::FileReader>& file, Side side) const;
   void check_suits(const SolveOptions& options) const;
   [[noreturn]] void refuse_shape(const detail::FileReader& file, Side side,
                                  const std::string& alternative = "") const;
@@ -74,7 +89,9 @@ class SolveInputs {
   detail::FileHeader matrix_;
   VectorFiles files_;
   std::vector<std::int64_t> cone_sizes_;
+  std::vector<std::int64_t> grid_;
   std::size_t count_ = 1;
+  std::size_t solution_count_ = 1;
 };
 
 }  // namespace warpsolve::inputs

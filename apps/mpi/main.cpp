@@ -37,8 +37,9 @@ Exit run(std::span<char*> arguments) {
   command.epilogue =
       "The options, the report and the exit codes are those of 'warpsolve solve'. A is a plain .mtx file, "
       "and\n"
-      "every rank must be able to open every input. The first rank writes the outputs. cg and bicgstab are\n"
-      "refused. --threads is for each rank.\n\n"
+      "every rank must be able to open every input. The first rank writes the outputs. The square methods,\n"
+      "sirt, mlem, --real, --prior, --smooth, --dampings and a chosen damping are refused. --threads is for "
+      "each rank.\n\n"
       "Example:\n"
       "  mpirun -n 8 warpsolve-mpi A.mtx b.npy -o x.npy --damp 0.1";
   const Exit exit = run_program("warpsolve-mpi", {&command, 1}, arguments, world.ranks());

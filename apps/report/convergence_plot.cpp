@@ -151,6 +151,7 @@ std::string convergence_plot(const SolveReport& report, std::string_view name) {
   }
 
   constexpr double gap = 36;
+  const bool has_more_rows = terms.is_damped() || terms.smooth > 0;
   for (const auto norm : {&Progress::residual_norm, &Progress::normal_residual_norm}) {
     const bool residual = norm == &Progress::residual_norm;
     std::vector<Curve> curves;
@@ -161,9 +162,9 @@ std::string convergence_plot(const SolveReport& report, std::string_view name) {
     }
     if (!residual && std::ranges::all_of(curves, &Curve::empty)) break;
     // The history counts damping as rows, and the noise level does not.
-    const std::optional<double> noise = residual && terms.damp == 0 ? terms.noise : std::nullopt;
+    const std::optional<double> noise = residual && !has_more_rows ? terms.noise : std::nullopt;
     const Panel panel(box, last_iteration, curves, noise);
-    body += panel.axes(!residual ? terms.gradient_name() : terms.damp > 0 ? "|r|, with damping" : "|r|");
+    body += panel.axes(!residual ? terms.gradient_name() : has_more_rows ? "|r|, with damping" : "|r|");
     if (noise) body += panel.draw_level(*noise, "noise");
     for (std::size_t k = 0; k < curves.size(); ++k) body += panel.draw(curves[k], colours[k]);
     box.top += box.height + gap;

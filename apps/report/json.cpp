@@ -49,14 +49,28 @@ Json describe(const Terms::Origin& origin) {
   return {};
 }
 
-Json describe(const Terms& terms) {
-  return {{"damp", terms.damp},
+Json describe(const Terms& terms, const Summary& summary) {
+  const auto list = [](const auto& values) { return values.empty() ? Json() : Json(values); };
+  return {{"damp", summary.damp},
+          {"damp_rule", terms.damp_rule == DampingRule::given ? Json() : Json(to_string(terms.damp_rule))},
+          {"dampings", list(terms.dampings)},
+          {"prior", terms.prior ? Json("given") : Json()},
           {"l1", terms.l1},
           {"weights", describe(terms.weights)},
           {"lower", describe(terms.lower)},
           {"upper", describe(terms.upper)},
           {"cones", terms.cones},
-          {"noise", or_null(terms.noise)}};
+          {"noise", terms.noise ? Json(*terms.noise) : list(terms.noises)},
+          {"shape", list(terms.shape)},
+          {"tv", terms.tv},
+          {"smooth", terms.smooth},
+          {"real", terms.real}};
+}
+
+Json describe(const Objective& objective) {
+  Json json{{"total", objective.total()}};
+  for (const auto& [name, part] : Objective::parts) json[name] = objective.*part;
+  return json;
 }
 
 Json describe(const std::optional<Multigrid>& multigrid) {
@@ -69,9 +83,8 @@ Json describe(const std::optional<Multigrid>& multigrid) {
           {"refreshed", multigrid->refreshed}};
 }
 
-Json describe(const ColumnReport& column, const Terms& terms) {
+Json describe(const ColumnReport& column) {
   const Summary& summary = column.summary;
-  const Objective objective(column, terms);
   Json json{
       {"status", to_string(summary.status)},
       {"stopped_by", summary.stopped_by ? Json(to_string(*summary.stopped_by)) : Json()},
@@ -83,11 +96,8 @@ Json describe(const ColumnReport& column, const Terms& terms) {
       {"residual_norm", summary.residual_norm},
       {"normal_residual_norm", summary.normal_residual_norm},
       {"solution_norm", summary.solution_norm},
-      {"objective",
-       {{"total", objective.total()},
-        {"misfit", objective.misfit},
-        {"damping", objective.damping},
-        {"l1", objective.l1}}},
+      {"damp", summary.damp},
+      {"objective", describe(column.objective)},
       {"matrix_norm", or_null(summary.matrix_norm)},
       {"condition_estimate", or_null(summary.condition_estimate)},
       {"error_estimate", or_null(summary.error_estimate)}};
@@ -108,12 +118,13 @@ std::string to_json(const SolveReport& report) {
     }
     return names;
   };
-  Json json = describe(all, report.terms);
+  Json json = describe(all);
   json.update(describe(setup));
   json.update(Json{{"rhs", report.rhs_was_given ? "given" : "A*1"},
                    {"promoted", operands_that_were(&Conversion::promoted)},
                    {"rounded", operands_that_were(&Conversion::rounded)},
-                   {"problem", describe(report.terms)},
+                   {"problem", describe(report.terms, all.summary)},
+                   {"subsets", all.summary.subsets > 0 ? Json(all.summary.subsets) : Json()},
                    {"precondition", to_string(all.summary.precondition)},
                    {"multigrid", describe(all.summary.multigrid)},
                    {"solution", to_string(all.summary.solution)},
@@ -130,7 +141,7 @@ std::string to_json(const SolveReport& report) {
   if (report.columns.size() == 1) return one_line(json);
 
   Json& columns = json["columns"];
-  for (const ColumnReport& column : report.columns) columns.push_back(describe(column, report.terms));
+  for (const ColumnReport& column : report.columns) columns.push_back(describe(column));
   return one_line(json);
 }
 

@@ -1,7 +1,7 @@
 // What the programs tell their users, as one line of JSON or as readable text. Each ends in a newline.
 #pragma once
 
-#include <complex>
+#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <optional>
@@ -21,49 +21,65 @@ namespace warpsolve::report {
 
 /// What the options made of the problem, without their arrays.
 struct Terms {
-  /// Absent, one number, or the name of a origin: "sirt", or "given" for an array.
+  /// Absent, one number, or the name of an origin: "sirt", "rows", or "given" for an array.
   using Origin = std::variant<std::monostate, double, std::string>;
 
-  double damp = 0;
+  double damp = 0;  ///< As given: each summary has the one that was used.
+  DampingRule damp_rule = DampingRule::given;
+  std::vector<double> dampings{};
+  bool prior = false;
   double l1 = 0;
   Origin weights{};
   Origin lower{};
   Origin upper{};
   std::size_t cones = 0;
   std::optional<double> noise{};
+  std::vector<double> noises{};
+  std::vector<std::int64_t> shape{};
+  double tv = 0;
+  double smooth = 0;
+  bool real = false;
 
+  [[nodiscard]] bool is_damped() const {
+    return damp > 0 || damp_rule != DampingRule::given || !dampings.empty();
+  }
   /// What the normal residual's norm is of, in a word or two.
   [[nodiscard]] const char* gradient_name() const;
 };
 
 Terms terms_of(const SolveOptions& options);
 
+/// The parts of the objective's value.
+struct Objective {
+  double misfit = 0;
+  double damping = 0;
+  double l1 = 0;
+  double smooth = 0;
+  double tv = 0;
+
+  using Part = std::pair<const char*, double Objective::*>;
+  static constexpr std::array parts{Part{"misfit", &Objective::misfit}, Part{"damping", &Objective::damping},
+                                    Part{"l1", &Objective::l1}, Part{"smooth", &Objective::smooth},
+                                    Part{"tv", &Objective::tv}};
+
+  [[nodiscard]] double total() const { return misfit + damping + l1 + smooth + tv; }
+  Objective& operator+=(const Objective& other);
+};
+
 /// The result for one right-hand side.
 struct ColumnReport {
   Summary summary{};
-  double l1_norm = 0;  ///< The sum of x's magnitudes.
+  Objective objective{};
   std::optional<Verification> verification{};
 
   [[nodiscard]] bool failed_verification() const { return verification && !verification->passed(); }
   [[nodiscard]] bool succeeded() const { return summary.has_answer() && !failed_verification(); }
 };
 
+/// `x` is that column of the solution. A prior is on the host, and of x's type.
 template <Scalar T>
-ColumnReport describe_column(Summary summary, std::span<const T> x) {
-  ColumnReport column{std::move(summary)};
-  for (const T& value : x) column.l1_norm += std::abs(std::complex<double>(value));
-  return column;
-}
-
-/// The parts of the objective's value.
-struct Objective {
-  Objective(const ColumnReport& column, const Terms& terms);
-  [[nodiscard]] double total() const { return misfit + damping + l1; }
-
-  double misfit;
-  double damping;
-  double l1;
-};
+ColumnReport describe_column(Summary summary, std::span<const T> x, std::size_t column,
+                             const SolveOptions& options);
 
 /// An operand whose file is not of the problem's scalar type.
 struct Conversion {
@@ -93,7 +109,8 @@ struct SolveReport {
   [[nodiscard]] const ColumnReport& worst_column() const;
   /// The indices, in order, of up to `most` columns. Those without an answer are chosen first.
   [[nodiscard]] std::vector<std::size_t> notable_columns(std::size_t most) const;
-  /// All columns as one result, with every warning: see docs/command-line.md. It has no history.
+  /// All columns as one result, with every warning: see docs/command-line.md. It has no history, and its
+  /// damping is a NaN if theirs differ.
   [[nodiscard]] ColumnReport overall() const;
 };
 

@@ -91,6 +91,7 @@ void add(Summary& all, const Summary& one) {
                            : std::nullopt;
   all.precondition_seconds = std::max(all.precondition_seconds, one.precondition_seconds);
   all.step = std::min(all.step, one.step);
+  if (one.damp != all.damp) all.damp = std::nan("");
   if (one.stopped_by != all.stopped_by) all.stopped_by.reset();
   if (one.abandoned_method) {
     all.method = one.method;
@@ -103,22 +104,32 @@ void add(Summary& all, const Summary& one) {
 }  // namespace
 
 Terms terms_of(const SolveOptions& options) {
-  Terms terms{options.damp,         options.l1,   {}, origin_of(options.lower), origin_of(options.upper),
-              options.cones.size(), options.noise};
-  if (options.weights) terms.weights = options.weights.is_sirt() ? "sirt" : "given";
+  Terms terms{.damp = options.damp,
+              .damp_rule = options.damp_rule,
+              .dampings = options.dampings,
+              .prior = static_cast<bool>(options.prior),
+              .l1 = options.l1,
+              .lower = origin_of(options.lower),
+              .upper = origin_of(options.upper),
+              .cones = options.cones.size(),
+              .noise = options.noise,
+              .noises = options.noises,
+              .shape = options.shape,
+              .tv = options.tv,
+              .smooth = options.smooth,
+              .real = options.real};
+  if (const Weights& weights = options.weights)
+    terms.weights = weights.is_sirt() ? "sirt" : weights.is_row_norms() ? "rows" : "given";
   return terms;
 }
 
 const char* Terms::gradient_name() const {
   // With l1 or constraints, the proximal step over its length takes the gradient's place.
-  const bool proximal = l1 > 0 || cones > 0 || lower.index() > 0 || upper.index() > 0;
-  return proximal ? "|prox grad|" : damp > 0 || weights.index() > 0 ? "|gradient|" : "|A^H r|";
+  const bool proximal = l1 > 0 || tv > 0 || cones > 0 || lower.index() > 0 || upper.index() > 0;
+  return proximal                                           ? "|prox grad|"
+         : is_damped() || smooth > 0 || weights.index() > 0 ? "|gradient|"
+                                                            : "|A^H r|";
 }
-
-Objective::Objective(const ColumnReport& column, const Terms& terms)
-    : misfit(std::pow(column.summary.residual_norm, 2) / 2),
-      damping(terms.damp > 0 ? std::pow(terms.damp * column.summary.solution_norm, 2) / 2 : 0),
-      l1(terms.l1 > 0 ? terms.l1 * column.l1_norm : 0) {}
 
 const ColumnReport& SolveReport::worst_column() const {
   return *std::ranges::max_element(
@@ -140,8 +151,11 @@ ColumnReport SolveReport::overall() const {
   if (columns.size() > 1) {
     for (const ColumnReport& column : std::span(columns).subspan(1)) {
       add(all.summary, column.summary);
-      all.l1_norm += column.l1_norm;
+      all.objective += column.objective;
     }
+    // Beside a list, the damping that matters is the one that was chosen.
+    if (terms.damp_rule != DampingRule::given && !terms.dampings.empty())
+      all.summary.damp = columns.back().summary.damp;
     all.summary.status = worst_column().summary.status;
     all.summary.warnings = gather_warnings(columns);
     if (all.verification) all.verification = gather_verification(columns);

@@ -59,20 +59,33 @@ std::string list_columns(const SolveReport& report) {
   constexpr std::size_t screenful = 10;
   const std::vector<ColumnReport>& columns = report.columns;
   const std::vector<std::size_t> order = report.notable_columns(screenful);
-  constexpr std::string_view layout = "{:<17}{:<11}{:<12}{:<13}{}";
-  std::string text = row("column", layout, "status", "method", "iterations", "|r|", "|x|");
+  const bool lists_damping = report.terms.damp_rule != DampingRule::given || !report.terms.dampings.empty();
+  const auto damping = [&](const std::string& cell) {
+    return lists_damping ? fmt::format("{:<13}", cell) : "";
+  };
+  constexpr std::string_view layout = "{}{:<17}{:<11}{:<12}{:<13}{}";
+  std::string text = row("column", layout, damping("damp"), "status", "method", "iterations", "|r|", "|x|");
   for (const std::size_t j : order) {
     const Summary& summary = columns[j].summary;
-    text += row(fmt::format("  {}", j + 1), layout, to_string(summary.status), to_string(summary.method),
-                summary.iterations, fmt::format("{:.6g}", summary.residual_norm),
-                fmt::format("{:.6g}", summary.solution_norm));
+    text += row(fmt::format("  {}", j + 1), layout, damping(fmt::format("{:.6g}", summary.damp)),
+                to_string(summary.status), to_string(summary.method), summary.iterations,
+                fmt::format("{:.6g}", summary.residual_norm), fmt::format("{:.6g}", summary.solution_norm));
   }
   if (order.size() < columns.size())
     text += row("", "and {} more, which --json lists", columns.size() - order.size());
   return text;
 }
 
-std::string describe(const Terms& terms) {
+std::string describe_damping(const Terms& terms, const Summary& summary) {
+  const std::string list =
+      terms.dampings.empty() ? "" : fmt::format("{} dampings given", terms.dampings.size());
+  const std::string used = std::isnan(summary.damp) ? "for each column" : fmt::format("{:.6g}", summary.damp);
+  if (terms.damp_rule == DampingRule::given) return terms.dampings.size() > 1 ? list : "damp " + used;
+  return fmt::format("damp {} as chosen by {}{}{}", used, to_string(terms.damp_rule),
+                     list.empty() ? "" : ", ", list);
+}
+
+std::string describe(const Terms& terms, const Summary& summary) {
   std::vector<std::string> parts;
   const auto add = [&](std::string_view name, const Terms::Origin& origin) {
     if (const auto* value = std::get_if<double>(&origin))
@@ -81,17 +94,24 @@ std::string describe(const Terms& terms) {
       parts.push_back(fmt::format("{} {}", name, *text));
   };
   add("weights", terms.weights);
-  if (terms.damp > 0) add("damp", terms.damp);
+  if (terms.is_damped()) parts.push_back(describe_damping(terms, summary));
+  if (terms.prior) add("prior", "given");
   if (terms.l1 > 0) add("l1", terms.l1);
+  if (terms.tv > 0) add("tv", terms.tv);
+  if (terms.smooth > 0) add("smooth", terms.smooth);
+  if (!terms.shape.empty()) parts.push_back(fmt::format("shape {}", fmt::join(terms.shape, " x ")));
+  if (terms.real) parts.emplace_back("real x");
   add("lower bound", terms.lower);
   add("upper bound", terms.upper);
   if (terms.cones > 0) parts.push_back(fmt::format("{} cone{}", terms.cones, terms.cones == 1 ? "" : "s"));
   if (terms.noise) add("noise", *terms.noise);
+  if (!terms.noises.empty()) add("noise", "for each column");
   return parts.empty() ? "" : row("problem", "{}", fmt::join(parts, ", "));
 }
 
 std::string describe_method(const Summary& summary) {
   std::string text(to_string(summary.method));
+  if (summary.subsets > 1) text += fmt::format(", {} subsets", summary.subsets);
   if (summary.abandoned_method)
     text += fmt::format(", after giving up {}", to_string(*summary.abandoned_method));
   if (summary.precondition != Preconditioner::none)
@@ -121,11 +141,17 @@ std::string describe_norms(const ColumnReport& result, const Terms& terms) {
   text += row("|x|", "{:.6g}", summary.solution_norm);
   if (summary.error_estimate)
     text += row("error", "{:.1e} |x|, as an estimate from above", *summary.error_estimate);
-  if (terms.damp == 0 && terms.l1 == 0) return text;
-  const Objective objective(result, terms);
-  return text + row("objective", "{:.6g} = misfit {:.6g}{}{}", objective.total(), objective.misfit,
-                    terms.damp > 0 ? fmt::format(" + damping {:.6g}", objective.damping) : "",
-                    terms.l1 > 0 ? fmt::format(" + l1 {:.6g}", objective.l1) : "");
+  const Objective& objective = result.objective;
+  std::string penalties;
+  const auto add = [&](bool is_present, std::string_view name, double value) {
+    if (is_present) penalties += fmt::format(" + {} {:.6g}", name, value);
+  };
+  add(terms.is_damped(), "damping", objective.damping);
+  add(terms.l1 > 0, "l1", objective.l1);
+  add(terms.smooth > 0, "smooth", objective.smooth);
+  add(terms.tv > 0, "tv", objective.tv);
+  if (penalties.empty()) return text;
+  return text + row("objective", "{:.6g} = misfit {:.6g}{}", objective.total(), objective.misfit, penalties);
 }
 
 }  // namespace
@@ -149,7 +175,7 @@ std::string to_text(const SolveReport& report) {
     text += row(conversion.rounded ? "rounded" : "promoted", "{}, from {} to {}", conversion.operand,
                 conversion.from, to_string(summary.setup.scalar));
   }
-  text += describe(report.terms) + describe_method(summary) + describe(summary.multigrid) +
+  text += describe(report.terms, summary) + describe_method(summary) + describe(summary.multigrid) +
           describe_norms(all, report.terms);
   text += row("seconds", "read {:.3g}, setup {:.3g}, solve {:.3g}", report.read_seconds,
               summary.setup.seconds, report.solve_seconds);

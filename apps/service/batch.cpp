@@ -36,7 +36,8 @@ class Batch final : public detail::ColumnWatcher {
     };
     options.on_progress = [&](const Progress&) { look_up(); };
     const std::size_t count = summaries_.size();
-    const std::size_t rows = b_.size() / count;
+    const bool shares_b = jobs_.front().rhs_columns < jobs_.front().columns;
+    const std::size_t b_stride = shares_b ? 0 : b_.size() / count;
     const std::size_t cols = x_.size() / count;
     const bool lone = members_.size() == 1;
     for (std::size_t first = 0; first < count; first += width) {
@@ -46,8 +47,8 @@ class Batch final : public detail::ColumnWatcher {
       const auto group = std::span(summaries_).subspan(first, std::min(width, count - first));
       try {
         detail::solve(matrix, setup,
-                      {b_.data() + first * rows, x_.data() + first * cols, group.size(), rows, cols,
-                       lone ? nullptr : this},
+                      {b_.data() + first * b_stride, x_.data() + first * cols, group.size(), b_stride, cols,
+                       lone ? nullptr : this, shares_b},
                       options, group);
       } catch (const Error& error) {
         if (width >= count) throw;

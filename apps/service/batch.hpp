@@ -25,7 +25,10 @@ struct Job {
   SolveOptions options{};     ///< Its time limit counts from when `age` does.
   std::string options_key{};  ///< Equal for jobs whose options and number of columns are.
   bool runs_alone = false;
-  std::size_t columns = 1;
+  std::size_t columns = 1;  ///< Of x.
+  std::size_t rhs_columns = 1;
+  /// Some option has a value for each column, so they cannot be solved a group at a time.
+  bool is_indivisible = false;
   std::span<const std::byte> b{};
   std::span<std::byte> x{};  ///< Holds the start, if the options say so.
   std::stop_token abandoned{};

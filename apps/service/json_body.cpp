@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <limits>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <utility>
 
@@ -16,29 +18,52 @@ namespace {
 using detail::refuse;
 using inputs::VectorFiles;
 
+/// Which columns a list may hold, row after row.
+enum class Stacking : std::uint8_t { none, like_b, like_x, any_like_x };
+
 struct Key {
   std::string_view name;
   std::optional<detail::FileReader> VectorFiles::* file;
+  Stacking stacking = Stacking::none;
   std::optional<double> null_means{};
 };
 
 constexpr double open_bound = std::numeric_limits<double>::infinity();
-constexpr std::array keys{Key{"b", &VectorFiles::rhs},
-                          Key{"x0", &VectorFiles::start},
-                          Key{"weights", &VectorFiles::weights},
-                          Key{"lower", &VectorFiles::lower, -open_bound},
-                          Key{"upper", &VectorFiles::upper, open_bound},
+constexpr std::array keys{Key{"b", &VectorFiles::rhs, Stacking::like_b},
+                          Key{"x0", &VectorFiles::start, Stacking::like_x},
+                          Key{"prior", &VectorFiles::prior, Stacking::like_x},
+                          Key{"weights", &VectorFiles::weights, Stacking::like_b},
+                          Key{"lower", &VectorFiles::lower, Stacking::none, -open_bound},
+                          Key{"upper", &VectorFiles::upper, Stacking::none, open_bound},
                           Key{"cones", &VectorFiles::cones},
-                          Key{"near_null", &VectorFiles::near_null}};
+                          Key{"subsets", &VectorFiles::subsets},
+                          Key{"near_null", &VectorFiles::near_null, Stacking::any_like_x}};
+constexpr std::string_view on_several =
+    R"(. JSON takes one right-hand side, unless "columns" says how many lie in b, row after row)";
 
 /// Takes the parser's events, as a tree would cost some 80 bytes for each '[' of a body.
 class Collector final : public nlohmann::json_sax<nlohmann::json> {
  public:
-  explicit Collector(std::int64_t rows) : rows_(rows) {}
-
-  VectorFiles finish() {
-    if (!files_.rhs) refuse(R"(the body lacks "b")");
-    return std::move(files_);
+  VectorFiles finish(std::int64_t rows, std::int64_t cols) {
+    if (!tables_.contains(keys.data())) refuse(R"(the body lacks "b")");
+    const std::int64_t columns = columns_.value_or(1);
+    VectorFiles files;
+    for (auto& [key, table] : tables_) {
+      detail::FileHeader& header = table.header;
+      const std::int64_t length = key->stacking == Stacking::like_b ? rows : cols;
+      const std::int64_t found = length > 0 && header.rows % length == 0 ? header.rows / length : 0;
+      if (key == keys.data() && columns > 1 && found != columns)
+        refuse("b has {} entries, but {} columns of {} rows are declared", header.rows, columns, rows);
+      if (found > 1 &&
+          (key->stacking == Stacking::any_like_x || (key->stacking != Stacking::none && found == columns))) {
+        header.rows = length;
+        header.cols = found;
+      }
+      (files.*key->file)
+          .emplace(std::string(key->name), std::move(table),
+                   key->null_means ? detail::Role::bounds : detail::Role::vectors);
+    }
+    return files;
   }
 
   bool start_object(std::size_t /*size*/) override {
@@ -49,20 +74,26 @@ class Collector final : public nlohmann::json_sax<nlohmann::json> {
   bool end_object() override { return true; }
 
   bool key(std::string& name) override {
+    if (name == "columns") {
+      if (columns_) refuse("the body has columns twice");
+      place_ = Place::count;
+      return true;
+    }
     key_ = std::ranges::find(keys, name, &Key::name);
     if (key_ == keys.end()) {
       refuse(
-          "the body has the key {}, but takes only b, x0, weights, lower, upper, cones and near_null: "
+          "the body has the key {}, but takes only b, columns, x0, prior, weights, lower, upper, cones, "
+          "subsets and near_null: "
           "options go in the URL",
           detail::excerpt(name));
     }
-    if (files_.*key_->file) refuse("the body has {} twice", name);
+    if (tables_.contains(key_)) refuse("the body has {} twice", name);
     table_ = {.header = {.cols = 1, .format = detail::Format::array, .by_rows = true}, .parts = {}};
     return true;
   }
 
   bool start_array(std::size_t /*size*/) override {
-    if (place_ == Place::outside || place_ == Place::pair) refuse_value();
+    if (place_ != Place::object && place_ != Place::vector) refuse_value();
     place_ = place_ == Place::object ? Place::vector : Place::pair;
     if (place_ == Place::pair && !is_complex()) make_complex();
     return true;
@@ -77,11 +108,7 @@ class Collector final : public nlohmann::json_sax<nlohmann::json> {
       return true;
     }
     header.entries = header.rows;
-    if (key_->file == &VectorFiles::near_null && header.rows > rows_ && rows_ > 0 && header.rows % rows_ == 0)
-      header.cols = std::exchange(header.rows, rows_) / rows_;
-    (files_.*key_->file)
-        .emplace(std::string(key_->name), std::move(table_),
-                 key_->null_means ? detail::Role::bounds : detail::Role::vectors);
+    tables_.emplace(key_, std::move(table_));
     place_ = Place::object;
     return true;
   }
@@ -105,7 +132,7 @@ class Collector final : public nlohmann::json_sax<nlohmann::json> {
   }
 
  private:
-  enum class Place : std::uint8_t { outside, object, vector, pair };
+  enum class Place : std::uint8_t { outside, object, count, vector, pair };
 
   [[nodiscard]] bool is_complex() const { return table_.header.field == detail::Field::complex; }
 
@@ -116,6 +143,11 @@ class Collector final : public nlohmann::json_sax<nlohmann::json> {
   }
 
   bool add(double value) {
+    if (place_ == Place::count && value >= 1 && value <= max_dimension && value == std::floor(value)) {
+      columns_ = static_cast<std::int64_t>(value);
+      place_ = Place::object;
+      return true;
+    }
     if (place_ != Place::vector && place_ != Place::pair) refuse_value();
     table_.parts.push_back(value);
     if (place_ == Place::pair) return true;
@@ -126,15 +158,14 @@ class Collector final : public nlohmann::json_sax<nlohmann::json> {
 
   [[noreturn]] void refuse_value() const {
     if (place_ == Place::outside) refuse(R"(a JSON body is an object, like {{"b": [1, 2]}})");
+    if (place_ == Place::count) refuse("columns must be a whole number from 1 to {}", max_dimension);
     if (place_ == Place::object) refuse("{} must be a list", key_->name);
     refuse("{}[{}] is neither a number nor a pair [re, im]{}", key_->name, table_.header.rows,
-           place_ == Place::pair && key_->name == "b"
-               ? ". JSON takes one right-hand side: send several as a file"
-               : "");
+           place_ == Place::pair && key_->name == "b" ? on_several : "");
   }
 
-  std::int64_t rows_;
-  VectorFiles files_;
+  std::map<const Key*, detail::Table> tables_;
+  std::optional<std::int64_t> columns_;
   Place place_ = Place::outside;
   const Key* key_ = nullptr;
   detail::Table table_;
@@ -142,13 +173,13 @@ class Collector final : public nlohmann::json_sax<nlohmann::json> {
 
 }  // namespace
 
-VectorFiles read_json_body(std::string_view text, std::int64_t rows) {
+VectorFiles read_json_body(std::string_view text, std::int64_t rows, std::int64_t cols) {
   // The parser would take it for the end.
   if (const std::size_t zero = text.find('\0'); zero != std::string_view::npos)
     refuse("the body is not JSON: byte {} is zero", zero + 1);
-  Collector collector(rows);
+  Collector collector;
   nlohmann::json::sax_parse(text, &collector);
-  return collector.finish();
+  return collector.finish(rows, cols);
 }
 
 }  // namespace warpsolve::service

@@ -6,9 +6,9 @@
 
 namespace warpsolve::service {
 
-/// Reads {"b": [...]}, perhaps with "x0", "weights", "lower", "upper", "cones" and "near_null", whose
-/// columns come row after row for a matrix of so many. A complex entry is [re, im], and null is an open
+/// Reads {"b": [...]}, perhaps with the options that are arrays, for a matrix of this size. Several columns
+/// come row after row, and "columns" says how many b has. A complex entry is [re, im], and null is an open
 /// bound.
-inputs::VectorFiles read_json_body(std::string_view text, std::int64_t rows);
+inputs::VectorFiles read_json_body(std::string_view text, std::int64_t rows, std::int64_t cols);
 
 }  // namespace warpsolve::service

@@ -38,7 +38,11 @@ constexpr std::string_view outline = R"json({
         "application/x-npy": {}, "application/octet-stream": {},
         "application/json": {"schema": {"type": "object", "required": ["b"], "additionalProperties": false, "properties": {
           "b": {"$ref": "#/components/schemas/Vector"},
+          "columns": {"type": "integer", "minimum": 1,
+            "description": "How many right-hand sides lie in b, row after row. x0, prior and weights hold one, or as many"},
           "x0": {"$ref": "#/components/schemas/Vector"},
+          "prior": {"$ref": "#/components/schemas/Vector"},
+          "subsets": {"type": "array", "description": "Each row's subset", "items": {"type": "integer", "minimum": 0}},
           "near_null": {"$ref": "#/components/schemas/Vector"},
           "weights": {"type": "array", "items": {"type": "number", "minimum": 0}},
           "lower": {"type": "array", "items": {"type": ["number", "null"]}},
@@ -75,9 +79,11 @@ constexpr std::string_view outline = R"json({
         "diverged", "breakdown"]},
       "warnings": {"type": "array", "items": {"type": "string"}},
       "method": {"type": "string"}, "iterations": {"type": "integer"}, "residual_norm": {"type": ["number", "null"]},
+      "damp": {"type": ["number", "null"], "description": "As given or chosen; null if the columns differ in it"},
+      "subsets": {"type": ["integer", "null"], "description": "Of sirt and mlem"},
       "ranks": {"type": "integer", "description": "Always 1: the service does not use MPI"},
       "batch": {"type": "integer", "description": "The requests that ran as one solve"},
-      "x": {"description": "For several right-hand sides, a list of solutions", "anyOf": [
+      "x": {"description": "For several right-hand sides or dampings, a list of solutions. Real under `real`", "anyOf": [
         {"$ref": "#/components/schemas/Vector"},
         {"type": "array", "items": {"$ref": "#/components/schemas/Vector"}}]}}}}}
 })json";
@@ -93,11 +99,13 @@ std::string openapi_document() {
     }
   }
   for (const detail::Option& option : detail::solve_options()) {
+    const bool is_switch = option.value_hint.empty();
     document["paths"]["/v1/matrices/{name}/solve"]["post"]["parameters"].push_back(
         {{"name", option.name},
          {"in", "query"},
-         {"description", std::string(option.value_hint).append(": ").append(option.help)},
-         {"schema", {{"type", "string"}}}});
+         {"description",
+          std::string(is_switch ? "true|false" : option.value_hint).append(": ").append(option.help)},
+         {"schema", {{"type", is_switch ? "boolean" : "string"}}}});
   }
   return document.dump() + '\n';
 }

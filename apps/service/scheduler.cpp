@@ -1,12 +1,17 @@
 #include "apps/service/scheduler.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
+#include <cmath>
 #include <utility>
 #include <warpsolve/error.hpp>
 
 #include "apps/service/refusal.hpp"
 #include "solver/driver/memory_needs.hpp"
 #include "solver/driver/method_run.hpp"
+#include "solver/options/terms.hpp"
 
 namespace warpsolve::service {
 namespace {
@@ -20,6 +25,25 @@ constexpr std::ptrdiff_t most_idle_workspaces = 2;
 
 bool can_join(const Job& job, const Job& first) {
   return &job == &first || (!job.runs_alone && !first.runs_alone && job.options_key == first.options_key);
+}
+
+/// Equal for options that solve on the same forms of the matrix.
+std::string forms_for(const SolveOptions& options) {
+  return fmt::format("{} {} {} {} {}", options.real, detail::has_penalty_rows(options),
+                     options.smooth > 0 ? options.shape : std::vector<std::int64_t>{},
+                     options.subsets.value_or(1), options.row_subsets.empty());
+}
+
+/// What a job holds beside its workspace's own vectors, if it solves so many systems at a time: other forms
+/// of the matrix, their vectors, and a b and x in their terms for every column.
+double derived_needs(const Setup& setup, const Job& job, std::size_t systems) {
+  const double forms = detail::derived_bytes(setup, job.options);
+  if (forms == 0) return 0;
+  const auto column = static_cast<double>((setup.rows + (4 + job.options.shape.size()) * setup.cols) *
+                                          detail::Precision{setup.scalar}.bytes());
+  return std::ceil(forms) + static_cast<double>(job.columns) * column +
+         static_cast<double>(systems) *
+             detail::most_system_bytes(setup.scalar, setup.rows, setup.cols, job.options);
 }
 
 }  // namespace
@@ -38,6 +62,9 @@ Scheduler::Scheduler(std::unique_ptr<detail::PreparedMatrix> matrix, Setup setup
 void Scheduler::submit(Job job) {
   // Sharing changes the last bits, and a time limit would be shared too.
   job.runs_alone = job.runs_alone || job.columns > 1 || job.options.time_limit || deterministic_;
+  // The columns of these all end together, and a list of dampings is one request's.
+  job.runs_alone = job.runs_alone || job.is_indivisible || job.options.method == Method::mlem ||
+                   detail::derived_bytes(setup_, job.options) > 0;
   Lock lock(mutex_);
   waiting_.push_back(std::move(job));
   if (serving_ != next_ticket_) return;
@@ -109,7 +136,7 @@ bool Scheduler::run_batch(Lock& lock, Jobs::iterator first) {
       const auto can_share = [&](std::size_t jobs) {
         return jobs > 1 && detail::run_side_by_side(workspace->matrix->engine(), jobs);
       };
-      width = make_room(*workspace, first->options, can_share(count) ? count : first->columns);
+      width = make_room(*workspace, *first, can_share(count) ? count : first->columns);
       count = can_share(std::min(count, width)) ? std::min(count, width) : 1;
       runs_.push_back({first->options_key, workspace});
     }
@@ -186,23 +213,45 @@ bool Scheduler::grow(Budget::Share& share, double bytes) const {
   return share.resize(bytes);
 }
 
+void Scheduler::release_derived(Workspace& workspace) {
+  if (workspace.derived_bytes == 0) return;
+  workspace.matrix->release_derived();
+  workspace.memory.split(std::exchange(workspace.derived_bytes, 0)).release();
+}
+
 /// Returns how many of the columns one solve may take.
-std::size_t Scheduler::make_room(Workspace& workspace, const SolveOptions& options,
-                                 std::size_t columns) const {
+std::size_t Scheduler::make_room(Workspace& workspace, const Job& job, std::size_t columns) {
+  const SolveOptions& options = job.options;
   const double each = std::max(workspace.system_bytes,
                                detail::most_system_bytes(setup_.scalar, setup_.rows, setup_.cols, options));
-  const std::size_t wanted = std::min<std::size_t>(columns, detail::most_systems);
+  const std::size_t wanted =
+      detail::is_hybrid(options, job.rhs_columns) ? 1 : std::min<std::size_t>(columns, detail::most_systems);
   std::size_t systems = wanted;
+  const auto derived = [&] { return std::max(workspace.derived_bytes, derived_needs(setup_, job, systems)); };
   const auto bytes = [&] {
-    return static_cast<double>(std::max(systems, workspace.systems)) * each + workspace.remedy_bytes;
+    return static_cast<double>(std::max(systems, workspace.systems)) * each + workspace.remedy_bytes +
+           derived();
   };
+  if (derived_needs(setup_, job, 1) > 0 &&
+      std::exchange(workspace.forms, forms_for(options)) != forms_for(options))
+    release_derived(workspace);
+  if (!workspace.memory.resize(bytes())) {
+    for (Workspace& other : workspaces_) {
+      if (is_idle(other)) release_derived(other);
+    }
+  }
   if (!grow(workspace.memory, bytes())) {
     // The width changes the last bits, which must not depend on what else is resident.
-    while (!deterministic_ && systems > 1 && !workspace.memory.resize(bytes())) --systems;
-    reserve_resident(workspace.memory, bytes(), "the vectors of this solve");
+    while (!deterministic_ && !job.is_indivisible && systems > 1 && !workspace.memory.resize(bytes()))
+      --systems;
+    reserve_resident(workspace.memory, bytes(),
+                     derived() > 0
+                         ? "the vectors of this solve, with its second copy of the matrix or its basis,"
+                         : "the vectors of this solve");
   }
   workspace.system_bytes = each;
   workspace.systems = std::max(workspace.systems, systems);
+  workspace.derived_bytes = derived();
 
   const detail::RemedyNeeds remedy = detail::remedy_needs(setup_, options);
   if (remedy.bytes > workspace.remedy_bytes) {

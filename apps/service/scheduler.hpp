@@ -28,8 +28,8 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
 
   /// If the matrix is idle, the calling thread runs the job, and any that arrive meanwhile.
   void submit(Job job);
-  /// Frees the vectors that are kept only to speed up later batches. A thread that has a turn on any matrix
-  /// must not wait.
+  /// Frees the vectors and second copies that are kept only to speed up later batches. A thread that has a
+  /// turn on any matrix must not wait.
   void release_spare(IfBusy if_busy);
 
  private:
@@ -41,6 +41,9 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
     double system_bytes;
     std::size_t systems = 1;
     double remedy_bytes = 0;
+    /// What other forms of the matrix it may hold, and the most that they and their vectors have needed.
+    std::string forms{};
+    double derived_bytes = 0;
   };
 
   /// A batch in progress.
@@ -63,7 +66,8 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   void drop_spare_workspace();
   void shrink_idle_workspaces();
   [[nodiscard]] bool grow(Budget::Share& share, double bytes) const;
-  std::size_t make_room(Workspace& workspace, const SolveOptions& options, std::size_t columns) const;
+  static void release_derived(Workspace& workspace);
+  std::size_t make_room(Workspace& workspace, const Job& job, std::size_t columns);
 
   void offer_turn(Run& run);
   void wait_for_turn(Lock& lock, std::uint64_t ticket);

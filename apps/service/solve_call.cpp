@@ -8,6 +8,7 @@
 #include <ranges>
 #include <utility>
 
+#include "apps/inputs/solutions.hpp"
 #include "apps/service/json_body.hpp"
 #include "apps/service/refusal.hpp"
 #include "io/input_file.hpp"
@@ -174,15 +175,16 @@ std::string SolveCall::unzipped(std::string_view bytes) {
   return plain;
 }
 
-inputs::VectorFiles SolveCall::open(std::string& bytes, std::int64_t rows) {
+inputs::VectorFiles SolveCall::open(std::string& bytes, const Setup& matrix) {
   if (detail::is_gzip(bytes)) bytes = unzipped(bytes);
   if (detail::is_gzip(bytes)) refuse("b is gzipped twice");
   // JSON and plain columns tell their size only once they are read.
   const bool declares_size =
       bytes.starts_with("\x93NUMPY") || bytes.starts_with("PK\3\4") || bytes.starts_with("%%");
   if (!declares_size) reserve_buffers(memory_, bytes_per_byte_of_text * static_cast<double>(bytes.size()));
-  if (is_json(bytes)) return read_json_body(bytes, rows);
-  return {.rhs = detail::FileReader("b", bytes, detail::Role::vectors, config_.limits.body_bytes, rows)};
+  if (is_json(bytes)) return read_json_body(bytes, matrix.rows, matrix.cols);
+  return {.rhs =
+              detail::FileReader("b", bytes, detail::Role::vectors, config_.limits.body_bytes, matrix.rows)};
 }
 
 Job SolveCall::read(Body body, const Setup& matrix) {
@@ -195,31 +197,37 @@ Job SolveCall::read(Body body, const Setup& matrix) {
   const bool ends_itself = options.time_limit && *options.time_limit < config_.limits.solve_seconds;
   job_.deadline = ends_itself ? Clock::time_point::max() : seconds_from_now(config_.limits.solve_seconds);
 
-  inputs::VectorFiles files = open(body.bytes, matrix.rows);
+  inputs::check_grid(options, matrix_name_, matrix.cols);
+  inputs::VectorFiles files = open(body.bytes, matrix);
   const FileHeader b = files.rhs->header();
   if (b.field == detail::Field::complex && !detail::Precision{matrix.scalar}.complex()) {
-    refuse("b is complex, but {} is held as {}: upload it with ?field=complex{}", matrix_name_,
-           to_string(matrix.scalar),
-           is_json(body.bytes)
-               ? ". JSON takes one right-hand side, whose pairs are [re, im]: send several as a file"
-               : "");
+    refuse(
+        "b is complex, but {} is held as {}: upload it with ?field=complex{}", matrix_name_,
+        to_string(matrix.scalar),
+        is_json(body.bytes)
+            ? R"(. JSON takes one right-hand side, whose pairs are [re, im], unless "columns" says how many lie in b)"
+            : "");
   }
   if ((files.weights && options.weights) || (files.lower && options.lower) ||
-      (files.upper && options.upper)) {
-    refuse("weights, lower and upper may each be in the URL or in the body, but not in both");
+      (files.upper && options.upper) || (files.subsets && options.subsets)) {
+    refuse("subsets, weights, lower and upper may each be in the URL or in the body, but not in both");
   }
   options.start_from_x = files.start.has_value();
-  job_.runs_alone = files.weights || files.lower || files.upper || files.cones || files.near_null;
+  job_.runs_alone = files.weights || files.lower || files.upper || files.cones || files.near_null ||
+                    files.prior || files.subsets;
 
   inputs::SolveInputs in(matrix_name_, header_of(matrix), std::move(files), options);
-  job_.columns = in.count();
+  job_.columns = in.solution_count();
+  job_.rhs_columns = in.count();
+  job_.is_indivisible =
+      in.has_own_weights() || in.has_own_priors() || !options.dampings.empty() || !options.noises.empty();
   job_.options_key += fmt::format("{} columns from {}", in.count(), options.start_from_x ? "x0" : "zero");
-  reserve_buffers(memory_, memory_.size() + bytes_needed(matrix, b, in.count(), !wants_npy_));
+  reserve_buffers(memory_, memory_.size() + bytes_needed(matrix, b, job_.columns, !wants_npy_));
   detail::with_scalar(matrix.scalar, [&]<class T>(T) {
     Arrays<T>& arrays = arrays_.emplace<Arrays<T>>();
     in.read(arrays, options, 1);
     arrays.x = std::move(arrays.start);
-    arrays.x.resize(matrix.cols * in.count());
+    arrays.x.resize(matrix.cols * job_.columns);
     job_.b = std::as_bytes(std::span(arrays.b));
     job_.x = std::as_writable_bytes(std::span(arrays.x));
   });
@@ -237,10 +245,12 @@ template <Scalar T>
 Response SolveCall::encode(const std::vector<T>& x, std::vector<Summary> summaries) {
   const std::size_t length = x.size() / summaries.size();
   for (std::size_t j = 0; j < summaries.size(); ++j) {
-    report_.columns.push_back(
-        report::describe_column<T>(std::move(summaries[j]), std::span(x).subspan(j * length, length)));
+    report_.columns.push_back(report::describe_column<T>(
+        std::move(summaries[j]), std::span(x).subspan(j * length, length), j, job_.options));
   }
-  return wants_npy_ ? npy_answer<T>(report_, x) : json_answer<T>(report_, x);
+  return inputs::as_written(x, job_.options, [&](auto values) {
+    return wants_npy_ ? npy_answer(report_, values) : json_answer(report_, values);
+  });
 }
 
 Response SolveCall::answer(Outcome outcome) {
@@ -270,7 +280,8 @@ Response SolveCall::answer(Outcome outcome) {
 void set_parameter(inputs::Settings& settings, const detail::Option& option, const std::string& value) {
   try {
     if (value.find('\0') != std::string::npos) refuse("the value holds a zero byte");
-    settings.set(option, value);
+    // A switch needs no value.
+    settings.set(option, option.value_hint.empty() && value.empty() ? "true" : value);
   } catch (const Error& error) {
     refuse("{}: {}", option.name, error.what());
   }

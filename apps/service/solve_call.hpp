@@ -34,7 +34,7 @@ class SolveCall {
     std::vector<T> x;
   };
 
-  inputs::VectorFiles open(std::string& bytes, std::int64_t rows);
+  inputs::VectorFiles open(std::string& bytes, const Setup& matrix);
   std::string unzipped(std::string_view bytes);
   template <Scalar T>
   Response encode(const std::vector<T>& x, std::vector<Summary> summaries);

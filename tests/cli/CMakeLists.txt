@@ -11,7 +11,7 @@ add_dependencies(cli_test warpsolve_cli ct_reconstruction)
 
 # The system's Python comes first, as that is the one for which ./run installs SciPy.
 find_program(WARPSOLVE_TEST_PYTHON python3 HINTS /usr/bin)
-foreach(module numpy_files_test plots_test)
+foreach(module imaging_test numpy_files_test plots_test)
   add_test(NAME Python.${module} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
            COMMAND sh -c "\"$0\" -c 'import scipy' || exit 77; exec \"$0\" -B -m unittest ${module}"
                    ${WARPSOLVE_TEST_PYTHON})

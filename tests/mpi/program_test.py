@@ -70,6 +70,33 @@ class Program(unittest.TestCase):
         self.compare((3,), "A.mtx B.npy --weights sirt --lower 0 --l1 0.01 --history h.csv --plot h.svg")
         self.compare((3,), "A.mtx --iterations 30 --precondition diagonal --momentum 0.5")
 
+    def test_imaging_terms_that_run(self):
+        np.save("x0.npy", np.arange(12.0).reshape(3, 4))
+        self.compare((3,), "A.mtx B.npy --weights rows --noise 3.1,3.2 --shape 3,4 --x0 x0.npy")
+        arguments = "A.mtx B.npy --shape 3,4 --tv 0.5 --lower 0 --tol 1e-9"
+        report, x = self.solve(3, arguments)
+        np.testing.assert_allclose(x, self.solve(0, arguments)[1], atol=1e-6)
+        self.assertEqual(report["verification"]["verdict"], "passed")
+
+    def test_imaging_terms_that_are_refused_by_name(self):
+        np.save("p.npy", np.ones(12))
+        np.save("W.npy", np.ones((50, 2)))
+        np.save("C.npy", np.ones(50, complex))
+        for arguments, name in {
+            "C.npy --real": "real",
+            "B.npy --prior p.npy --damp 1": "prior",
+            "B.npy --shape 12 --smooth 1": "smooth",
+            "B.npy --damp gcv": "damp",
+            "B.npy --dampings 1,2": "dampings",
+            "B.npy --weights W.npy": "weights",
+            "B.npy --method sirt --subsets 2": "sirt",
+            "B.npy --method mlem": "mlem",
+        }.items():
+            with self.subTest(arguments):
+                outcome = launch(2, f"A.mtx {arguments} -o x.npy")
+                self.assertEqual((outcome.returncode, Path("x.npy").exists()), (2, False))
+                self.assertRegex(outcome.stderr, f"error: .*{name}.* over MPI")
+
     def test_more_ranks_than_rows(self):
         scipy.io.mmwrite("S.mtx", np.array([[2.0, 1], [1, 3]]), symmetry="symmetric")
         np.testing.assert_allclose(self.solve(5, "S.mtx")[1].ravel(), 1)

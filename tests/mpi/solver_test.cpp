@@ -121,8 +121,11 @@ TEST(OverRanks, ConstraintsGiveOneProcesssAnswer) {
   Split<double> split(a);
   Solver whole(Eigen::SparseMatrix<double, Eigen::RowMajor>(a.real()), {.backend = Backend::cpu});
   const std::vector<std::int64_t> cones{3, 1, 26};
+  const Eigen::VectorXd factors = Eigen::VectorXd::LinSpaced(30, 0, 2);
   for (const SolveOptions& options : {SolveOptions{.weights = sirt, .lower = 0.0, .upper = 0.2},
                                       {.l1 = 0.3},
+                                      {.weights = row_norms, .l1 = 0.1, .l1_factors = factors},
+                                      {.iterations = 20, .shape = {5, 6}, .tv = 0.2},
                                       {.cones = cones},
                                       {.noise = 0.9 * b.norm()}}) {
     Eigen::VectorXd expected(30);
@@ -156,6 +159,18 @@ TEST(OverRanks, ASquareSystemTakesLsmrAndRefusesTheSquareMethods) {
               HasSubstr("the amg preconditioner does not run over MPI"));
   EXPECT_THAT(refusal_of([&] { split.solve(b, {.precondition = Preconditioner::block}); }),
               HasSubstr("does not run over MPI"));
+}
+
+TEST(OverRanks, RefusesTheLibrarysOwnImagingOptionsByName) {
+  const Vector b = random_vector(90, false, 2);
+  Split<double> split(tall(false));
+  const std::vector<double> factors(30, 1);
+  const auto expect_refusal = [&](const SolveOptions& options, const std::string& name) {
+    EXPECT_THAT(refusal_of([&] { split.solve(b, options); }), HasSubstr(name + " does not run over MPI"));
+  };
+  expect_refusal({.damp = 1, .damp_factors = factors}, "each element");
+  expect_refusal({.prox = host_prox<double>([](std::span<double>, double) {})}, "prox");
+  expect_refusal({.on_progress = [](const Progress&) {}, .iterate_every = 1}, "iterate");
 }
 
 TEST(OverRanks, OneRanksTokenOrClockStopsAll) {

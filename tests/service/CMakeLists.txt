@@ -16,7 +16,7 @@ target_compile_definitions(warpsolve_failing_device PRIVATE SOLVE_SYMBOL="${solv
 target_link_options(warpsolve_failing_device PRIVATE LINKER:--wrap=${solve_symbol})
 
 set(environment WARPSOLVE_PROGRAM=$<TARGET_FILE:warpsolve_cli> WARPSOLVE_SANITIZE=${WARPSOLVE_SANITIZE})
-foreach(module access_test limits_test protocol_test routes_test sharing_test stopping_test store_test)
+foreach(module access_test imaging_test limits_test protocol_test routes_test sharing_test stopping_test store_test)
   add_test(NAME Service.${module} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
            COMMAND sh -c "\"$0\" -c 'import scipy' || exit 77; exec \"$0\" -B -m unittest ${module}"
                    ${WARPSOLVE_TEST_PYTHON})

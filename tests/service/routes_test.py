@@ -211,7 +211,7 @@ class Solves(Case):
             ("tol=1e-3&tol=1e-4", good, "twice"),
             ("tol=%4", good, "broken escape"),
             ("tolerance=1", good, "max-iterations"),
-            ("weights=A.npz", good, "not 'sirt'"),
+            ("weights=A.npz", good, "'sirt'"),
             ("method=lsqr&lower=0", good, "use landweber"),
             ("method=lsqr", json_body(b=self.b, lower=[0] * 12), "use landweber"),
             ("lower=0", json_body(b=self.b, lower=[0] * 12), "not in both"),
