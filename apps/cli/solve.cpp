@@ -324,9 +324,10 @@ Exit run(Request& request) {
 
   FileReader matrix(paths.matrix, Role::matrix);
   inputs::SolveInputs in(matrix.name(), matrix.header(), open_vectors(paths, matrix, options), options);
-  if (request.ranks.split && in.has_own_weights())
+  if (request.ranks.split && in.has_own_weights()) {
     refuse(
         "--weights with a column for each right-hand side does not run over MPI: solve them one at a time");
+  }
   const auto each = static_cast<double>(options.iterations.value_or(options.max_iterations));
   request.settings.solver.expected_iterations =
       static_cast<std::int64_t>(std::min(each * in.count(), 0x1p53));

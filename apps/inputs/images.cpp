@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <complex>
 #include <filesystem>
+#include <ranges>
 #include <system_error>
 #include <utility>
 #include <vector>
@@ -25,9 +26,9 @@ using Axes = std::span<const std::int64_t>;
 /// Where the element that is k-th in C order lies in Fortran's.
 std::size_t fortran_place(std::size_t k, Axes axes) {
   std::size_t place = 0;
-  for (auto extent = axes.rbegin(); extent != axes.rend(); ++extent) {
-    place = place * *extent + k % *extent;
-    k /= *extent;
+  for (const std::int64_t extent : std::views::reverse(axes)) {
+    place = place * extent + k % extent;
+    k /= extent;
   }
   return place;
 }

@@ -77,9 +77,10 @@ SolveInputs::SolveInputs(std::string matrix_name, FileHeader matrix, VectorFiles
   check_like_x(files_.prior, "prior");
   if (files_.near_null) check_near_null();
   for (const auto* file : {&files_.weights, &files_.lower, &files_.upper, &files_.subsets}) {
-    if (*file && holds_complex(**file))
+    if (*file && holds_complex(**file)) {
       refuse("{} is complex, but {} real", (*file)->name(),
              file == &files_.subsets ? "subsets are" : "weights and bounds are");
+    }
   }
   if (files_.weights) check_one_or_each(*files_.weights, Side::rows);
   check_vector(files_.subsets, Side::rows);
@@ -113,9 +114,10 @@ void SolveInputs::check_rhs() {
 void SolveInputs::check_one_or_each(const FileReader& file, Side side) const {
   const FileHeader& header = file.header();
   if (is_vector_of(header, length_of(side))) return;
-  if (header.rows != length_of(side) || std::cmp_not_equal(header.cols, count_))
+  if (header.rows != length_of(side) || std::cmp_not_equal(header.cols, count_)) {
     refuse_shape(file, side,
                  count_ > 1 ? fmt::format(", or {} such columns, as B has {}", count_, count_) : "");
+  }
 }
 
 void SolveInputs::check_like_x(const std::optional<FileReader>& file, const char* what) const {

@@ -1,6 +1,7 @@
 // Priors, terms on a grid, a real x, chosen dampings, subsets and values for each column.
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "tests/verify/solved.hpp"
 
@@ -52,7 +53,7 @@ TEST(VerifyImaging, KnowsOptimaWorkedOutByHand) {
   expect_only_optimum(identity(3), {0, 3, 3}, {0.5, 1.5, 1.5},
                       {.l1 = 0.5, .upper = 1.5, .shape = {3}, .tv = 1}, "optimality");
   // The corner's two differences count as one of length sqrt(2).
-  const double pull = std::sqrt(2.0);
+  const double pull = std::numbers::sqrt2;
   expect_only_optimum(identity(4), {9, 0, 0, 0}, {9 - pull, pull / 3, pull / 3, pull / 3},
                       {.shape = {2, 2}, .tv = 1}, "optimality");
 }
