@@ -87,6 +87,8 @@ def test_tensors_give_tensors():
         (lambda: warpsolve.gradient(3, "int32"), TypeError, "must be one of"),
         (lambda: warpsolve.gradient(3, boundary="periodic"), ValueError, "dirichlet"),
         (lambda: warpsolve.gradient(3, spacing=[1, 2]), ValueError, "2 spacings"),
+        (lambda: warpsolve.gradient(3, like="cuda"), TypeError, "must be an array"),
+        (lambda: warpsolve.stack([warpsolve.Solver(np.eye(2))]), TypeError, "entries are needed"),
         (lambda: warpsolve.stack([]), ValueError, "no blocks"),
         (lambda: warpsolve.stack(np.eye(2)), TypeError, "list of blocks"),
         (lambda: warpsolve.stack([np.eye(2), np.eye(3)]), ValueError, "3 columns"),

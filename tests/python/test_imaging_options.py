@@ -173,6 +173,14 @@ def test_a_prox_gets_images_in_the_users_units(put, real):
     assert_close(np.asarray(x), soft(b.real.reshape(IMAGE) / 1e3, thresholds / 1e6), 1e-5)
 
 
+def test_a_prox_may_work_in_another_precision():
+    a, b = problem("complex64")
+    x = warpsolve.solve(a, b, prox=lambda z, step: z.astype("complex128") / (1 + 4 * step)).x
+    assert x.dtype == "complex64"
+    assert_close(x, ridge(a, b, 2))
+
+
+@pytest.mark.filterwarnings("ignore:Sparse")
 def test_a_prox_may_be_a_network():
     torch = pytest.importorskip("torch")
     strength = torch.tensor(3.0, requires_grad=True)
@@ -189,7 +197,7 @@ def test_a_faulty_prox_raises_and_leaves_the_solver_whole():
         (lambda z, step: 1 / 0, ZeroDivisionError, "zero"),
         (lambda z, step: None, TypeError, "must return an array"),
         (lambda z, step: z[1:], ValueError, r"must have \(25,\)"),
-        (lambda z, step: z.astype("float32"), TypeError, "is float32"),
+        (lambda z, step: z + 0j, TypeError, "must be real"),
         ("wavelet", TypeError, "must be a function"),
     ]:
         with pytest.raises(error, match=words):

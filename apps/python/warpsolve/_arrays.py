@@ -30,6 +30,8 @@ class Kind(NamedTuple):
 
 
 def kind_of(like: Any, name: str) -> Kind:
+    if isinstance(like, str):
+        raise TypeError(f"{name} must be an array, not the text '{like}'")
     library = library_of(getattr(like, "data", None) if hasattr(like, "tocsr") else like, name)
     return Kind(library, library.dtype(like if hasattr(like, "dtype") else library.adopt(like, name)))
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from warpsolve._arrays import Dense, Kind, dense
+from warpsolve._arrays import COMPLEX_OF, Dense, Kind, dense
 from warpsolve._libraries import PyTorch, library_of
 from warpsolve._results import Progress
 
@@ -48,6 +48,8 @@ def proximal_map(
         raise TypeError(f"prox must be a function of z and the step, not this {type(prox).__name__}")
     library, dtype = kind
     name = "prox(z, step)"
+    # Wavelets and denoisers choose their own precision, and the iterate can only be kept in the solver's.
+    same_kind = tuple(COMPLEX_OF.keys() if dtype in COMPLEX_OF else COMPLEX_OF.values())
 
     def apply(address: int, step: float) -> None:
         with library.on_device(), library.on_default_stream():
@@ -58,6 +60,9 @@ def proximal_map(
                 raise TypeError(f"{name} must return an array of z's library, on z's device")
             if isinstance(library, PyTorch):
                 x = x.detach()  # A network's output requires a gradient.
+            x = library.adopt(x, name)
+            if library.dtype(x) in same_kind:
+                x = library.converted(x, dtype)
             checked = dense(x, name, dtype, "z", grid=image)
             if checked.shape != (size,):
                 raise ValueError(f"{name} has the shape {tuple(x.shape)}, but must have {image}")

@@ -36,6 +36,10 @@ def as_preconditioner(inverse: Any, like: Kind, size: int) -> Csr | Operator:
 
 
 def as_csr(matrix: Any, name: str = "A") -> Csr:
+    if is_operator(matrix):
+        raise TypeError(
+            f"{name} is an operator, but its entries are needed: pass a sparse matrix or an array"
+        )
     library = library_of(getattr(matrix, "data", None) if hasattr(matrix, "tocsr") else matrix, name)
     if not hasattr(matrix, "tocsr"):
         given = type(matrix).__name__
