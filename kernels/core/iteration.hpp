@@ -1,9 +1,11 @@
 // The contract between methods and executors. An iteration is a tuple of work that shares one State:
 //
 //     Sweep            both products of the matrix, fused with a pass over the columns; see sweep.hpp
-//     Phase            element(state, i, sums) for each i below its count and, if it has sums, then(state,
-//     sums) Apply            one product of any Operator InnerProducts    of a growing basis with two vectors
+//     Phase            element(state, i, sums) for each i below its count, and then(state, sums) if any
+//     Apply            one product of any Operator
+//     InnerProducts    of a growing basis with two vectors
 //     When             more work, if a condition holds that is fixed for the whole solve
+//     Rounds           more work, a number of times that is fixed for the whole solve
 //
 // Once state.done is set, none of them changes anything but an Apply's output. So the host can queue many
 // iterations and look rarely.
@@ -126,6 +128,23 @@ When<Work...> when(bool holds, const Work&... works) {
   return {holds, {works...}};
 }
 
+/// The tuples that method.round(k) makes, for each k below the count.
+template <class Method>
+struct Rounds {
+  Method method;
+  int count;
+};
+
+/// A Sweep is of the executor's own matrix, unless it names another of that type, context and width.
+template <class Sweep, class MatrixType>
+MatrixType& matrix_of([[maybe_unused]] const Sweep& sweep, [[maybe_unused]] MatrixType& own) {
+  if constexpr (requires { sweep.matrix; }) {
+    return static_cast<MatrixType&>(*sweep.matrix);
+  } else {
+    return own;
+  }
+}
+
 /// How the systems of one call are to run.
 struct Pace {
   bool shared = false;      ///< In step, on one read of the matrix.
@@ -176,6 +195,18 @@ void for_each_place(const Place<When<Work...>>& systems, Visit& visit) {
     if (system->holds) inner.push_back(&system->works);
   }
   if (!inner.empty()) for_each_place(inner, visit);
+}
+
+template <class Method, class Visit>
+void for_each_place(const Place<Rounds<Method>>& systems, Visit& visit) {
+  using Round = decltype(systems[0]->method.round(0));
+  for (int k = 0; k < systems[0]->count; ++k) {
+    PerSystem<Round> rounds;
+    Place<Round> places{};
+    for (const Rounds<Method>* system : systems) rounds.push_back(system->method.round(k));
+    for (const Round& round : rounds) places.push_back(&round);
+    for_each_place(places, visit);
+  }
 }
 
 /// Calls visit(the Place) for each piece of work in turn.

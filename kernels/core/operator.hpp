@@ -96,6 +96,7 @@ struct LineSquares {
   const double* column_factors = nullptr;
   double* of_rows = nullptr;
   double* of_columns = nullptr;
+  bool takes_roots = false;  ///< Of each term, and so sums magnitudes.
 
   /// It stays within double's range, so that only a line of zeros sums to zero.
   template <class T>
@@ -105,7 +106,8 @@ struct LineSquares {
     auto entry = scale * convert<WideOf<T>>(value);
     if (row_factors != nullptr) entry = row_factors[row] * entry;
     if (column_factors != nullptr) entry = column_factors[column] * entry;
-    return std::min(std::max(weight * squared_magnitude(entry), 0x1p-960), 0x1p960);
+    const double square = std::min(std::max(weight * squared_magnitude(entry), 0x1p-960), 0x1p960);
+    return takes_roots ? std::sqrt(square) : square;
   }
 };
 

@@ -78,7 +78,7 @@ class Executor {
     PerSystem<RowOperation<T>> operations;
     for (const Sweep* sweep : sweeps) operations.push_back(sweep->operation());
     std::array<Gradient<T>, most_systems> gradients;
-    matrix_.products(operations.span(), std::span(gradients).first(sweeps.size()));
+    matrix_of(*sweeps[0], matrix_).products(operations.span(), std::span(gradients).first(sweeps.size()));
     for (std::size_t k = 0; k < sweeps.size(); ++k) {
       const Sweep& sweep = *sweeps[k];
       const auto [g, t_squared] = gradients[k];

@@ -1,6 +1,6 @@
 add_library(warpsolve_cuda STATIC
   blocks.cpp choice.cpp codebook.cu context.cpp cooperation.cu device.cpp device_csr.cu entries.cu inner_products.cu inspect.cu layout.cu matrix.cpp
-  memory.cpp ordering.cu row_loop.cu runtime.cpp sorted_product.cu sorting.cu sparse_product.cu spmm.cpp spmv.cpp summed.cu
+  memory.cpp ordering.cu row_loop.cu runtime.cpp sorted_product.cu sorting.cu sparse_product.cu spmm.cpp spmv.cpp summed.cu trial_sweep.cu
   layouts/bitmap.cu layouts/cusparse.cpp layouts/diagonal_builder.cu layouts/diagonals.cu
   layouts/bundles.cu layouts/bundle_builder.cu layouts/panel_builder.cu layouts/panel_outline.cu
   layouts/panels.cu layouts/patch_builder.cu layouts/patches.cu layouts/reordered.cu layouts/rows.cu layouts/scatter.cu layouts/slabs.cu layouts/stacked.cpp

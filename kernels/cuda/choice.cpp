@@ -5,6 +5,7 @@
 #include "kernels/cuda/layouts/composite.hpp"
 #include "kernels/cuda/layouts/one_pass.hpp"
 #include "kernels/cuda/trial.hpp"
+#include "kernels/cuda/trial_sweep.hpp"
 
 namespace warpsolve::detail::cuda {
 namespace {
@@ -92,17 +93,18 @@ std::optional<Chosen<T>> build(const Blueprint<T>& blueprint, const PlanRequest&
   return Chosen<T>{std::move(layout), std::move(choice)};
 }
 
-/// Writing g out stands for the column pass.
 template <class T>
 double sweep_seconds(Layout<T>& layout, const CsrPointers<T>& csr, Allocator& memory) {
-  const auto x = trial_vector<T>(csr.cols, memory);
+  const ResidentMatrix<T> resident = layout.resident();
+  if (std::holds_alternative<ResidentBitmap<T>>(resident)) return 0;  // Nothing comes near it.
+  const TrialSweep<T> method(csr.cols, memory);
+  if (const auto* rows = std::get_if<ResidentCsr<T>>(&resident)) return method.resident_seconds(*rows);
   const auto y = trial_vector<T>(csr.rows, memory);
-  const auto g = memory.uninitialised<T>(csr.cols);
   const auto squares = memory.uninitialised<double>(most_squares);
   const auto done = memory.zeroed<bool>(1);
-  const auto operation = RowOperation<T>::plain(done.data(), x.data(), y.data(), nullptr);
+  const auto operation = RowOperation<T>::plain(done.data(), method.x(), y.data(), nullptr);
   return replayed_seconds(memory.stream(), [&](cudaStream_t on) {
-    write_out(layout.sweep(operation, squares.data(), on).product, g.data(), false, on);
+    method.queue_columns(layout.sweep(operation, squares.data(), on).product, on);
   });
 }
 
@@ -126,10 +128,7 @@ std::optional<Chosen<T>> choose_layout(const Blueprint<T>& blueprint, const Plan
       plan(blueprint.inspection.statistics, blueprint.device, request),
       [&](const Candidate& candidate) { return build<T>(blueprint, request, candidate, nullptr); },
       [&](const Chosen<T>& chosen) {
-        // Only a method can run a persistent kernel.
-        const bool resides = !std::holds_alternative<std::monostate>(chosen.layout->resident());
-        return resides ? chosen.choice.candidate.seconds
-                       : sweep_seconds(*chosen.layout, *blueprint.csr, blueprint.memory);
+        return sweep_seconds(*chosen.layout, *blueprint.csr, blueprint.memory);
       });
 }
 

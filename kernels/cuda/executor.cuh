@@ -124,22 +124,14 @@ class Executor {
       Gradient<T> gradient;
       matrix_.products({&operation, 1}, {&gradient, 1}, on);
       if (k > 0) order_streams(aside_.get(), on);
-      blocks = launch_columns(sweep, gradient, {reduction_.draft, k > 0, k + 1 < count}, on);
+      blocks = queue_columns(sweep, gradient, {reduction_.draft, k > 0, k + 1 < count}, on);
     }
   }
 
-  /// Returns how many blocks it takes.
   template <class Sweep>
-  int launch_columns(const Sweep& sweep, const Gradient<T>& gradient, Overlap overlap, cudaStream_t on) {
-    return std::visit(
-        [&]<class Product>(const Product& product) {
-          const auto kernel = column_kernel<Sweep, Product>;
-          const Launch shape = chained(striding(kernel, threads_for(product)));
-          launch(kernel, shape, on, sweep, product, Squares{gradient.squares, gradient.square_count},
-                 reduction_, overlap);
-          return static_cast<int>(shape.blocks);
-        },
-        gradient.product);
+  int queue_columns(const Sweep& sweep, const Gradient<T>& gradient, Overlap overlap, cudaStream_t on) {
+    return launch_columns(sweep, gradient.product, {gradient.squares, gradient.square_count}, reduction_,
+                          overlap, on);
   }
 
   void perform(const Place<Apply<T>>& applies, cudaStream_t on) { multiply_all(applies, on); }
@@ -153,8 +145,8 @@ class Executor {
     PerSystem<RowOperation<T>> operations;
     for (const Sweep* sweep : sweeps) operations.push_back(sweep->operation());
     std::array<Gradient<T>, most_systems> gradients;
-    matrix_.products(operations.span(), std::span(gradients).first(sweeps.size()), on);
-    for (std::size_t k = 0; k < sweeps.size(); ++k) launch_columns(*sweeps[k], gradients[k], {}, on);
+    matrix_of(*sweeps[0], matrix_).products(operations.span(), std::span(gradients).first(sweeps.size()), on);
+    for (std::size_t k = 0; k < sweeps.size(); ++k) queue_columns(*sweeps[k], gradients[k], {}, on);
   }
 
   template <class Method, class Name>

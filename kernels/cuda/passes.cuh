@@ -152,6 +152,20 @@ __global__ void __launch_bounds__(default_threads, pass_blocks)
   }
 }
 
+/// Returns how many blocks it takes.
+template <class Sweep>
+int launch_columns(const Sweep& sweep, const LazyProduct<typename Sweep::Value>& lazy, Squares squares,
+                   Reduction reduction, Overlap overlap, cudaStream_t stream) {
+  return std::visit(
+      [&]<class Product>(const Product& product) {
+        const auto kernel = column_kernel<Sweep, Product>;
+        const Launch shape = chained(striding(kernel, threads_for(product)));
+        launch(kernel, shape, stream, sweep, product, squares, reduction, overlap);
+        return static_cast<int>(shape.blocks);
+      },
+      lazy);
+}
+
 /// One block, for a column kernel of `blocks`.
 template <class Sweep>
 __global__ void __launch_bounds__(default_threads)

@@ -26,6 +26,7 @@ WARPSOLVE_HD constexpr int cost_apart(int length) { return 4 + length / warp_siz
 
 struct BundleShape {
   int piece_entries = longest_piece;
+  int most_steps = most_bundle_steps;  ///< A longer row is set apart.
 
   /// One warp adds up a row's pieces, so a huge row gets longer ones, up to twice the usual.
   [[nodiscard]] WARPSOLVE_HD int piece_of(int length) const {
@@ -40,7 +41,10 @@ struct BundleShape {
 /// Short enough to give every warp a few. One pass needs whole rows instead, and takes BundleShape{}.
 inline BundleShape bundle_shape(std::int64_t nnz, const DeviceFacts& device) {
   const std::int64_t entries = nnz / (256L * device.multiprocessors) / warp_size * warp_size;
-  return {static_cast<int>(std::clamp<std::int64_t>(entries, shortest_piece, 8 * shortest_piece))};
+  // Where warps are few, the longest walk sets the pace.
+  const std::int64_t steps = nnz / (1024L * device.multiprocessors);
+  return {static_cast<int>(std::clamp<std::int64_t>(entries, shortest_piece, 8 * shortest_piece)),
+          static_cast<int>(std::clamp<std::int64_t>(steps, 24, most_bundle_steps))};
 }
 
 }  // namespace warpsolve::detail

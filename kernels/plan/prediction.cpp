@@ -70,7 +70,7 @@ class Model {
   /// A lane walks its whole row, however few the rows are.
   [[nodiscard]] double bundle_walk() const {
     const double mean = nnz() / real(std::max<std::int64_t>(matrix_.rows, 1));
-    return mean <= most_bundle_steps
+    return mean <= bundle_shape(matrix_.nnz, device_).most_steps
                ? std::max(mean * per_bundle_step, spread(nnz() * matrix_.locality.jumps * per_line))
                : 0;
   }

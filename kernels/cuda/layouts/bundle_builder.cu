@@ -14,7 +14,7 @@ __global__ void count_pieces_kernel(const int* offsets, int rows, BundleShape sh
     const int length = row < rows ? offsets[row + 1] - offsets[row] : 0;
     int limit = warp_max(length);
     if (limit > cost_apart(0)) {
-      limit = length <= most_bundle_steps ? length : 0;
+      limit = length <= shape.most_steps ? length : 0;
       int cost = limit;
       for (int lane = 0; lane < warp_size; ++lane) {
         const int other = shuffle(length, lane);
@@ -168,7 +168,7 @@ std::optional<Bundles<T>> build_bundles(const CsrPointers<T>& csr, const Inspect
          built.bundles.data(), first_step.data(), first_word.data());
   const std::int64_t slots = std::int64_t{exclusive_sum(first_step, memory)} * warp_size;
   const std::int64_t words = std::int64_t{exclusive_sum(first_word, memory)} * warp_size;
-  constexpr double negligible_bytes = 2 << 20;
+  constexpr double negligible_bytes = 8 << 20;
   const MatrixStatistics& statistics = inspection.statistics;
   const auto bytes =
       static_cast<double>(slots * statistics.value_bytes() + 4 * words + built.bundles.bytes());

@@ -6,6 +6,7 @@
 #include <warpsolve/error.hpp>
 
 #include "kernels/cuda/trial.hpp"
+#include "kernels/cuda/trial_sweep.hpp"
 
 namespace warpsolve::detail::cuda {
 namespace {
@@ -82,16 +83,18 @@ template <class T>
 double product_seconds(Product<T>& product, const ProductBlueprint<T>& blueprint) {
   Allocator& memory = blueprint.memory;
   const auto x = trial_vector<T>(blueprint.csr->cols, memory);
+  const auto done = memory.zeroed<bool>(1);
+  if (blueprint.serves_adjoint) {
+    const TrialSweep<T> method(blueprint.csr->rows, memory);
+    return replayed_seconds(memory.stream(), [&](cudaStream_t on) {
+      method.queue_columns(product.times(x.data(), done.data(), on), on);
+    });
+  }
   const auto y = memory.uninitialised<T>(blueprint.csr->rows);
   const auto squares = memory.uninitialised<double>(most_squares);
-  const auto done = memory.zeroed<bool>(1);
   return replayed_seconds(memory.stream(), [&](cudaStream_t on) {
-    if (blueprint.serves_adjoint) {
-      write_out(product.times(x.data(), done.data(), on), y.data(), false, on);
-    } else {
-      product.form_rows(RowOperation<T>::plain(done.data(), x.data(), nullptr, y.data()), nullptr,
-                        squares.data(), on);
-    }
+    product.form_rows(RowOperation<T>::plain(done.data(), x.data(), nullptr, y.data()), nullptr,
+                      squares.data(), on);
   });
 }
 
