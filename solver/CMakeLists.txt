@@ -6,9 +6,11 @@ add_library(warpsolve STATIC
   driver/memory_needs.cpp driver/kept_inverse.cpp driver/remedies.cpp driver/method_run.cpp driver/null_probe.cpp
   driver/operand_checks.cpp driver/pace.cpp driver/preconditioning.cpp
   driver/prepared_matrix.cpp driver/probes.cpp driver/problem.cpp driver/products.cpp driver/report.cpp
-  driver/solve.cpp driver/solver.cpp driver/spectrum.cpp driver/strategy.cpp driver/summary.cpp driver/system.cpp
+  driver/solve.cpp driver/solver.cpp driver/spectrum.cpp driver/strategy.cpp driver/subsets.cpp driver/summary.cpp driver/system.cpp
   driver/views.cpp driver/warnings.cpp driver/weights.cpp driver/workspace.cpp
-  options/spelling.cpp options/table.cpp options/validation.cpp
+  driver/reformulation/call.cpp driver/reformulation/counts.cpp driver/reformulation/hybrid.cpp
+  driver/reformulation/penalty.cpp driver/reformulation/projected.cpp driver/reformulation/real.cpp
+  options/combinations.cpp options/spelling.cpp options/table.cpp options/validation.cpp
   preconditioners/callback.cpp preconditioners/on_cpu.cpp
   preconditioners/factors/factors.cpp preconditioners/factors/matching.cpp preconditioners/factors/ordering.cpp
   preconditioners/inverse/independent_set.cpp preconditioners/inverse/on_cpu.cpp

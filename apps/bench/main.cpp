@@ -95,7 +95,8 @@ int run_landweber(int argc, char** argv) {
       ->allow_extra_args(false)
       ->capture_default_str();
   command.app.footer(
-      "A workload may also be a matrix's file. The other benchmarks are many, lsmr, cg, gmres, cones and "
+      "A workload may also be a matrix's file. The other benchmarks are many, lsmr, cg, gmres, tv, real, "
+      "subsets, cones and "
       "assembly: see 'warpsolve-bench NAME "
       "--help'.");
   if (const auto code = parse(command.app, argc, argv)) return *code;

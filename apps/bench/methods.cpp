@@ -4,6 +4,7 @@
 #include <warpsolve/files.hpp>
 
 #include "apps/bench/fixture.hpp"
+#include "apps/bench/imaging.hpp"
 #include "apps/bench/median.hpp"
 #include "kernels/core/random.hpp"
 #include "kernels/core/with_scalar.hpp"
@@ -207,7 +208,13 @@ std::span<const MethodBenchmark> method_benchmarks() {
       {"cg",
        "An iteration of CG on a positive definite stencil, beside a graph of cuSPARSE and cuBLAS",
        {"grid2d", "helmholtz"},
-       run_typed<Cg>}};
+       run_typed<Cg>},
+      {"tv", "An iteration with total variation, beside a plain one", {"ct", "mri"}, time_total_variation},
+      {"real", "An iteration on a real, positive x, beside a plain one", {"wide"}, time_real_x},
+      {"subsets",
+       "A pass of SART and of OSEM over 16 subsets, beside a plain iteration",
+       {"ct"},
+       time_subsets}};
   return all;
 }
 

@@ -32,13 +32,16 @@ void require_same_problem(Engine& engine, const Systems& systems, Memory x_memor
              options.time_limit, options.step, options.momentum, options.damp,
              static_cast<bool>(options.weights), options.weights.is_sirt(), options.l1, options.noise,
              options.precondition, options.start_from_x, options.restart, options.block_size,
-             options.solution);
+             options.solution, options.tv, options.weights.is_row_norms());
+  digest.add_bytes(options.shape.data(), std::span(options.shape).size_bytes());
+  digest.add_bytes(options.noises.data(), std::span(options.noises).size_bytes());
   digest.add_bytes(options.cones.data(), options.cones.size_bytes());
-  for (const Bound& bound : {options.lower, options.upper}) {
-    const std::optional<TypedArray>& array = bound.array();
-    digest.add(bound.value(), array.has_value());
+  digest.add(options.lower.value(), options.upper.value());
+  for (const std::optional<TypedArray>& array :
+       {options.lower.array(), options.upper.array(), options.l1_factors.array()}) {
+    digest.add(array.has_value());
     if (!array || array->memory != Memory::host) continue;
-    check_vector(engine, *array, "an array of bounds", false);
+    check_vector(engine, *array, "an array of bounds or factors", false);
     digest.add_bytes(array->data, array->size * Precision{array->scalar}.bytes());
   }
   for (std::size_t k = 0; options.start_from_x && x_memory == Memory::host && k < systems.count; ++k)

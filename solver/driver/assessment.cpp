@@ -21,7 +21,7 @@ Assessment::Assessment(const Problem& problem, const System& system, std::int64_
     : problem_(problem),
       system_(system),
       plain_{{problem.tolerance(), problem.matrix.precision().epsilon(), std::sqrt(system.matrix_squared()),
-              system.rhs_norm(), rows, problem.options.l1 == 0},
+              system.rhs_norm(), rows, !has_kinks(problem.options)},
              measured},
       viewer_(problem, system, plain_.rules, measured),
       norms_(measured),
@@ -152,14 +152,33 @@ double Assessment::damping_bound() const {
 double Assessment::share_of_l1() const {
   const View& view = views().back();
   if (view.norms.solution == 0 && view.norms.normal_residual == 0) return 0;
+  // Where total variation has yet to act, most elements feel its whole slope.
+  const Terms& terms = system_.control().terms;
+  const double of_variation = terms.tv * std::max(1.0, std::sqrt(system_.x().length) / 3);
   return (view.norms.normal_residual +
           StoppingRules::typical_rounding * view.rules.normal_noise(view.norms)) /
-         (system_.control().terms.l1 * view.reach);
+         std::max(terms.l1 * view.reach, of_variation);
+}
+
+/// The matrix's singular values say nothing of it, since the term itself holds what they leave free. The pace
+/// shows how far each step's length falls short of the distance.
+ErrorEstimate Assessment::coupled_error(double pace) const {
+  const Measurement& norms = plain_.norms;
+  const double primal =
+      std::sqrt(std::fdim(squared_magnitude(norms.normal_residual), squared_magnitude(norms.dual_residual)));
+  pace = std::max(pace, 1.0);
+  const double distance = std::fmin(damped_distance(), pace * (pace * primal + norms.dual_residual) /
+                                                           squared_magnitude(rules_.matrix_norm));
+  // An x of zeros, or near it, is judged by what b could make it.
+  const double size = std::max(norms.solution, 1e-3 * rules_.rhs_norm / rules_.matrix_norm);
+  const double error = distance == 0 ? 0 : distance / size;
+  return {error, error, error, pace};
 }
 
 ErrorEstimate Assessment::error(std::optional<double> assured_condition) {
   if (rules_.matrix_norm == 0) return {0, 0, 0};
   const double condition = method_condition();
+  if (is_coupled(problem_.options)) return coupled_error(condition);
   return estimate_error(
       {.views = views(),
        .solution_norm = plain_.norms.solution,

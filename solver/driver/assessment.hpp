@@ -37,13 +37,15 @@ class Assessment {
   [[nodiscard]] ErrorEstimate error(std::optional<double> assured_condition = {});
   /// Relative, and including x's part in the null space, on which nothing else acts.
   [[nodiscard]] double damping_bound() const;
-  /// The proximal gradient, with its rounding, over the slope that the l1 term has in the null space.
+  /// The proximal gradient, with its rounding, over the slope that l1 or total variation has in the null
+  /// space.
   [[nodiscard]] double share_of_l1() const;
 
  private:
   [[nodiscard]] double method_condition() const;
   [[nodiscard]] double method_bound(double condition);
   [[nodiscard]] double damped_distance() const;
+  [[nodiscard]] ErrorEstimate coupled_error(double pace) const;
   void add_views();
 
   const Problem& problem_;

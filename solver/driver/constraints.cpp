@@ -1,5 +1,7 @@
 #include "solver/driver/constraints.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -40,14 +42,47 @@ std::vector<ConePiece> cut_into_pieces(const cones::Partition& cones) {
 
 }  // namespace
 
+ImageShape image_shape(std::span<const std::int64_t> shape, std::int64_t cols) {
+  double elements = 1;
+  for (const std::int64_t extent : shape) elements *= static_cast<double>(extent);
+  if (elements != static_cast<double>(cols)) {
+    refuse("the shape {} has {:.0f} elements, but x has {}, one for each of the matrix's columns",
+           fmt::join(shape, " x "), elements, cols);
+  }
+  ImageShape image;
+  for (const std::int64_t extent : shape) {
+    if (extent == 1) continue;
+    cols /= extent;
+    image.extents.at(image.axes) = static_cast<int>(extent);
+    image.strides.at(image.axes++) = static_cast<int>(cols);
+  }
+  return image;
+}
+
 LoadedConstraints Constraints::load(const SolveOptions& options) {
   if (precision_.complex() && (options.lower || options.upper || !options.cones.empty())) {
-    refuse("bounds and cones need a real x, and this problem is complex: l1 and damping work with it");
+    refuse(
+        "bounds and cones need a real x, and this problem is complex: l1 and damping work with it, and the "
+        "option real makes x real");
   }
   LoadedConstraints loaded;
   if (options.lower || options.upper) load_bounds(options, loaded);
   if (!options.cones.empty()) load_cones(options.cones, loaded);
+  if (const std::optional<TypedArray>& factors = options.l1_factors.array())
+    load_l1_factors(*factors, loaded);
+  if (options.tv > 0) loaded.image = image_shape(options.shape, engine_.matrix().facts().cols);
   return loaded;
+}
+
+void Constraints::load_l1_factors(const TypedArray& factors, LoadedConstraints& loaded) {
+  l1_factors_.on_host.read_sizes(engine_, precision_, factors, "the array of l1 factors");
+  fill(l1_factors_.held, factors.data, l1_factors_.on_host.bytes().size(), engine_.context().allocator());
+  loaded.arrays.l1_factors = l1_factors_.held.data();
+  double least = infinity;
+  for (std::int64_t j = 0; std::cmp_less(j, factors.size); ++j) {
+    if (const double factor = l1_factors_.on_host[j]; factor > 0) least = std::min(least, factor);
+  }
+  if (least < infinity) loaded.least_l1_factor = least;
 }
 
 void Constraints::load_bounds(const SolveOptions& options, LoadedConstraints& loaded) {

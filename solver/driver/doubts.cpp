@@ -8,26 +8,27 @@
 namespace warpsolve::detail {
 
 /// Whoever loosens the tolerance has asked for speed over assurance.
-bool Doubts::is_strict() const {
-  return problem_.tolerance() <= problem_.matrix.precision().default_tolerance();
-}
+bool Doubts::is_strict() const { return problem_.tolerance() <= problem_.default_tolerance(); }
 
 /// A named method on a user's operator promises few calls beyond its iterations.
 bool Doubts::may_probe() const {
+  if (is_coupled(options_)) return false;
   return !problem_.matrix.facts().matrix_free || options_.method == Method::automatic;
 }
 
 bool Doubts::may_stray() const {
   if (!problem_.runs_to_tolerance() || solve_.is_probe) return false;
-  if (options_.l1 > 0) return true;
+  if (has_kinks(options_)) return !options_.prox;
   const bool tilted = problem_.is_tilted();
-  if (options_.damp > 0) return tilted || system_.has_users_start() || is_proximal(options_);
+  if (options_.damp > 0)
+    return tilted || (system_.has_users_start() && !solve_.systems.start_is_in_range) ||
+           is_proximal(options_);
   return problem_.solution() == SolutionKind::least_norm &&
          (tilted || problem_.method.shape == Shape::square);
 }
 
 double Doubts::unprobed_stray(const Assessment& assessment) const {
-  if (options_.l1 == 0) return assessment.damping_bound();
+  if (!has_kinks(options_)) return assessment.damping_bound();
   // A slope that is a hundred times the gradient has been followed to its end.
   const double share = assessment.share_of_l1();
   return std::fmin(assessment.damping_bound(), share < 1e-2 ? 0 : share / 10);
@@ -38,12 +39,12 @@ Accuracy Doubts::accuracy(Assessment& assessment) const {
   Accuracy found{estimate.likely, estimate.condition,
                  estimate.due_to_scales ? Cause::scales : Cause::conditioning};
   if (may_stray()) {
-    const bool has_one_solution = options_.damp > 0 || options_.l1 > 0;
+    const bool has_one_solution = options_.damp > 0 || has_kinks(options_);
     found.may_not_be_least = !stray_ && !has_one_solution;
     const double stray = stray_.value_or(has_one_solution ? unprobed_stray(assessment) : 0);
     if (stray > found.error) {
       found.error = stray;
-      if (!stray_) found.cause = options_.l1 > 0 ? Cause::weak_l1 : Cause::weak_damping;
+      if (!stray_) found.cause = has_kinks(options_) ? Cause::weak_l1 : Cause::weak_damping;
     }
   }
   if (const View& view = assessment.views().front(); problem_.inverse.leak > 0 && view.norms.solution > 0) {
@@ -86,7 +87,9 @@ double Doubts::shortfall_of_doubt(Assessment& assessment) const {
       found.cause == Cause::conditioning && assessment.scaled_test() == StoppingTest::normal_residual)
     return 0;
   if (!is_strict()) return found.error / (threshold() / 2);
-  const double aim = std::clamp(std::sqrt(problem_.tolerance()), 1e-5, 3e-3);
+  const double tolerance = problem_.tolerance();
+  const double aim =
+      std::clamp(is_coupled(options_) ? 1e8 * tolerance * tolerance : std::sqrt(tolerance), 1e-5, 3e-3);
   return std::max(found.error / aim, assessment.error().assured / threshold());
 }
 

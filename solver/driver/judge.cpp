@@ -4,7 +4,10 @@
 #include <cmath>
 #include <utility>
 
+#include "solver/options/terms.hpp"
+
 namespace warpsolve::detail {
+
 /// Negative for a method that never stalls short of rounding level.
 std::int64_t Judge::patience() const {
   if (!is_krylov()) return options_.iterations ? -1 : 50;
@@ -24,12 +27,14 @@ void Judge::set_goals() {
   const double epsilon = problem_.matrix.precision().epsilon();
   goals.patience = patience();
   if (!options_.iterations) {
-    if (options_.l1 == 0) goals.residual_goal = squared * goals.rhs_squared;
+    if (!has_kinks(options_)) goals.residual_goal = squared * goals.rhs_squared;
     // A probe's system is consistent, and its gradient falls long before the least singular value is met.
-    if (!solve_.is_probe) goals.normal_goal = squared;
+    if (!solve_.is_probe && !problem_.method.by_subsets) goals.normal_goal = squared;
   }
   if (options_.noise)
-    goals.noise_goal = squared_magnitude(std::ldexp(*options_.noise, -system_.exponents().residual()));
+    goals.noise_goal = squared_magnitude(std::ldexp(system_.noise(), -system_.exponents().residual()));
+  // A pass over subsets sees no one x's misfit, so each is measured.
+  if (options_.noise && problem_.method.by_subsets) goals.noise_goal = infinity;
   if (is_krylov()) {
     goals.residual_floor = squared_magnitude(epsilon / 4);
     // On a singular matrix |A^H r| / |r| dips to about this, and x then grows without bound.
@@ -132,7 +137,7 @@ Judge::Decision Judge::verdict(Outcome outcome) {
   if (outcome == Outcome::limit_reached && options_.iterations) {
     return norms.finite ? Status::completed : is_krylov() ? Status::breakdown : Status::diverged;
   }
-  if (options_.noise && std::ldexp(norms.misfit, system_.exponents().residual()) <= *options_.noise)
+  if (options_.noise && std::ldexp(norms.misfit, system_.exponents().residual()) <= system_.noise())
     return Status::noise_level;
   if (has_skipped_a_damped_answer()) return std::nullopt;
   const bool is_last =
@@ -241,10 +246,12 @@ Judge::Decision Judge::go_on(Outcome outcome) {
   if (outcome == Outcome::goal_met) return after_goal();
   if (outcome != Outcome::noise_met)
     return is_krylov() ? after_krylov_stopped(outcome) : after_gradient_steps_stalled();
+  if (problem_.method.by_subsets)
+    return monitor().has_stalled() ? after_gradient_steps_stalled() : std::nullopt;
   if (monitor().iteration > 0) {
     monitor().noise_goal =
         monitor().misfit_squared *
-        squared_magnitude(std::ldexp(*options_.noise, -system_.exponents().residual()) / measured_->misfit);
+        squared_magnitude(std::ldexp(system_.noise(), -system_.exponents().residual()) / measured_->misfit);
   } else if (is_krylov()) {
     monitor().noise_goal = -1;
   }
@@ -306,6 +313,8 @@ Judge::Decision Judge::after_gradient_steps_stalled() {
     if (assess().scaled_rounding(at_last_stall_[0].residual) || !assess().documented_test())
       return answer(*status, true);
   }
+  // These settle on the least of another misfit, or in a cycle.
+  if (problem_.method.by_subsets) return Status::iteration_limit;
   at_last_stall_[0] = *measured_;
   monitor().last_gain = monitor().iteration;
   return std::nullopt;

@@ -19,4 +19,9 @@ struct RemedyNeeds {
 };
 RemedyNeeds remedy_needs(const Setup& setup, const SolveOptions& options);
 
+/// How many vectors a hybrid solve keeps.
+int basis_room(const Setup& setup, const SolveOptions& options);
+/// Those vectors, and the other forms of the matrix that these options ask for. It errs high.
+double derived_bytes(const Setup& setup, const SolveOptions& options);
+
 }  // namespace warpsolve::detail

@@ -35,6 +35,7 @@ MethodRun::MethodRun(const Solve& solve, const Problem& problem, std::size_t cou
   workspace_.reserve(needs, 1);
   // Ranks could have room for different numbers of systems.
   if (count == 1 || solve.matrix.ranks().split) return;
+  if (problem.operands.subsets != nullptr && problem.operands.subsets->each.size() > 1) return;
   Engine& engine = solve.matrix.engine();
   fewest_shared_ = engine.matrix().fewest_shared_systems();
   const std::size_t most = std::min<std::size_t>(count, most_systems);
@@ -62,8 +63,8 @@ void MethodRun::load(std::span<const std::size_t> columns) {
     queue(running_[k].emplace(solve_, problem_, program_, k, columns[k]), with_start);
   workspace_.fetch_scalars();
   for (Running* running : those_where(is_open)) {
-    const bool keeps_start = running->system.keeps_start();
-    if (!keeps_start && with_start) {
+    running->system.check_inputs();
+    if (with_start && !running->system.keeps_start()) {
       queue(*running, false);
       workspace_.fetch_scalars();
     }
@@ -114,17 +115,19 @@ void MethodRun::iterate() {
 
     std::array<std::int64_t, most_systems> before{};
     std::int64_t most_left = 0;
+    auto count = static_cast<std::int64_t>(-view[2]);
     for (std::size_t k = 0; k < open.size(); ++k) {
       const Monitor& monitor = open[k]->system.control().monitor;
       before[k] = monitor.iteration;
       most_left = std::max(most_left, monitor.limit - monitor.iteration);
+      if (const auto every = options_.iterate_every)
+        count = std::min(count, *every - monitor.iteration % *every);
       open[k]->judge.forget_measurement();
     }
     // Which systems are still open depends on the clock, so a deterministic solve keeps them all.
     const Some some =
         those_where([&](const Judge& judge) { return matrix.deterministic || judge.is_open(); });
-    run_batch(some, std::min(static_cast<std::int64_t>(-view[2]), most_left),
-              batches.seconds_each() / static_cast<double>(some.size()));
+    run_batch(some, std::min(count, most_left), batches.seconds_each() / static_cast<double>(some.size()));
     std::int64_t most_run = 0;
     for (std::size_t k = 0; k < open.size(); ++k)
       most_run = std::max(most_run, open[k]->system.control().monitor.iteration - before[k]);
@@ -169,7 +172,8 @@ void MethodRun::end_cancelled() {
   ColumnWatcher* const watcher = solve_.systems.watcher;
   if (watcher == nullptr) return;
   for (Running* running : those_where(is_open)) {
-    if (watcher->is_cancelled(running->column)) running->judge.end(Status::cancelled);
+    if (watcher->is_cancelled(solve_.systems.first_column + running->column))
+      running->judge.end(Status::cancelled);
   }
 }
 
@@ -182,8 +186,10 @@ void MethodRun::measure(const Some& some) {
   for (const Running* running : some) {
     Operands<void> operands = running->system.as_given();
     SystemScalars* const in_context = workspace_.scalars(operands.system);
+    // What a denoiser leaves in place depends on the step.
     running->system.scalars().measuring =
-        passes.measuring(running->system.control().terms, omega, 0, &in_context->measurement);
+        passes.measuring(running->system.control().terms, options_.prox ? problem_.first_step() : omega, 0,
+                         &in_context->measurement);
     operands.state_memory = &in_context->measuring;
     measured.push_back(operands);
   }
@@ -206,6 +212,12 @@ void MethodRun::publish_progress(const Running& running, std::int64_t before) {
     memory.wait();
     for (std::int64_t k = before; k < monitor.iteration; ++k)
       solve_.summaries[running.column].history.push_back(system.progress(k + 1, trace_[k % trace_capacity]));
+  }
+  if (solve_.systems.show) {
+    if (!monitor.starting) program_.settle(system.operands());
+    system.unscale_into(workspace_.column_scratch());
+    workspace_.fetch_scalars();
+    solve_.systems.show(solve_.systems.first_column + running.column, workspace_.column_scratch().data);
   }
   if (options_.on_progress) options_.on_progress(system.progress(monitor.iteration, monitor.latest));
 }
@@ -232,7 +244,7 @@ void MethodRun::finish_closed() {
     if (handovers_[running->column]) continue;
     summary.setup = solve_.setup;
     report(solve_, problem_, running->system, running->judge, summary);
-    if (given.watcher != nullptr) given.watcher->finished(running->column);
+    if (given.watcher != nullptr && !given.is_part) given.watcher->finished(running->column);
   }
 }
 

@@ -33,7 +33,9 @@ class MethodRun {
   struct Running {
     Running(const Solve& solve, const Problem& problem, Program& program, int index, std::size_t in_b)
         : column(in_b),
-          system(problem, program, index, solve.systems.count == 1 ? std::nullopt : std::optional(in_b)),
+          system(problem, program, index,
+                 {solve.systems.first_column + in_b, solve.systems.count > 1 || solve.systems.names_columns},
+                 solve.options.noises.empty() ? solve.options.noise.value_or(0) : solve.options.noises[in_b]),
           judge(solve, problem, system) {}
 
     std::size_t column;

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "kernels/core/errors.hpp"
+#include "solver/options/terms.hpp"
 
 namespace warpsolve::detail {
 namespace {
@@ -61,12 +62,18 @@ void check_vector(Engine& engine, Operand<const void> vector, const char* name, 
 }
 
 Systems check_systems(Engine& engine, const UntypedColumns<const void>& b, const UntypedColumns<void>& x,
-                      std::size_t scalar_bytes) {
-  if (b.count != x.count) refuse("b has {} columns, but x has {}", b.count, x.count);
-  const Systems systems{static_cast<const std::byte*>(b.array.data), static_cast<std::byte*>(x.array.data),
-                        b.count, check_columns(engine, b, "b", true) * scalar_bytes,
-                        check_columns(engine, x, "x", false) * scalar_bytes};
-  if (cross(systems, side(engine, true) * scalar_bytes, side(engine, false) * scalar_bytes)) {
+                      std::size_t scalar_bytes, const SolveOptions& options) {
+  if (const std::size_t needed = solution_count(options, b.count); x.count != needed) {
+    if (needed != b.count) refuse("the dampings need {} columns of x, but it has {}", needed, x.count);
+    refuse("b has {} columns, but x has {}", b.count, x.count);
+  }
+  Systems systems{static_cast<const std::byte*>(b.array.data), static_cast<std::byte*>(x.array.data), x.count,
+                  check_columns(engine, b, "b", true) * scalar_bytes,
+                  check_columns(engine, x, "x", false) * scalar_bytes};
+  if (x.count != b.count) {
+    systems.shares_b = true;
+    systems.b_stride = 0;
+  } else if (cross(systems, side(engine, true) * scalar_bytes, side(engine, false) * scalar_bytes)) {
     refuse(
         "a column of x overlaps another column of b: give separate arrays, or the same one at the same "
         "stride");

@@ -28,9 +28,17 @@ struct Systems {
   std::size_t b_stride = 0;
   std::size_t x_stride = 0;
   ColumnWatcher* watcher = nullptr;
+  bool shares_b = false;  ///< One column of b, at a stride of 0, serves a list of dampings.
+  /// Where these are some of a caller's columns, whose x is not yet theirs when it is finished here.
+  bool is_part = false;
+  std::size_t first_column = 0;
+  bool names_columns = false;
+  bool start_is_in_range = false;  ///< Of the adjoint, so that it has nothing for damping to take out.
+  /// Takes the iterate, in the context's memory, before each report of progress.
+  std::function<void(std::size_t column, const void* x)> show{};
 };
 
 Systems check_systems(Engine& engine, const UntypedColumns<const void>& b, const UntypedColumns<void>& x,
-                      std::size_t scalar_bytes);
+                      std::size_t scalar_bytes, const SolveOptions& options);
 
 }  // namespace warpsolve::detail

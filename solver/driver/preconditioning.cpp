@@ -76,6 +76,13 @@ void Preconditioning::set_users(const GivenMatrix& inverse) {
   users_gain_ = gain;
 }
 
+void Preconditioning::share_users(const Preconditioning& other) {
+  if (users_ == other.users_) return;
+  clear_users();
+  users_ = other.users_;
+  users_gain_ = other.users_gain_;
+}
+
 void Preconditioning::clear_users() {
   users_.reset();
   std::erase_if(kept_, [](const auto& kept) { return kept->request.kind == Preconditioner::user; });

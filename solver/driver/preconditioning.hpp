@@ -26,6 +26,8 @@ class Preconditioning {
   /// If it throws, the old one stays.
   void set_users(const GivenMatrix& inverse);
   void clear_users();
+  /// Of a matrix with the same columns and context.
+  void share_users(const Preconditioning& other);
   [[nodiscard]] bool has_users() const { return users_ != nullptr; }
 
   /// The one that is kept if it suits, and otherwise a new one, whose set-up is added to `seconds`.

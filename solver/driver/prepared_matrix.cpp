@@ -17,6 +17,11 @@ PreparedMatrix::PreparedMatrix(std::shared_ptr<Engine> engine, ScalarType scalar
       scales_(*engine_),
       workspace_(engine_->context().allocator(), precision_, facts().rows, facts().cols) {}
 
+PreparedMatrix::~PreparedMatrix() {
+  engine_->close();
+  release_derived();
+}
+
 std::unique_ptr<PreparedMatrix> PreparedMatrix::sibling() const {
   auto other = std::make_unique<PreparedMatrix>(engine_, precision_.scalar);
   other->deterministic = deterministic;
@@ -38,6 +43,37 @@ NullSpace& PreparedMatrix::null_space(const LoadedWeights& weights) {
   return known;
 }
 
+const KeptSubsets& PreparedMatrix::subsets(const SolveOptions& options) {
+  if (!subsets_ || !subsets_->suits(options))
+    subsets_.emplace(*engine_, precision_, findings().exponent(), options);
+  const bool is_for_counts = options.method == Method::mlem;
+  if (subsets_->has_negative_entries() && is_for_counts)
+    refuse("mlem needs a matrix with no negative entry: use sirt or landweber, with a lower bound of 0");
+  if (facts().matrix_free && (subsets_->has_negative_entries() || precision_.complex())) {
+    refuse(
+        "sirt needs the sums of |A|, which an operator gives only if it is real and has no negative entry: "
+        "use "
+        "landweber");
+  }
+  return *subsets_;
+}
+
+Derived PreparedMatrix::derive(ScalarType scalar, const GivenMatrix& matrix, Setup setup) const {
+  auto derived = std::make_unique<PreparedMatrix>(engine_->derive(scalar, matrix), scalar);
+  derived->deterministic = deterministic;
+  setup.scalar = scalar;
+  setup.rows = setup.local_rows = derived->facts().rows;
+  setup.nnz = derived->facts().nnz;
+  setup.plan = derived->facts().plan;
+  return {std::move(derived), std::move(setup)};
+}
+
+void PreparedMatrix::release_derived() {
+  real_form.reset();
+  penalised_form.reset();
+  subsets_.reset();
+}
+
 void PreparedMatrix::replace_values(const CsrArrays& arrays) {
   if (facts().matrix_free) refuse("an operator has no values to replace: make a new Solver when it changes");
   if (ranks().split) refuse("a solver over MPI takes no new values: make a new one");
@@ -50,6 +86,7 @@ void PreparedMatrix::replace_values(const CsrArrays& arrays) {
     engine_->context().check_location(arrays.offsets.data, arrays.memory, "the new matrix");
   engine_->matrix().replace_values(arrays);
   programs_.clear();
+  release_derived();
   findings_.emplace(*engine_, precision_);
   forget_findings();
   engine_->context().allocator().trim();

@@ -6,6 +6,7 @@
 #include <span>
 #include <utility>
 #include <vector>
+#include <warpsolve/summary.hpp>
 
 #include "solver/driver/constraints.hpp"
 #include "solver/driver/findings.hpp"
@@ -14,14 +15,31 @@
 #include "solver/driver/null_space.hpp"
 #include "solver/driver/preconditioning.hpp"
 #include "solver/driver/strategy.hpp"
+#include "solver/driver/subsets.hpp"
 #include "solver/driver/workspace.hpp"
 
 namespace warpsolve::detail {
 
+class PreparedMatrix;
+
+/// A matrix that is made from another and solved in its place: see reformulation/.
+struct Derived {
+  std::unique_ptr<PreparedMatrix> matrix;
+  Setup setup;
+};
+
+/// Which rows are stacked under a matrix.
+struct Penalty {
+  bool has_identity = false;
+  ImageShape image{};  ///< Whose differences follow.
+
+  bool operator==(const Penalty&) const = default;
+};
+
 class PreparedMatrix {
  public:
   PreparedMatrix(std::shared_ptr<Engine> engine, ScalarType scalar);
-  ~PreparedMatrix() { engine_->context().close(); }
+  ~PreparedMatrix();
   PreparedMatrix(const PreparedMatrix&) = delete;
   PreparedMatrix& operator=(const PreparedMatrix&) = delete;
 
@@ -53,6 +71,12 @@ class PreparedMatrix {
   /// It keeps its graphs, so it is made once for each variant.
   Program& program(const Recipe& recipe);
 
+  /// Those that the options ask for. Only the latest are kept.
+  const KeptSubsets& subsets(const SolveOptions& options);
+  /// `setup` is this matrix's.
+  [[nodiscard]] Derived derive(ScalarType scalar, const GivenMatrix& matrix, Setup setup) const;
+  void release_derived();
+
   void replace_values(const CsrArrays& arrays);
   void forget_findings();
 
@@ -62,6 +86,8 @@ class PreparedMatrix {
   double remedy_bytes = infinity;
   /// A first attempt that was slow, and the one that took over.
   std::optional<std::pair<Attempt, Attempt>> shortcut;
+  std::optional<Derived> real_form;
+  std::optional<std::pair<Penalty, Derived>> penalised_form;
   /// Set during a solve, whose vectors a call from one of its callbacks would overwrite.
   bool busy = false;
   /// Those that the engine refers to, over MPI.
@@ -79,6 +105,7 @@ class PreparedMatrix {
   std::array<NullSpace, 2> null_spaces_;  ///< Without weights, and with the latest.
   Workspace workspace_;
   std::vector<std::pair<Recipe, std::unique_ptr<Program>>> programs_;
+  std::optional<KeptSubsets> subsets_;
 };
 
 }  // namespace warpsolve::detail

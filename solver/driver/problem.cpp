@@ -2,16 +2,21 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 
 #include "kernels/core/errors.hpp"
 #include "solver/driver/pace.hpp"
+#include "solver/methods/common/variation.hpp"
 #include "solver/options/terms.hpp"
+#include "solver/preconditioners/callback.hpp"
 
 namespace warpsolve::detail {
 
 Recipe recipe_for(std::int64_t rows, std::int64_t cols, const SolveOptions& options, const Attempt& attempt) {
   const Method method = attempt.method;
   const bool diagonal = attempt.precondition == Preconditioner::diagonal || attempt.scaled != Sides::none;
+  const auto axes = std::ranges::count_if(options.shape, [](std::int64_t extent) { return extent > 1; });
+  const int dual_steps = options.iterations || has_noise(options) ? few_dual_steps : many_dual_steps;
   return {.method = method,
           .rows = rows,
           .cols = cols,
@@ -20,7 +25,10 @@ Recipe recipe_for(std::int64_t rows, std::int64_t cols, const SolveOptions& opti
           .jacobi = diagonal && traits_of(method).is_square() && !is_operator(attempt.precondition),
           .applies_operator = is_operator(attempt.precondition),
           .restart =
-              static_cast<int>(std::clamp<std::int64_t>(cols, 1, options.restart.value_or(default_restart)))};
+              static_cast<int>(std::clamp<std::int64_t>(cols, 1, options.restart.value_or(default_restart))),
+          .variation_axes = options.tv > 0 ? static_cast<int>(axes) : 0,
+          .dual_steps = options.tv > 0 ? dual_steps : 0,
+          .prox = static_cast<bool>(options.prox)};
 }
 
 Problem::Problem(PreparedMatrix& prepared, Workspace& memory, const SolveOptions& given,
@@ -43,7 +51,8 @@ Problem::Problem(PreparedMatrix& prepared, Workspace& memory, const SolveOptions
         options.damp, precision.headroom(), to_string(precision.scalar));
   }
   // Sizing an operator takes products, of which a named method promises few.
-  if (runs_to_tolerance() && (!matrix.facts().matrix_free || options.method == Method::automatic))
+  if (runs_to_tolerance() && !is_coupled(options) &&
+      (!matrix.facts().matrix_free || options.method == Method::automatic))
     equilibrate();
   preconditioner = matrix.preconditioning().prepare(request(), precondition_seconds);
   const PreparedPreconditioner& made = preconditioner->prepared;
@@ -55,7 +64,13 @@ Problem::Problem(PreparedMatrix& prepared, Workspace& memory, const SolveOptions
               .matrix = &matrix.engine().matrix(),
               .preconditioner = applies,
               .revisions = {facts.revision, applies != nullptr ? applies->facts().revision : 0},
-              .arrays = constraints.arrays};
+              .arrays = constraints.arrays,
+              .image = constraints.image};
+  if (method.by_subsets) {
+    const KeptSubsets& subsets = matrix.subsets(options);
+    operands.subsets = &subsets.view();
+    operands.revisions[1] = subsets.revision();
+  }
   operands.arrays.weights = made.weights.data() != nullptr ? made.weights.data() : weights.array;
   operands.arrays.scaling = made.scaling.data();
   operands.arrays.inverse_diagonal = made.inverse_diagonal.data();
@@ -87,6 +102,33 @@ void Problem::prepare_inverse(double most_seconds) {
   inverse.multigrid.cycle->ignore(deflates ? null_space().addresses() : multigrid::NullVectors{});
 }
 
+void Problem::prepare_prox() {
+  Context& context = matrix.engine().context();
+  const Prox& given = options.prox;
+  const Precision precision = matrix.precision();
+  if (given.scalar != precision.scalar)
+    refuse("the prox takes {}, but x is {}: nothing is converted silently", to_string(given.scalar),
+           to_string(precision.scalar));
+  if (given.memory == Memory::device && context.location() == Memory::host)
+    context.check_location(nullptr, given.memory, "the prox");
+  const std::int64_t cols = operands.cols();
+  const double step = std::ldexp(first_step(), step_exponent());
+  const auto apply = [&given, cols, step, precision](const void* in, void* out, Stream stream) {
+    // They differ only where both are copies on the host.
+    if (in != out) std::memcpy(out, in, cols * precision.bytes());
+    given.apply(out, cols, step, stream);
+  };
+  prox = make_callback_operator(context, {cols, cols, given.memory, apply}, precision.bytes());
+  operands.prox = prox.get();
+}
+
+double Problem::first_step() const {
+  if (options.step) return std::ldexp(*options.step, -step_exponent());
+  return scaled_squared > 0 ? 1 / (step_margin * scaled_squared) : 1;
+}
+
+double Problem::default_tolerance() const { return detail::default_tolerance(options, matrix.precision()); }
+
 void Problem::equilibrate() {
   scales = scales_of(sides);
   // An inverse of the normal equations makes up for uneven lines itself, unless it must keep the norm.
@@ -115,7 +157,7 @@ std::shared_ptr<KeptScales> Problem::scales_of(Sides wanted) const {
 
 SolutionKind Problem::solution() const {
   const bool named = (attempt.precondition != Preconditioner::none && !attempt.is_optional) ||
-                     options.restart || traits_of(options.method).is_square();
+                     options.restart || traits_of(options.method).is_square() || method.by_subsets;
   const bool out_of_reach = method.shape == Shape::square && !matrix.facts().has_adjoint;
   return options.solution.value_or(named || out_of_reach ? SolutionKind::any : SolutionKind::least_norm);
 }
@@ -152,6 +194,7 @@ void Problem::find_norms() {
   }
   const OperatorFacts& facts = matrix.facts();
   if (facts.matrix_free && !method.is_square()) adjoint_error = matrix.findings().adjoint_error();
+  if (options.prox) prepare_prox();
 }
 
 double Problem::squared_norm() const {
@@ -195,7 +238,7 @@ void Problem::raise_squared_norm(double squared) const {
 
 SystemNeeds Problem::needs() const {
   return {.method = needs_of(matrix.precision().scalar, operands.recipe),
-          .spare = operands.recipe.cones || !matrix.facts().has_adjoint ||
+          .spare = operands.recipe.cones || is_coupled(options) || !matrix.facts().has_adjoint ||
                    (operands.recipe.applies_operator && !method.is_square()),
           .piece_squares = operands.arrays.long_piece_count,
           .trace = options.record_history};

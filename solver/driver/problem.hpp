@@ -46,9 +46,12 @@ class Problem {
   [[nodiscard]] bool has_rough_norm() const { return matrix.facts().matrix_free && method.krylov; }
   /// A fixed count and a noise level are both meant to stop short of the solution.
   [[nodiscard]] bool runs_to_tolerance() const { return !options.iterations && !options.noise; }
-  [[nodiscard]] double tolerance() const {
-    return options.tolerance.value_or(matrix.precision().default_tolerance());
-  }
+  [[nodiscard]] double tolerance() const { return options.tolerance.value_or(default_tolerance()); }
+  [[nodiscard]] double default_tolerance() const;
+  /// Landweber's, before it has adapted. It is the iteration's, and not the user's.
+  [[nodiscard]] double first_step() const;
+  /// The user's step is the iteration's times 2 to this power.
+  [[nodiscard]] int step_exponent() const { return scales_columns() ? 0 : -2 * exponents.matrix_norm(); }
   [[nodiscard]] SolutionKind solution() const;
   [[nodiscard]] SystemNeeds needs() const;
 
@@ -67,7 +70,8 @@ class Problem {
   double precondition_seconds = 0;
   std::shared_ptr<KeptPreconditioner> preconditioner;
   inverse::Inverse inverse;  ///< Empty unless the attempt asks for it, and it was not declined.
-  Operands<void> operands;   ///< But for each system's own memory.
+  std::shared_ptr<Operator> prox;
+  Operands<void> operands;  ///< But for each system's own memory.
 
   /// The first two norms above, or 0 if the solve needs none.
   double matrix_squared = 0;
@@ -76,6 +80,7 @@ class Problem {
 
  private:
   void equilibrate();
+  void prepare_prox();
   void prepare_inverse(double most_seconds);
   [[nodiscard]] PreconditionerRequest request() const;
 };

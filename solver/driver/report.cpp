@@ -20,7 +20,7 @@ Ending ending_of(const Problem& problem, const System& system, const Judge& judg
   const View& view = assessment.views().front();
   const Monitor& monitor = system.control().monitor;
   const double residual = assessment.watched_residual();
-  const bool ran = monitor.first.residual >= 0;
+  const bool ran = monitor.first.residual >= 0 && !problem.method.by_subsets;
   summary.status = judge.status();
   if (ran && !problem.method.krylov && monitor.blew_up(residual * residual))
     summary.status = Status::diverged;
@@ -28,7 +28,7 @@ Ending ending_of(const Problem& problem, const System& system, const Judge& judg
       .accuracy = judge.accuracy(),
       // Measured against b too, so that noise around an exact start is no growth.
       .residual_grew =
-          ran && problem.options.l1 == 0 &&
+          ran && !has_kinks(problem.options) &&
           residual > 1.01 * std::sqrt(monitor.first.residual) + 1e-3 * std::sqrt(monitor.rhs_squared),
       .out_of_range = is_out_of_range(problem, system, norms) && summary.status != Status::diverged,
       .singular = problem.method.is_square() && judge.looks_singular(1e-2),
@@ -42,7 +42,9 @@ Ending ending_of(const Problem& problem, const System& system, const Judge& judg
       .not_finite = !norms.finite,
       .uneven = problem.scales && !problem.scales->is_even() && !problem.is_preconditioned(),
       .has_strayed = problem.attempt.has_strayed,
-      .adjoint_error = problem.adjoint_error};
+      .adjoint_error = problem.adjoint_error,
+      .noise = system.noise(),
+      .has_settled = problem.method.by_subsets && monitor.iteration < problem.options.max_iterations};
   if (ending.out_of_range || ending.worse_than_zero) summary.status = Status::breakdown;
   return ending;
 }
@@ -68,21 +70,26 @@ void report(const Solve& solve, const Problem& problem, const System& system, co
   summary.rhs_norm = std::ldexp(judge.assessment().rules().rhs_norm, exponents.residual());
   summary.residual_norm = std::ldexp(norms.misfit, exponents.residual());
   summary.normal_residual_norm = std::ldexp(norms.normal_residual, exponents.normal_residual());
+  if (is_proximal(options) && !needs_norm(options)) summary.normal_residual_norm = not_formed;
   summary.solution_norm = std::ldexp(norms.solution, exponents.solution());
   summary.condition_estimate =
       solve.is_probe ? ending.accuracy.condition : condition_estimate(problem, system);
   if (problem.runs_to_tolerance() && std::isfinite(ending.accuracy.error) && !ending.out_of_range)
     summary.error_estimate = ending.accuracy.error;
 
-  if (!problem.method.krylov)
-    summary.step = options.step.value_or(std::ldexp(stepping.omega, system.step_exponent()));
+  summary.damp = options.damp;
+  if (const Subsets* subsets = problem.operands.subsets) {
+    summary.subsets = static_cast<int>(subsets->each.size());
+  } else if (!problem.method.krylov) {
+    summary.step = options.step.value_or(std::ldexp(stepping.omega, problem.step_exponent()));
+  }
   summary.step_was_reduced = stepping.was_reduced;
   if (stepping.was_reduced) problem.raise_squared_norm(1 / (step_margin * stepping.omega));
   if (needs_norm(options) || ending.residual_grew || summary.status == Status::diverged) {
     summary.matrix_norm = std::ldexp(std::sqrt(std::fmax(problem.squared_norm(), system.matrix_squared())),
                                      exponents.matrix_norm());
     ending.safe_step =
-        std::ldexp(1 / (step_margin * problem.squared_norm_with_scaling()), system.step_exponent());
+        std::ldexp(1 / (step_margin * problem.squared_norm_with_scaling()), problem.step_exponent());
   }
   if (!solve.is_probe) add_warnings(summary, options, ending);
 }

@@ -7,6 +7,7 @@
 #include "kernels/cpu/huge_pages.hpp"
 #include "solver/driver/method_run.hpp"
 #include "solver/driver/null_probe.hpp"
+#include "solver/driver/reformulation/call.hpp"
 #include "solver/driver/remedies.hpp"
 
 namespace warpsolve::detail {
@@ -153,16 +154,25 @@ void solve_systems(const Solve& solve) {
   follow_route(solve, facts, first, cuts_short ? shortcut->second : first, columns, handovers);
 }
 
+void solve_afresh(const Solve& solve) {
+  // Null vectors that an earlier solve has found would come out of b sooner, and change the rounding.
+  if (solve.matrix.deterministic) {
+    solve.matrix.null_space({}) = {};
+    for (KeptInverse& inverse : solve.matrix.inverses()) inverse.forgive();
+  }
+  solve_systems(solve);
+}
+
 void solve(PreparedMatrix& matrix, const Setup& setup, const Systems& systems, const SolveOptions& options,
            std::span<Summary> summaries) {
   const Stopwatch clock;
   const cpu::PageReuse reuse;
-  // Null vectors that an earlier solve has found would come out of b sooner, and change the rounding.
-  if (matrix.deterministic) {
-    matrix.null_space({}) = {};
-    for (KeptInverse& inverse : matrix.inverses()) inverse.forgive();
+  if (!options.shape.empty()) image_shape(options.shape, matrix.facts().cols);
+  if (is_direct(matrix, options, systems.count)) {
+    solve_afresh({matrix, matrix.workspace(), setup, options, clock, systems, summaries});
+  } else {
+    solve_reformulated(matrix, setup, systems, options, summaries, clock);
   }
-  solve_systems({matrix, matrix.workspace(), setup, options, clock, systems, summaries});
   for (Summary& summary : summaries) summary.seconds = clock.seconds();
 }
 

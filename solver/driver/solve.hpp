@@ -29,6 +29,8 @@ MatrixFacts facts_for(PreparedMatrix& matrix, const SolveOptions& options);
 
 /// Takes each system through the strategy's attempts, and writes a summary for each.
 void solve_systems(const Solve& solve);
+/// The same for a caller rather than a probe: what earlier solves found cannot change a deterministic one.
+void solve_afresh(const Solve& solve);
 void solve(PreparedMatrix& matrix, const Setup& setup, const Systems& systems, const SolveOptions& options,
            std::span<Summary> summaries);
 

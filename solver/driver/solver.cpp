@@ -67,7 +67,7 @@ std::vector<Summary> UntypedSolver::solve_many(const UntypedColumns<const void>&
   PreparedMatrix& ready = matrix();
   return exclusively(ready, "solving", [&] {
     options.validate();
-    const Systems systems = check_systems(ready.engine(), b, x, ready.precision().bytes());
+    const Systems systems = check_systems(ready.engine(), b, x, ready.precision().bytes(), options);
     require_same_problem(ready.engine(), systems, x.array.memory, options, ready.precision().bytes());
     std::vector<Summary> summaries(systems.count);
     if (systems.count > 0) detail::solve(ready, setup_, systems, options, summaries);

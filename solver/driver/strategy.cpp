@@ -60,8 +60,8 @@ Preconditioner preconditioner_for(const MatrixFacts& matrix, const SolveOptions&
   if (asked != Preconditioner::automatic && asked != Preconditioner::unspecified) return asked;
   if (matrix.has_users_preconditioner) return Preconditioner::user;
   // The method `automatic` equilibrates instead.
-  const bool chooses =
-      asked == Preconditioner::automatic && options.method != Method::automatic && matrix.has_entries;
+  const bool chooses = asked == Preconditioner::automatic && options.method != Method::automatic &&
+                       matrix.has_entries && !is_coupled(options) && !traits_of(options.method).by_subsets;
   return chooses ? Preconditioner::diagonal : Preconditioner::none;
 }
 
@@ -112,7 +112,7 @@ void require_fit(const MatrixFacts& matrix, const MethodTraits& method, Precondi
 
 bool equilibrates(const SolveOptions& options, Preconditioner precondition) {
   return precondition == Preconditioner::none && options.precondition != Preconditioner::none &&
-         !options.noise && !options.step && !options.momentum;
+         !options.noise && !options.step && !options.momentum && !is_coupled(options);
 }
 
 /// The last of every route is the one that takes the most matrices, and never strays from the least-norm
@@ -156,7 +156,21 @@ Attempt after_square_method(const MatrixFacts& matrix, const Attempt& last, Setb
 
 }  // namespace
 
-void require_splittable(const SolveOptions& options) {
+void require_splittable(const SolveOptions& options, bool arrays_differ_by_column) {
+  const std::array<std::pair<bool, std::string_view>, 10> lone_options{
+      {{options.real, "real"},
+       {static_cast<bool>(options.prior), "a prior"},
+       {static_cast<bool>(options.damp_factors), "damping for each element"},
+       {options.smooth > 0, "smooth"},
+       {options.damp_rule != DampingRule::given, "choosing the damping"},
+       {!options.dampings.empty(), "a list of dampings"},
+       {arrays_differ_by_column, "an array for each right-hand side"},
+       {traits_of(options.method).by_subsets, to_string(options.method)},
+       {static_cast<bool>(options.prox), "a prox"},
+       {options.iterate_every.has_value(), "showing the iterate"}}};
+  for (const auto& [is_given, name] : lone_options) {
+    if (is_given) refuse("{} does not run over MPI: damp, weights, l1, tv, bounds and cones do", name);
+  }
   const Method method = options.restart ? Method::gmres : options.method;
   if (traits_of(method).is_square())
     refuse("{} does not run over MPI, which splits the rows but not x: use lsmr", to_string(method));

@@ -76,6 +76,6 @@ Attempt next_attempt(const MatrixFacts& matrix, Attempt last, Setback setback);
 std::vector<Attempt> possible_attempts(MatrixFacts matrix, const SolveOptions& options);
 
 /// Refuses options that cannot run over MPI.
-void require_splittable(const SolveOptions& options);
+void require_splittable(const SolveOptions& options, bool arrays_differ_by_column = false);
 
 }  // namespace warpsolve::detail

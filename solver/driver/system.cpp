@@ -7,11 +7,12 @@
 
 namespace warpsolve::detail {
 
-System::System(const Problem& problem, Program& program, int index, std::optional<std::size_t> column)
+System::System(const Problem& problem, Program& program, int index, CallersColumn column, double noise)
     : problem_(problem),
       program_(program),
       operands_(workspace().operands(index, problem.operands)),
       column_(column),
+      noise_(noise),
       exponents_(problem.exponents) {}
 
 void System::load(const void* rhs, const void* start) {
@@ -25,7 +26,7 @@ void System::load(const void* rhs, const void* start) {
     memory().clear(operands_.x, bytes_of(x()));
   }
   has_start_ = start != nullptr || problem_.constraints.bounded;
-  clamp();
+  clamp(x());
   const void* const factors = problem_.applied ? problem_.applied->columns.values.data() : nullptr;
   if (has_start_) passes().safe_norm(x(), {nullptr, factors, true}, &in_context()->input_norms.start);
 }
@@ -48,14 +49,14 @@ Operands<void> System::as_given() const {
   return plain;
 }
 
-void System::clamp() {
+void System::clamp(VectorAt vector) const {
   const LoadedConstraints& constraints = problem_.constraints;
   if (constraints.bounded)
-    passes().clamp(x(), {.lower = constraints.lower, .upper = constraints.upper}, operands_.arrays);
+    passes().clamp(vector, {.lower = constraints.lower, .upper = constraints.upper}, operands_.arrays);
 }
 
 std::string System::name_of(const char* vector) const {
-  return column_ ? fmt::format("column {} of {}", *column_ + 1, vector) : vector;
+  return column_.is_named ? fmt::format("column {} of {}", column_.index + 1, vector) : vector;
 }
 
 InputNorms System::input_norms() const {
@@ -65,13 +66,16 @@ InputNorms System::input_norms() const {
   return {rhs, has_start_ ? own.start : 0, problem_.scales_rows() ? ranks.norm_of(own.scaled_rhs) : rhs};
 }
 
-bool System::keeps_start() const {
+void System::check_inputs(const char* start) const {
   const InputNorms norms = input_norms();
   if (!std::isfinite(norms.rhs)) refuse("{} holds a NaN or an infinity, or its norm overflows", name_of("b"));
   if (!std::isfinite(norms.start))
-    refuse("{} holds a NaN or an infinity, or its norm overflows", name_of("the start vector"));
+    refuse("{} holds a NaN or an infinity, or its norm overflows", name_of(start));
+}
+
+bool System::keeps_start() const {
   // No relative test can hold on the way to zero, and zero is the least-norm answer.
-  return has_users_start() && (norms.rhs > 0 || problem_.options.iterations);
+  return has_users_start() && (input_norms().rhs > 0 || problem_.options.iterations || problem_.options.prox);
 }
 
 void System::set_aside_unreachable() {
@@ -121,22 +125,27 @@ void System::choose_scale() {
   watched_rhs_norm_ = std::ldexp(norms.scaled_rhs, -exponents_.rhs);
 }
 
-int System::step_exponent() const { return problem_.scales_columns() ? 0 : -2 * exponents_.matrix_norm(); }
-
 void System::begin(std::int64_t iterations_so_far) {
   passes().rescale(b(), -exponents_.rhs, problem_.weights.array, &in_context()->loss);
   if (has_start_) passes().rescale(x(), -exponents_.solution(), nullptr, &in_context()->loss);
   if (has_start_ && operands_.recipe.cones) passes().project_on_cones(operands_, &in_context()->measuring);
+  if (const int axes = operands_.image.axes; axes > 0) {
+    const std::size_t pitch = bytes_of({nullptr, operands_.column_vectors.pitch});
+    memory().clear(static_cast<std::byte*>(operands_.column_vectors.data) + first_dual_vector * pitch,
+                   axes * pitch);
+  }
 
   const SolveOptions& options = problem_.options;
   const bool krylov = problem_.method.krylov;
-  const double automatic = problem_.scaled_squared > 0 ? 1 / (step_margin * problem_.scaled_squared) : 1;
+  const double l1_scale = std::ldexp(options.l1, -exponents_.normal_residual());
   const bool norm_is_unknown = operands_.recipe.applies_operator || operands_.recipe.jacobi;
   control() = {
       .terms = {.scale = std::ldexp(1.0, -exponents_.matrix),
                 .unit = std::ldexp(1.0, exponents_.unit()),
                 .damp = problem_.damp,
-                .l1 = std::ldexp(options.l1, -exponents_.normal_residual()),
+                .l1 = l1_scale * problem_.constraints.least_l1_factor,
+                .l1_scale = l1_scale,
+                .tv = std::ldexp(options.tv, -exponents_.normal_residual()),
                 .lower = std::ldexp(problem_.constraints.lower, -exponents_.solution()),
                 .upper = std::ldexp(problem_.constraints.upper, -exponents_.solution()),
                 .bound_scale = std::ldexp(1.0, std::clamp(-exponents_.solution(), -1070, 1023))},
@@ -153,17 +162,22 @@ void System::begin(std::int64_t iterations_so_far) {
                   .trace = workspace().trace(operands_.system),
                   .iteration = iterations_so_far,
                   .last_gain = iterations_so_far},
-      .stepping = {.omega = options.step ? std::ldexp(*options.step, -step_exponent()) : automatic,
+      .stepping = {.omega = problem_.first_step(),
                    .momentum = options.momentum.value_or(0),
-                   .nesterov = !options.momentum,
-                   .adapts = !options.step},
+                   .nesterov = !options.momentum && !problem_.method.by_subsets,
+                   .adapts = !options.step && !options.prox},
       .condition = {}};
 }
 
 void System::store(void* to) {
-  passes().rescale(x(), exponents_.solution(), nullptr, &in_context()->loss);
-  clamp();  // A bound far smaller than x may have been lost in scaling.
+  unscale_into(x());
   memory().copy(to, operands_.x, bytes_of(x()));
+}
+
+void System::unscale_into(VectorAt to) const {
+  if (to.data != operands_.x) memory().copy(to.data, operands_.x, bytes_of(to));
+  passes().rescale(to, exponents_.solution(), nullptr, &in_context()->loss);
+  clamp(to);  // A bound far smaller than x may have been lost in scaling.
 }
 
 void System::subtract_origin(VectorAt to) const {
@@ -186,7 +200,10 @@ Progress System::progress(std::int64_t iteration, SquaredNorms norms) const {
   const double unscaled = watched_rhs_norm_ > 0 ? rhs_norm_ / watched_rhs_norm_ : 1;
   return {iteration,
           std::ldexp(std::hypot(unscaled * std::sqrt(norms.residual), unreachable()), exponents_.residual()),
-          std::ldexp(std::sqrt(norms.normal_residual), exponents_.normal_residual()), column_.value_or(0)};
+          problem_.method.by_subsets
+              ? not_formed
+              : std::ldexp(std::sqrt(norms.normal_residual), exponents_.normal_residual()),
+          column_.index};
 }
 
 }  // namespace warpsolve::detail

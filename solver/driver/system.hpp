@@ -9,15 +9,22 @@
 
 namespace warpsolve::detail {
 
+/// A place in the caller's b.
+struct CallersColumn {
+  std::size_t index = 0;
+  bool is_named = false;  ///< In messages, since it is not alone there.
+};
+
 class System {
  public:
-  /// `index` is its place in the workspace, and `column` its place in b, unless it is alone there.
-  System(const Problem& problem, Program& program, int index, std::optional<std::size_t> column);
+  /// `index` is its place in the workspace.
+  System(const Problem& problem, Program& program, int index, CallersColumn column, double noise = 0);
 
   /// Queues copies of b and the start, and their norms. A null start is zero.
   void load(const void* rhs, const void* start);
-  /// These three come once the scalars have been fetched. The first refuses inputs that are not finite, and
-  /// is false if the solve should start from zero after all.
+  /// These four come once the scalars have been fetched. The first refuses inputs that are not finite.
+  void check_inputs(const char* start = "the start vector") const;
+  /// False if the solve should start from zero after all.
   [[nodiscard]] bool keeps_start() const;
   /// Takes out of b what no A x can fit, and only its norm stays: it would swamp the rest in the stopping
   /// tests.
@@ -27,6 +34,8 @@ class System {
   void begin(std::int64_t iterations_so_far);
   /// Queues x, as last measured, to be unscaled and copied out.
   void store(void* to);
+  /// Queues a copy of x in the user's units, and leaves the run as it is.
+  void unscale_into(VectorAt to) const;
 
   /// Writes x less the point that the solution should be nearest: the start, or zero under damping.
   void subtract_origin(VectorAt to) const;
@@ -52,8 +61,8 @@ class System {
   [[nodiscard]] double unreachable() const { return std::ldexp(unreachable_, -exponents_.rhs); }
   /// The problem's, unless the method has found it larger.
   [[nodiscard]] double matrix_squared() const;
-  /// The user's step is the iteration's times 2 to this power.
-  [[nodiscard]] int step_exponent() const;
+  /// Its own noise level, in the user's units.
+  [[nodiscard]] double noise() const { return noise_; }
   [[nodiscard]] Progress progress(std::int64_t iteration, SquaredNorms norms) const;
 
  private:
@@ -63,12 +72,13 @@ class System {
   [[nodiscard]] std::string name_of(const char* vector) const;
   [[nodiscard]] InputNorms input_norms() const;
   void queue_rhs_norms();
-  void clamp();
+  void clamp(VectorAt vector) const;
 
   const Problem& problem_;
   Program& program_;
   Operands<void> operands_;
-  std::optional<std::size_t> column_;
+  CallersColumn column_;
+  double noise_;
   Exponents exponents_;
   double rhs_norm_ = 0;
   double watched_rhs_norm_ = 0;

@@ -120,6 +120,7 @@ double Viewer::preconditioned_norm() const {
 double Viewer::size_of_terms() const {
   Operands<void> scrambled = system_.as_given();
   scrambled.b = nullptr;
+  scrambled.prox = nullptr;
   scrambled.x = problem_.workspace.column_scratch().data;
   double largest = 0;
   for (const std::uint64_t stream : {25, 26, 27}) {

@@ -49,7 +49,7 @@ struct Warnings {
                        option("method", "auto"), option("precondition", "auto"));
   }
   [[nodiscard]] std::string noise_advice() const {
-    if (options.noise || options.damp > 0 || options.l1 > 0) return {};
+    if (options.noise || options.damp > 0 || has_kinks(options)) return {};
     return fmt::format(". If b holds noise, fitting it ruins x: give {} or {}", option("noise"),
                        option("damp"));
   }
@@ -104,12 +104,19 @@ struct Warnings {
                        scaling.empty() ? "raise " + option(name) : scaling, noise_advice());
   }
 
+  [[nodiscard]] std::string settling() const {
+    return fmt::format(
+        "{} has settled at {}, short of {}: it does not minimise |r|, and is meant to stop early. Give {}{}",
+        method.name, reached(), options.noise ? "the noise level" : "the tolerance", option("iterations"),
+        (options.noise ? ", or raise " : " or ") + option("noise"));
+  }
+
   [[nodiscard]] std::string status() const {
     switch (summary.status) {
       case Status::precision_limit:
         return rounding();
       case Status::iteration_limit:
-        return limit("not converged", "max-iterations");
+        return ending.has_settled ? settling() : limit("not converged", "max-iterations");
       case Status::time_limit:
         return limit("out of time", "time-limit");
       case Status::diverged:
@@ -133,14 +140,15 @@ struct Warnings {
   }
 
   [[nodiscard]] std::string cause_of_doubt() const {
-    const bool can_tighten = summary.tolerance > Precision{summary.setup.scalar}.default_tolerance();
+    const bool can_tighten = summary.tolerance > default_tolerance(options, {summary.setup.scalar}) ||
+                             (is_coupled(options) && !single);
     const std::string finer = can_tighten ? fmt::format(", or use a smaller {}", option("tol"))
                               : single    ? fmt::format(", or use {}", double_precision())
                                           : "";
     switch (ending.accuracy.cause) {
       case Cause::weak_l1:
-        return fmt::format("the l1 term is too slight to choose among the x that fit b. Raise {}{}",
-                           option("l1"), finer);
+        return fmt::format("the {0} term is too slight to choose among the x that fit b. Raise {1}{2}",
+                           options.tv > 0 ? "tv" : "l1", option(options.tv > 0 ? "tv" : "l1"), finer);
       case Cause::weak_damping:
         return fmt::format("the damping is too slight to act on the null space. Raise {}{}{}", option("damp"),
                            options.start_from_x ? ", or start from zero" : "", finer);
@@ -211,13 +219,14 @@ struct Warnings {
 
   [[nodiscard]] std::string missed_noise() const {
     if (!options.noise || !summary.stopped_by) return {};
-    const std::string ended = fmt::format("|r| ended at {:.4g}, above the noise level {:.4g}",
-                                          summary.residual_norm, *options.noise);
+    const std::string ended =
+        fmt::format("|r| ended at {:.4g}, above the noise level {:.4g}", summary.residual_norm, ending.noise);
     if (options.damp > 0 || is_proximal(options)) {
       return fmt::format("{}: the other terms keep x from fitting b that closely. Weaken {}, or raise {}",
                          ended,
                          options.damp > 0 ? option("damp")
                          : options.l1 > 0 ? option("l1")
+                         : options.tv > 0 ? option("tv")
                                           : "the constraints",
                          option("noise"));
     }

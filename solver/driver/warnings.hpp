@@ -21,6 +21,8 @@ struct Ending {
   double safe_step = 0;
   bool has_strayed = false;  ///< An earlier attempt had a solution, but not the least-norm one.
   double adjoint_error = 0;
+  double noise = 0;          ///< This system's own.
+  bool has_settled = false;  ///< Short of the limit.
 };
 
 /// Puts into words every reason to doubt the summary's x.

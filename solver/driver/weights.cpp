@@ -5,33 +5,52 @@
 #include <numeric>
 #include <utility>
 
+#include "solver/survey/lines.hpp"
+
 namespace warpsolve::detail {
 
 LoadedWeights RowWeights::load(const Weights& weights) {
   if (!weights) return {};
-  if (weights.is_sirt()) {
-    load_sirt();
+  if (const std::optional<TypedArray>& array = weights.array()) {
+    load_given(*array);
   } else {
-    load_given(*weights.array());
+    load_from_rows(weights.is_sirt() ? Held::sirt : Held::row_norms);
   }
   return loaded_;
 }
 
-void RowWeights::load_sirt() {
-  if (held_ == Held::sirt) return;
+std::vector<double> RowWeights::values(const Weights& weights) {
+  const std::int64_t rows = engine_.matrix().facts().rows;
+  std::vector<double> found(rows, 1);
+  if (!weights) return found;
+  const LoadedWeights loaded = load(weights);
+  found = download_reals(engine_.context().allocator(), precision_, loaded.array, rows);
+  for (double& weight : found) weight = std::ldexp(weight, 2 * loaded.exponent);
+  return found;
+}
+
+void RowWeights::load_from_rows(Held kind) {
+  if (held_ == kind) return;
+  const bool is_sirt = kind == Held::sirt;
   Matrix& matrix = engine_.matrix();
   if (matrix.facts().matrix_free) {
     refuse(
-        "sirt weights need the matrix's entries, which an operator does not give: pass the weights as an "
-        "array");
+        "{} weights need the matrix's entries, which an operator does not give: pass the weights as an array",
+        is_sirt ? "sirt" : "rows");
   }
   Allocator& memory = engine_.context().allocator();
-  const auto sums = memory.uninitialised<double>(matrix.facts().rows);
-  matrix.row_sums(std::ldexp(1.0, -matrix_exponent_), sums.data());
+  const double scale = std::ldexp(1.0, -matrix_exponent_);
+  Buffer<double> sums;
+  if (is_sirt) {
+    sums = memory.uninitialised<double>(matrix.facts().rows);
+    matrix.row_sums(scale, sums.data());
+  } else {
+    sums = line_squares(engine_.context(), matrix, {scale}).rows;
+  }
   std::vector<double> values = memory.download(sums.data(), sums.size());
   for (double& value : values) value = value > 0 ? std::min(1 / value, largest_real<double>) : 0;
-  upload(std::move(values), -matrix_exponent_);
-  held_ = Held::sirt;
+  upload(std::move(values), (is_sirt ? -1 : -2) * matrix_exponent_);
+  held_ = kind;
 }
 
 void RowWeights::load_given(const TypedArray& array) {
@@ -60,13 +79,7 @@ void RowWeights::upload(std::vector<double> weights, int exponent) {
   const double first = std::ldexp(1.0, shift / 2);
   const double second = std::ldexp(1.0, shift - shift / 2);
   for (double& weight : weights) weight = weight * first * second;
-  Allocator& memory = engine_.context().allocator();
-  if (precision_.single()) {
-    const std::vector<float> narrow(weights.begin(), weights.end());
-    fill(array_, narrow.data(), narrow.size() * sizeof(float), memory);
-  } else {
-    fill(array_, weights.data(), weights.size() * sizeof(double), memory);
-  }
+  upload_reals(weights, precision_, array_, engine_.context().allocator());
   loaded_ = {array_.data(), kept_exponent, next_revision()};
 }
 

@@ -13,12 +13,15 @@
 #include "solver/engines/program.hpp"
 #include "solver/preconditioners/inverse/inverse.hpp"
 #include "solver/preconditioners/preconditioner.hpp"
+#include "solver/survey/rearrangement.hpp"
 #include "solver/survey/survey.hpp"
 
 namespace warpsolve::detail {
 namespace cpu {
 enum class Simd : std::uint8_t;
 }
+
+using GivenMatrix = std::variant<CsrArrays, Callbacks>;
 
 class Engine {
  public:
@@ -35,6 +38,13 @@ class Engine {
   [[nodiscard]] virtual inverse::Nullity nullity() = 0;
   /// Another stored matrix in the same context, for forward products alone.
   [[nodiscard]] virtual std::unique_ptr<Operator> store(const CsrArrays& arrays) = 0;
+
+  /// Another matrix in the same context, with an engine of its own that must not outlive this one.
+  [[nodiscard]] virtual std::unique_ptr<Engine> derive(ScalarType scalar, const GivenMatrix& matrix) = 0;
+  /// Calls `use` for each in turn, with arrays that last for the call.
+  virtual void rearrange(std::span<const Rearrangement> wanted, const UseArrays& use) = 0;
+  /// Before the owner lets its buffers go. A derived engine leaves the context open.
+  virtual void close() noexcept = 0;
 };
 
 /// The switches that only tests, benchmarks and the MPI solver reach.
@@ -53,8 +63,6 @@ struct Overrides {
   /// Multigrid coarsens down to this size, so that small matrices can test it.
   int coarsest = multigrid::default_coarsest;
 };
-
-using GivenMatrix = std::variant<CsrArrays, Callbacks>;
 
 struct EngineRequest {
   ScalarType scalar;

@@ -10,17 +10,26 @@
 
 namespace warpsolve::detail {
 
-template <class ContextType, class MatrixType>
+template <template <class> class MatrixOf, class Place>
+std::unique_ptr<Engine> make_engine(ScalarType scalar, const GivenMatrix& matrix, const Place& place);
+
+template <class ContextType, class Settings>
+struct EnginePlace {
+  std::shared_ptr<ContextType> context;
+  Settings settings;
+  Settings derived;  ///< With no forced layout, which another matrix may not fit.
+  int coarsest;
+  bool owns_context = true;
+};
+
+template <template <class> class MatrixOf, class T, class Place>
 class EngineOn final : public Engine {
  public:
-  EngineOn(std::unique_ptr<ContextType> context, const auto& given, const auto& settings, int coarsest)
-      : context_(std::move(context)),
-        matrix_(*context_, given, settings),
-        passes_(make_passes(matrix_)),
-        coarsest_(coarsest) {}
-  ~EngineOn() override { context_->close(); }
+  EngineOn(const Place& place, const auto& given)
+      : place_(place), matrix_(*place.context, given, place.settings), passes_(make_passes(matrix_)) {}
+  ~EngineOn() override { EngineOn::close(); }
 
-  [[nodiscard]] Context& context() override { return *context_; }
+  [[nodiscard]] Context& context() override { return *place_.context; }
   [[nodiscard]] Matrix& matrix() override { return matrix_; }
   [[nodiscard]] Passes& passes() override { return *passes_; }
 
@@ -32,7 +41,7 @@ class EngineOn final : public Engine {
     return set_up_preconditioner(matrix_, request);
   }
   [[nodiscard]] inverse::Inverse set_up(inverse::Request request, inverse::Inverse earlier) override {
-    request.multigrid.coarsest = coarsest_;
+    request.multigrid.coarsest = place_.coarsest;
     return inverse::set_up(matrix_, request, std::move(earlier));
   }
   [[nodiscard]] Scales scales(const ScalesRequest& request) override { return find_scales(matrix_, request); }
@@ -41,23 +50,31 @@ class EngineOn final : public Engine {
     return matrix_.companion(arrays);
   }
 
+  [[nodiscard]] std::unique_ptr<Engine> derive(ScalarType scalar, const GivenMatrix& matrix) override {
+    return make_engine<MatrixOf>(
+        scalar, matrix, Place{place_.context, place_.derived, place_.derived, place_.coarsest, false});
+  }
+  void rearrange(std::span<const Rearrangement> wanted, const UseArrays& use) override {
+    rearrange_entries(matrix_, wanted, use);
+  }
+  void close() noexcept override {
+    if (place_.owns_context) place_.context->close();
+  }
+
  private:
-  std::unique_ptr<ContextType> context_;
-  MatrixType matrix_;
+  Place place_;
+  MatrixOf<T> matrix_;
   std::unique_ptr<Passes> passes_;
-  int coarsest_;
 };
 
-template <template <class> class MatrixOf, class ContextType>
-std::unique_ptr<Engine> make_engine(std::unique_ptr<ContextType> context, const EngineRequest& request,
-                                    const auto& settings) {
-  return with_scalar(request.scalar, [&]<class T>(T /*scalar*/) {
+template <template <class> class MatrixOf, class Place>
+std::unique_ptr<Engine> make_engine(ScalarType scalar, const GivenMatrix& matrix, const Place& place) {
+  return with_scalar(scalar, [&]<class T>(T /*scalar*/) {
     return std::visit(
         [&](const auto& given) -> std::unique_ptr<Engine> {
-          return std::make_unique<EngineOn<ContextType, MatrixOf<NativeOf<T>>>>(
-              std::move(context), given, settings, request.overrides.coarsest);
+          return std::make_unique<EngineOn<MatrixOf, NativeOf<T>, Place>>(place, given);
         },
-        request.matrix);
+        matrix);
   });
 }
 

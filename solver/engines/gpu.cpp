@@ -31,10 +31,14 @@ cuda::Settings settings_from(const SolverOptions& options, const Overrides& over
 
 std::unique_ptr<Engine> make_gpu_engine(const EngineRequest& request) {
   const SolverOptions& options = request.options;
-  auto context = std::make_unique<cuda::Context>(cuda::find_gpu(options.device), options.stream,
+  auto context = std::make_shared<cuda::Context>(cuda::find_gpu(options.device), options.stream,
                                                  options.device_memory_limit, *request.overrides.ranks);
-  return make_engine<cuda::Matrix>(std::move(context), request,
-                                   settings_from(options, request.overrides, request.use));
+  const cuda::Settings settings = settings_from(options, request.overrides, request.use);
+  cuda::Settings derived = settings;
+  derived.blocks.request.forced.reset();
+  return make_engine<cuda::Matrix>(
+      request.scalar, request.matrix,
+      EnginePlace<cuda::Context, cuda::Settings>{context, settings, derived, request.overrides.coarsest});
 }
 
 }  // namespace warpsolve::detail

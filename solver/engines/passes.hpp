@@ -41,6 +41,8 @@ class Passes {
   virtual void clamp(VectorAt x, const Terms& terms, const TermArrays<void>& arrays) = 0;
   /// Multiplies by the inverse diagonal, or by the square of the scaling.
   virtual void apply_diagonal(VectorAt vector, const TermArrays<void>& arrays) = 0;
+  virtual void from_reals(VectorAt vector, const void* reals) = 0;
+  virtual void to_reals(VectorAt vector, void* reals) = 0;
   /// Of the system's x.
   virtual void project_on_cones(const Operands<void>& system, PassState* state) = 0;
 

@@ -49,6 +49,12 @@ class PassesOn final : public Passes {
   void apply_diagonal(VectorAt vector, const TermArrays<void>& arrays) override {
     executor_.each(vector.length, ApplyDiagonal<T>{values(vector), typed<T>(arrays)});
   }
+  void from_reals(VectorAt vector, const void* parts) override {
+    executor_.each(vector.length, Convert<T, Real>{values(vector), reals(parts)});
+  }
+  void to_reals(VectorAt vector, void* parts) override {
+    executor_.each(vector.length, Convert<Real, T>{static_cast<Real*>(parts), values(vector)});
+  }
 
   void project_on_cones([[maybe_unused]] const Operands<void>& system,
                         [[maybe_unused]] PassState* state) override {
@@ -86,17 +92,8 @@ class PassesOn final : public Passes {
                                    o.gradient}});
     }
     if (matrix_.facts().has_adjoint) executor_.run(sweeps.span(), shared);
-    for (const auto& [m] : sweeps) {
-      if (!matrix_.facts().has_adjoint) {
-        run_one(std::tuple(Apply<T>{&matrix_, Direction::forward, {&m.state->done, m.vectors[0], m.z}},
-                           phase<typename Measure<T>::Residual>(m, matrix_.facts().rows)));
-      }
-      if constexpr (!is_complex<T>) {
-        if (m.arrays.pieces == nullptr) continue;
-        run_one(std::tuple(phase<SumLongCones>(m, m.arrays.long_piece_count),
-                           phase<typename Measure<T>::ConeStep>(m, m.arrays.piece_count)));
-      }
-    }
+    for (std::size_t k = 0; k < systems.size(); ++k)
+      finish_measuring(std::get<0>(sweeps[k]), typed<T>(systems[k]));
   }
 
   void tridiagonalise(std::array<void*, 2> vectors, double unit, const TermArrays<void>& arrays, int sweeps,
@@ -118,6 +115,23 @@ class PassesOn final : public Passes {
     PassState copy{};
     std::memcpy(copy.bytes.data(), &state, sizeof state);
     return copy;
+  }
+  void finish_measuring(const Measure<T>& m, const Operands<T>& o) {
+    if (!matrix_.facts().has_adjoint) {
+      run_one(std::tuple(Apply<T>{&matrix_, Direction::forward, {&m.state->done, o.x, m.z}},
+                         phase<typename Measure<T>::Residual>(m, matrix_.facts().rows)));
+    } else if (o.image.axes > 0) {
+      const MeasureVariation<T> steps{m.state, o.x, variation_of(o)};
+      run_one(std::tuple(phase<typename MeasureVariation<T>::Steps>(steps, o.cols())));
+    } else if (o.prox != nullptr) {
+      run_one(std::tuple(phase<typename Measure<T>::ToUsersUnits>(m, o.cols()),
+                         Apply<T>{o.prox, Direction::forward, {&m.state->done, m.z, m.z}},
+                         phase<typename Measure<T>::ProxStep>(m, o.cols())));
+    } else if constexpr (!is_complex<T>) {
+      if (m.arrays.pieces == nullptr) return;
+      run_one(std::tuple(phase<SumLongCones>(m, m.arrays.long_piece_count),
+                         phase<typename Measure<T>::ConeStep>(m, m.arrays.piece_count)));
+    }
   }
   void run_one(const auto& work) { executor_.run(std::span(&work, 1), false); }
 

@@ -12,47 +12,9 @@
 // every outcome on x.
 #pragma once
 
-#include "solver/methods/common/proximal.hpp"
+#include "solver/methods/common/coupled_maps.hpp"
 
 namespace warpsolve::detail {
-
-struct LandweberSums {
-  double misfit;
-  double v_squared;
-  double scaled_g_squared;  ///< |D g|^2
-  double step_squared;      ///< Of the proximal step over its length, which stands for D g.
-  double descent;           ///< That step's inner product with x+ - x.
-};
-
-template <class T>
-WARPSOLVE_HD void finish_landweber_iteration(MethodState<T>& s, const LandweberSums& sums) {
-  const double r2 = sums.misfit + s.terms.damp * s.terms.damp * sums.v_squared;
-  s.observe({r2, sums.step_squared}, sums.misfit, 0);
-  if (!is_finite(sums.step_squared + sums.descent)) s.stop(Outcome::diverged);
-
-  // |D g| / |r| is a lower bound on |A D|, and an unstable mode soon makes it a sharp one.
-  Stepping& c = s.stepping;
-  const double g2 = sums.scaled_g_squared;
-  const bool step_too_long = c.adapts && c.omega * g2 > r2 && r2 > 0 && is_finite(g2);
-  if (step_too_long) {
-    c.omega = r2 / (step_margin * g2);
-    c.was_reduced = true;
-  }
-  if (c.nesterov) {
-    if (sums.descent < 0 || step_too_long) c.last_restart = s.monitor.iteration;
-    const auto k = static_cast<RealOf<T>>(s.monitor.iteration - c.last_restart);
-    c.momentum = k / (k + 3);
-  }
-}
-
-/// Takes the step to `next`, and returns x+ - x.
-template <class T>
-WARPSOLVE_HD T accelerate(const Stepping& stepping, T next, T& v, T& x) {
-  const T change = next - x;
-  v = next + static_cast<RealOf<T>>(stepping.momentum) * change;
-  if (is_finite(next)) x = next;  // A diverging run keeps a finite x, and shows in the sums.
-  return change;
-}
 
 /// Unless it is General, there are no weights, damping, scaling, l1 or bounds.
 template <class T, bool General>
@@ -114,80 +76,30 @@ struct Landweber {
   static auto iteration(const Operands<T>& o) { return std::tuple(on(o)); }
 };
 
-/// Within cones, for real T. Projection needs each cone's norm, so the sweep leaves z = v + omega D^2 g, and
-/// a phase over the cones projects it and makes the update.
-template <class T>
-struct ConeLandweber {
-  using Value = T;
-  struct State : MethodState<T> {
-    LandweberSums sums;
-  };
-  using Totals = Sums<2>;
+/// With a proximal map that needs more than one element, and so passes of its own after the sweep.
+template <class T, class Map>
+struct CoupledLandweber {
+  using State = GradientStep<T>::State;
 
-  State* state;
-  const T* b;
-  std::array<T*, 2> vectors;  ///< v, z
-  T* x;
-  TermArrays<T> arrays;
-  ConeProjection<T> cones;
-
-  [[nodiscard]] WARPSOLVE_HD RowOperation<T> operation() const {
-    return {state, vectors[0], b, arrays.weights};
-  }
-
-  WARPSOLVE_HD void column(const State& s, std::int64_t j, T adjoint_product, std::array<T, 2>& elements,
-                           Totals& sums) const {
-    auto& [v, z] = elements;
-    const T g = -s.alpha * adjoint_product - s.damp() * (s.damp() * v);
-    z = v + reach(s, j) * (arrays.factor(j) * g);
-    sums[0] += squared_magnitude(v);
-    sums[1] += squared_magnitude(arrays.factor(j) * g);
-  }
-  WARPSOLVE_HD void then(State& s, double misfit, const Totals& sums) const {
-    s.sums = {misfit, sums[0], sums[1], 0, 0};
-  }
-
-  WARPSOLVE_HD void element(SumLongCones, const State&, std::int64_t k, Sums<0>&) const { cones.sum(k); }
-
-  struct Update : Summing<2> {};
-  WARPSOLVE_HD void element(Update, const State& s, std::int64_t k, Sums<2>& sums) const {
-    cones.project(k, [&](int j, T next) {
-      const T gradient = (next - vectors[0][j]) / reach(s, j);
-      sums[0] += squared_magnitude(gradient);
-      sums[1] += real_dot(gradient, accelerate(s.stepping, next, vectors[0][j], x[j]) / arrays.factor(j));
-    });
-  }
-  WARPSOLVE_HD void then(Update, State& s, const Sums<2>& sums) const {
-    s.sums.step_squared = sums[0];
-    s.sums.descent = sums[1];
-    finish_landweber_iteration(s, s.sums);
-  }
-
-  [[nodiscard]] WARPSOLVE_HD T reach(const State& s, std::int64_t j) const {
-    return static_cast<T>(s.stepping.omega) * arrays.factor(j);
-  }
-
-  static Needs needs(const Recipe& /*recipe*/) { return {{0, 1}}; }
+  static Needs needs(const Recipe& recipe) { return {{0, first_dual_vector + 2 * recipe.variation_axes}}; }
   static auto start(const Operands<T>& o) { return Landweber<T, true>::start(o); }
   static auto iteration(const Operands<T>& o) {
-    T* const z = o.spare;
-    const ConeLandweber method{o.template state<State>(),
-                               o.b,
-                               {o.column_vectors[0], z},
-                               o.x,
-                               o.arrays,
-                               {z, o.arrays.pieces, o.piece_squares}};
-    return std::tuple(method, phase<SumLongCones>(method, o.arrays.long_piece_count),
-                      phase<Update>(method, o.arrays.piece_count));
+    const GradientStep<T> sweep{o.template state<State>(), o.b, {o.column_vectors[0], o.spare}, o.arrays};
+    return std::tuple_cat(std::tuple(sweep), Map::work(o));
   }
 };
 
 template <class T>
 struct Variants<Method::landweber, T> {
+  template <class Map>
+  using Coupled = std::type_identity<CoupledLandweber<T, Map>>;
+
   static auto choose(const Recipe& recipe, auto use) {
     if constexpr (!is_complex<T>) {
-      if (recipe.cones) return use(std::type_identity<ConeLandweber<T>>{});
+      if (recipe.cones) return use(Coupled<ConeMap<T>>{});
     }
+    if (recipe.variation_axes > 0) return use(Coupled<VariationMap<T>>{});
+    if (recipe.prox) return use(Coupled<UsersMap<T>>{});
     return recipe.general ? use(std::type_identity<Landweber<T, true>>{})
                           : use(std::type_identity<Landweber<T, false>>{});
   }

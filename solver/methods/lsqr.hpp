@@ -3,6 +3,7 @@
 #pragma once
 
 #include "solver/methods/common/golub_kahan.hpp"
+#include "solver/methods/common/kept_basis.hpp"
 
 namespace warpsolve::detail {
 
@@ -46,6 +47,11 @@ struct LsqrSolution {
 };
 
 template <class T>
-struct Variants<Method::lsqr, T> : GolubKahanVariants<T, LsqrSolution<T>> {};
+struct Variants<Method::lsqr, T> {
+  static auto choose(const Recipe& recipe, auto use) {
+    return recipe.keeps_basis ? use(std::type_identity<KeptBasis<T>>{})
+                              : GolubKahanVariants<T, LsqrSolution<T>>::choose(recipe, use);
+  }
+};
 
 }  // namespace warpsolve::detail

@@ -34,12 +34,14 @@ struct MethodTraits {
   Method method;
   std::string_view name;
   Shape shape = Shape::any;
-  /// Otherwise it takes gradient steps, which allow a step length, momentum and a proximal map.
+  /// Otherwise it takes gradient steps, which allow a proximal map.
   bool krylov = true;
   Spectrum spectrum = Spectrum::of_matrix;
   Patience patience = Patience::endless;
   /// A breakdown, or a residual that has grown, shows that the matrix does not suit it, so no restart helps.
   bool breakdown_is_final = false;
+  /// It takes its steps from the sums of the rows and columns, a subset of the rows at a time.
+  bool by_subsets = false;
   std::string_view why_it_fails = "its products are too inexact for it to go on";
 
   [[nodiscard]] constexpr bool is_square() const { return shape != Shape::any; }
@@ -78,6 +80,16 @@ inline constexpr std::array method_table{
                  .breakdown_is_final = true,
                  .why_it_fails = "the system is inconsistent in this precision, and x is as near a "
                                  "least-squares solution as it can come"},
+    MethodTraits{.method = Method::sirt,
+                 .name = "sirt",
+                 .krylov = false,
+                 .spectrum = Spectrum::unknown,
+                 .by_subsets = true},
+    MethodTraits{.method = Method::mlem,
+                 .name = "mlem",
+                 .krylov = false,
+                 .spectrum = Spectrum::unknown,
+                 .by_subsets = true},
 };
 
 /// `automatic` has the traits of a least-squares method, which rule nothing out.

@@ -7,10 +7,11 @@
 #include <limits>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "kernels/core/errors.hpp"
-#include "solver/methods/table.hpp"
+#include "solver/options/terms.hpp"
 
 namespace warpsolve::detail {
 namespace {
@@ -53,6 +54,28 @@ std::optional<double> parse_number_or(Text word, Text text) {
   const std::optional<double> value = as_number(text);
   if (!value) refuse("'{}' is neither '{}' nor a finite number", text, word);
   return value;
+}
+
+/// With commas between its items.
+template <class Parse>
+auto parse_list(Text text, Parse parse) {
+  std::vector<decltype(parse(text))> items;
+  for (std::size_t first = 0; first <= text.size();) {
+    const std::size_t comma = std::min(text.find(',', first), text.size());
+    items.push_back(parse(text.substr(first, comma - first)));
+    first = comma + 1;
+  }
+  return items;
+}
+
+void assign_damp(Text text, Settings& s) {
+  const std::optional<double> value = as_number(text);
+  s.solve.damp = value.value_or(0);
+  s.solve.damp_rule = text == "gcv"           ? DampingRule::gcv
+                      : text == "discrepancy" ? DampingRule::discrepancy
+                                              : DampingRule::given;
+  if (!value && s.solve.damp_rule == DampingRule::given)
+    refuse("'{}' is not a finite number, 'discrepancy' or 'gcv'", text);
 }
 
 /// Returns whether the text is `yes`.
@@ -104,13 +127,15 @@ constexpr std::array setup_table{
 };
 
 constexpr std::array solve_table{
+    Option{"method", method_hint.data(),
+           "auto, the default, is landweber with a step, momentum, fixed count, l1, tv or constraint, and "
+           "otherwise "
+           "suits the matrix. The report names the choice",
+           [](Text text, Settings& s) { s.solve.method = parse_choice(all_methods(), text); }},
     Option{
-        "method", method_hint.data(),
-        "auto, the default, is landweber with a step, momentum, fixed count, l1 or constraint, and otherwise "
-        "suits the matrix. The report names the choice",
-        [](Text text, Settings& s) { s.solve.method = parse_choice(all_methods(), text); }},
-    Option{"tol", "T", "Stop when |r| <= T |b| or |A^H r| <= T |A| |r| (1e-10 in double, 1e-5 in single)",
-           [](Text text, Settings& s) { s.solve.tolerance = parse_number(text); }},
+        "tol", "T",
+        "Stop when |r| <= T |b| or |A^H r| <= T |A| |r| (1e-10 in double, or 1e-6 with tv; 1e-5 in single)",
+        [](Text text, Settings& s) { s.solve.tolerance = parse_number(text); }},
     Option{"max-iterations", "N", "Give up after N iterations (100000)",
            [](Text text, Settings& s) { s.solve.max_iterations = parse_count<std::int64_t>(text); }},
     Option{"iterations", "N",
@@ -124,23 +149,44 @@ constexpr std::array solve_table{
     Option{"momentum", "nesterov|BETA",
            "Nesterov's with restarts, the default, or a constant in [0, 1); 0 is plain Landweber",
            [](Text text, Settings& s) { s.solve.momentum = parse_number_or("nesterov", text); }},
-    Option{"damp", "D", "Add D^2 |x|^2 / 2 to the objective",
-           [](Text text, Settings& s) { s.solve.damp = parse_number(text); }},
-    Option{"weights", "sirt",
-           "A weight for each row's squared residual. sirt is 1 / (the sum of the row's magnitudes)",
-           [](Text text, Settings& s) {
-             if (text != "sirt") refuse("'{}' is not 'sirt'", text);
-             s.solve.weights = sirt;
-           },
-           true},
+    Option{"damp", "D|discrepancy|gcv",
+           "Add D^2 |x - prior|^2 / 2 to the objective. discrepancy chooses the D that makes |r| equal the "
+           "noise, and gcv chooses by weighted cross-validation",
+           assign_damp},
+    Option{"dampings", "D,D,...",
+           "One damping for each right-hand side or, if there is one, an x for each from one Krylov run",
+           [](Text text, Settings& s) { s.solve.dampings = parse_list(text, parse_number); }},
+    Option{
+        "weights", "sirt|rows",
+        "A weight for each row's squared residual. sirt is 1 / (the sum of the row's magnitudes), and rows "
+        "is 1 / (its squared norm)",
+        [](Text text, Settings& s) {
+          s.solve.weights = parse_either("sirt", "rows", text) ? Weights(sirt) : Weights(row_norms);
+        },
+        true},
     Option{"l1", "L", "Add L times the sum of the magnitudes of x, which makes x sparse",
            [](Text text, Settings& s) { s.solve.l1 = parse_number(text); }},
+    Option{"shape", "N,N,...", "The grid that x lies on: one to four axes, the last varying fastest",
+           [](Text text, Settings& s) { s.solve.shape = parse_list(text, parse_count<std::int64_t>); }},
+    Option{"tv", "L", "Add L times the total variation of x on that grid, which keeps edges sharp",
+           [](Text text, Settings& s) { s.solve.tv = parse_number(text); }},
+    Option{"smooth", "L", "Add L^2 / 2 times the squared differences between neighbours on that grid",
+           [](Text text, Settings& s) { s.solve.smooth = parse_number(text); }},
+    Option{"real", "", "x is real although A or b is complex, and may then have bounds",
+           [](Text text, Settings& s) { s.solve.real = parse_either("true", "false", text); }},
     Option{"lower", "V", "Keep a real x at or above this; -inf is no bound",
            [](Text text, Settings& s) { s.solve.lower = parse_bound(text); }, true},
     Option{"upper", "V", "Keep a real x at or below this; inf is no bound",
            [](Text text, Settings& s) { s.solve.upper = parse_bound(text); }, true},
-    Option{"noise", "NORM", "Stop once |r| is down to this norm of the noise in b, weighted as r is",
-           [](Text text, Settings& s) { s.solve.noise = parse_number(text); }},
+    Option{
+        "noise", "NORM",
+        "Stop once |r| is down to this norm of the noise in b, weighted as r is. A list with commas has one "
+        "for each right-hand side",
+        [](Text text, Settings& s) {
+          s.solve.noises = parse_list(text, parse_number);
+          s.solve.noise.reset();
+          if (s.solve.noises.size() == 1) s.solve.noise = std::exchange(s.solve.noises, {})[0];
+        }},
     Option{
         "precondition", "auto|none|diagonal|block|amg|ilu",
         "auto, the default under the method auto, equilibrates, and turns to amg or ilu where that repays. "
@@ -165,6 +211,10 @@ constexpr std::array solve_table{
            [](Text text, Settings& s) { s.solve.block_size = parse_count<int>(text); }},
     Option{"restart", "M", "Iterations between the restarts of gmres (30)",
            [](Text text, Settings& s) { s.solve.restart = parse_count<int>(text); }},
+    Option{
+        "subsets", "N",
+        "Ordered subsets of the rows, for sirt and mlem. Runs of neighbouring rows are dealt to them in turn",
+        [](Text text, Settings& s) { s.solve.subsets = parse_count<int>(text); }, true},
 };
 
 constexpr std::array library_table{
@@ -182,6 +232,8 @@ constexpr std::array library_table{
            [](Text text, Settings& s) { s.solve.start_from_x = parse_either("true", "false", text); }},
     Option{"history", "", "Keep each iteration's norms",
            [](Text text, Settings& s) { s.solve.record_history = parse_either("true", "false", text); }},
+    Option{"iterate-every", "N", "Report progress every N iterations, with the iterate in x",
+           [](Text text, Settings& s) { s.solve.iterate_every = parse_count<std::int64_t>(text); }},
 };
 
 }  // namespace
@@ -201,7 +253,7 @@ void Option::set(std::string_view text, Settings& settings) const {
   Settings alone;
   assign(text, alone);
   alone.solver.validate();
-  alone.solve.validate();
+  check_ranges(alone.solve);
   assign(text, settings);
 }
 

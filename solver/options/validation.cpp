@@ -18,48 +18,20 @@ void require_size(double value, const char* name) {
   if (value < 0 || !std::isfinite(value)) refuse("{} is {}; it must be finite and not negative", name, value);
 }
 
-void check_preconditioner(const SolveOptions& options) {
-  const Preconditioner asked = detail::preconditioner_asked_for(options);
-  const bool is_amg = asked == Preconditioner::amg;
-  if (options.block_size && !is_amg && asked != Preconditioner::block && asked != Preconditioner::automatic)
-    refuse("a block size goes with the block and amg preconditioners, not with {}", to_string(asked));
-  if (options.near_null && !is_amg)
-    refuse("near-null vectors go with the amg preconditioner, not with {}", to_string(asked));
-  const bool is_least_squares =
-      options.method != Method::automatic && !detail::traits_of(options.method).is_square();
-  if (options.near_null && (is_least_squares || options.damp > 0 || options.weights || options.noise ||
-                            detail::needs_gradient_steps(options))) {
-    refuse(
-        "near-null vectors are for A x = b under cg, minres, bicgstab or gmres, with no other terms and "
-        "no noise level");
+void check_imaging_ranges(const SolveOptions& options) {
+  require_size(options.tv, "the tv factor");
+  require_size(options.smooth, "the smooth factor");
+  if (options.shape.size() > detail::most_axes)
+    refuse("the shape has {} axes; it may have from 1 to {}", options.shape.size(), detail::most_axes);
+  for (const std::int64_t extent : options.shape) {
+    if (extent < 1) refuse("the shape has an axis of {}; each must be 1 or more", extent);
   }
-}
-
-void check_combination(const SolveOptions& options) {
-  const detail::MethodTraits& method = detail::traits_of(
-      options.restart && options.method == Method::automatic ? Method::gmres : options.method);
-  if (method.method != Method::automatic && method.krylov) {
-    if (options.step || options.momentum)
-      refuse("{} takes no step or momentum: leave it out, or use landweber", method.name);
-    if (detail::is_proximal(options))
-      refuse("{} takes no l1 term, bounds or cones: use landweber", method.name);
-  }
-  if (method.is_square() && (options.damp > 0 || options.weights)) {
-    refuse("{} solves A x = b, and takes no damping or weights: use lsmr", method.name);
-  }
-  if (options.restart && method.method != Method::gmres)
-    refuse("{} takes no restart: leave it out, or use gmres", method.name);
-  if (detail::is_operator(options.precondition) && (!method.krylov || detail::needs_gradient_steps(options)))
-    detail::refuse_operator_for(detail::traits_of(Method::landweber), options.precondition);
-  check_preconditioner(options);
-  if (!options.cones.empty() && (options.l1 > 0 || options.lower || options.upper)) {
-    refuse(
-        "cones go with neither l1 nor bounds, though those two go together. A cone of size 1 keeps its "
-        "element from being negative");
-  }
-  if (options.noise && options.iterations) {
-    refuse("a fixed number of iterations cannot stop at the noise level: set the iteration limit instead");
-  }
+  for (const double damp : options.dampings) require_size(damp, "one of the dampings");
+  for (const double noise : options.noises) require_size(noise, "one of the noise levels");
+  if (options.subsets && (*options.subsets < 1 || *options.subsets > detail::most_subsets))
+    refuse("the number of subsets is {}; it must be from 1 to {}", *options.subsets, detail::most_subsets);
+  if (options.iterate_every && *options.iterate_every < 1)
+    refuse("the iterate is to be shown every {} iterations; that must be 1 or more", *options.iterate_every);
 }
 
 }  // namespace
@@ -105,6 +77,10 @@ std::string_view to_string(SolutionKind solution) {
   return solution == SolutionKind::any ? "any" : "least-norm";
 }
 
+std::string_view to_string(DampingRule rule) {
+  return rule == DampingRule::given ? "given" : rule == DampingRule::gcv ? "gcv" : "discrepancy";
+}
+
 void detail::refuse_operator_for(const MethodTraits& method, Preconditioner preconditioner) {
   refuse("{} takes no {} preconditioner, which needs a Krylov method: use diagonal or none", method.name,
          to_string(preconditioner));
@@ -123,32 +99,37 @@ void SolverOptions::validate() const {
   }
 }
 
+void detail::check_ranges(const SolveOptions& options) {
+  if (options.tolerance && !is_fraction(*options.tolerance)) {
+    refuse("the tolerance is {}; it is relative, and must be at least 0 and below 1", *options.tolerance);
+  }
+  if (options.max_iterations < 0)
+    refuse("the iteration limit is {}; it must not be negative", options.max_iterations);
+  if (options.iterations && *options.iterations < 0)
+    refuse("the number of iterations is {}; it must not be negative", *options.iterations);
+  if (options.time_limit && !(*options.time_limit >= 0))
+    refuse("the time limit is {}; it must be 0 seconds or more", *options.time_limit);
+  if (options.step && (*options.step <= 0 || !std::isfinite(*options.step)))
+    refuse("the step is {}; it must be positive and finite", *options.step);
+  if (options.momentum && !is_fraction(*options.momentum)) {
+    refuse("the momentum is {}; it must be at least 0 and below 1", *options.momentum);
+  }
+  if (options.restart && (*options.restart < 1 || *options.restart > longest_restart))
+    refuse("the restart is {}; it must be from 1 to {}", *options.restart, longest_restart);
+  if (options.block_size && (*options.block_size < 1 || *options.block_size > largest_block))
+    refuse("the block size is {}; it must be from 1 to {}", *options.block_size, largest_block);
+  require_size(options.damp, "the damping");
+  require_size(options.l1, "the l1 factor");
+  require_size(options.noise.value_or(0), "the noise level");
+  const double least = options.lower.value().value_or(-infinity);
+  const double most = options.upper.value().value_or(infinity);
+  if (!leave_room(least, most)) refuse("the bounds are {} and {}, which no number lies within", least, most);
+  check_imaging_ranges(options);
+}
+
 void SolveOptions::validate() const {
-  if (tolerance && !is_fraction(*tolerance)) {
-    refuse("the tolerance is {}; it is relative, and must be at least 0 and below 1", *tolerance);
-  }
-  if (max_iterations < 0) refuse("the iteration limit is {}; it must not be negative", max_iterations);
-  if (iterations && *iterations < 0)
-    refuse("the number of iterations is {}; it must not be negative", *iterations);
-  if (time_limit && !(*time_limit >= 0))
-    refuse("the time limit is {}; it must be 0 seconds or more", *time_limit);
-  if (step && (*step <= 0 || !std::isfinite(*step)))
-    refuse("the step is {}; it must be positive and finite", *step);
-  if (momentum && !is_fraction(*momentum)) {
-    refuse("the momentum is {}; it must be at least 0 and below 1", *momentum);
-  }
-  if (restart && (*restart < 1 || *restart > detail::longest_restart))
-    refuse("the restart is {}; it must be from 1 to {}", *restart, detail::longest_restart);
-  if (block_size && (*block_size < 1 || *block_size > detail::largest_block))
-    refuse("the block size is {}; it must be from 1 to {}", *block_size, detail::largest_block);
-  require_size(damp, "the damping");
-  require_size(l1, "the l1 factor");
-  require_size(noise.value_or(0), "the noise level");
-  const double least = lower.value().value_or(-detail::infinity);
-  const double most = upper.value().value_or(detail::infinity);
-  if (!detail::leave_room(least, most))
-    refuse("the bounds are {} and {}, which no number lies within", least, most);
-  check_combination(*this);
+  detail::check_ranges(*this);
+  detail::check_combination(*this);
 }
 
 }  // namespace warpsolve

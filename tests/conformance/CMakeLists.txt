@@ -4,7 +4,7 @@ add_library(warpsolve_conformance OBJECT
   many.cpp methods.cpp minimal_residual.cpp multigrid.cpp multigrid_by_default.cpp
   factors.cpp least_squares_by_default.cpp saddles_and_waves.cpp
   pitfalls.cpp preconditioners.cpp published.cpp scales.cpp shapes.cpp
-  silent.cpp statuses.cpp terms.cpp
+  images.cpp image_methods.cpp image_terms.cpp silent.cpp statuses.cpp terms.cpp
   ../differential/cases.cpp ../differential/differential.cpp ../differential/extended.cpp)
 warpsolve_configure_test(warpsolve_conformance EIGEN)
 target_link_libraries(warpsolve_conformance PUBLIC warpsolve_test_support warpsolve_workloads nlohmann_json::nlohmann_json)
@@ -21,6 +21,7 @@ if(WARPSOLVE_SANITIZE)
 endif()
 add_test(NAME Cpu.Conformance COMMAND test_conformance --gtest_brief --gtest_filter=${conformance}${too_slow})
 add_test(NAME Cpu.Amg COMMAND test_conformance --gtest_brief --gtest_filter=*/Amg.*)
+add_test(NAME Cpu.Imaging COMMAND test_conformance --gtest_brief --gtest_filter=*/Imaging.*)
 add_test(NAME Cpu.Inverses COMMAND test_conformance --gtest_brief --gtest_filter=*/Inverses.*)
 add_test(NAME Cpu.Differential COMMAND test_conformance --gtest_brief --gtest_filter=*/Differential.*)
 add_test(NAME Cpu.Published COMMAND test_conformance --gtest_brief --gtest_filter=*/Published*${too_slow})

@@ -1,4 +1,5 @@
 #include "kernels/cpu/layout.hpp"
+#include "tests/conformance/images.hpp"
 #include "tests/conformance/inverses.hpp"
 #include "tests/support/subject.hpp"
 
@@ -20,6 +21,8 @@ INSTANTIATE_TEST_SUITE_P(Cpu, Published, ::testing::ValuesIn(for_each_scalar({cp
 INSTANTIATE_TEST_SUITE_P(Cpu, Differential, ::testing::ValuesIn(for_each_scalar({cpu_configurations()[0]})),
                          name_of);
 INSTANTIATE_TEST_SUITE_P(Cpu, Inverses, ::testing::ValuesIn(for_each_scalar({cpu_configurations()[0]})),
+                         name_of);
+INSTANTIATE_TEST_SUITE_P(Cpu, Imaging, ::testing::ValuesIn(for_each_scalar({cpu_configurations()[0]})),
                          name_of);
 INSTANTIATE_TEST_SUITE_P(Cpu, Amg, ::testing::ValuesIn(for_each_scalar({cpu_configurations()[0]})), name_of);
 INSTANTIATE_TEST_SUITE_P(Cpu, PublishedInDouble,

@@ -1,4 +1,5 @@
 #include "kernels/plan/plan.hpp"
+#include "tests/conformance/images.hpp"
 #include "tests/conformance/inverses.hpp"
 #include "tests/support/subject.hpp"
 
@@ -7,6 +8,13 @@ namespace {
 
 std::vector<Configuration> back_ends() {
   return {{"cuda", {.backend = Backend::cuda}}, {"cusparse", {.backend = Backend::cusparse}}};
+}
+
+/// Derived matrices are made from every block, and such small ones otherwise stay on the chip.
+std::vector<Configuration> with_row_blocks() {
+  std::vector<Configuration> all = back_ends();
+  all.push_back({"cuda-row-blocks", {.backend = Backend::cuda}, {.block_entries = 2000}});
+  return all;
 }
 
 std::vector<Configuration> gpu_configurations() {
@@ -34,6 +42,7 @@ INSTANTIATE_TEST_SUITE_P(Gpu, Conformance, ::testing::ValuesIn(for_each_scalar(g
                          name_of);
 INSTANTIATE_TEST_SUITE_P(Gpu, Published, ::testing::ValuesIn(for_each_scalar(back_ends())), name_of);
 INSTANTIATE_TEST_SUITE_P(Gpu, Differential, ::testing::ValuesIn(for_each_scalar(back_ends())), name_of);
+INSTANTIATE_TEST_SUITE_P(Gpu, Imaging, ::testing::ValuesIn(for_each_scalar(with_row_blocks())), name_of);
 INSTANTIATE_TEST_SUITE_P(Gpu, Amg, ::testing::ValuesIn(for_each_scalar(back_ends())), name_of);
 INSTANTIATE_TEST_SUITE_P(Gpu, Inverses, ::testing::ValuesIn(for_each_scalar(back_ends())), name_of);
 INSTANTIATE_TEST_SUITE_P(Gpu, PublishedInDouble, ::testing::ValuesIn(in_double(for_each_scalar(back_ends()))),

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "kernels/core/with_scalar.hpp"
+#include "solver/options/terms.hpp"
 
 namespace warpsolve::testing {
 namespace {
@@ -50,10 +51,10 @@ class SubjectOf final : public Subject {
 
   std::vector<Solution> solve_many(const std::vector<Vector>& b, const SolveOptions& options,
                                    const std::vector<Vector>& starts) override {
-    const std::size_t count = b.size();
+    const std::size_t count = detail::solution_count(options, b.size());
     const auto stride_for = [](std::int64_t length) { return (length + 1) | 1; };
     const auto spread = [&](const std::vector<Vector>& vectors, std::int64_t length) {
-      std::vector<T> all = poison(1 + std::ssize(b) * stride_for(length));
+      std::vector<T> all = poison(1 + static_cast<std::int64_t>(count) * stride_for(length));
       for (std::int64_t k = 0; k < std::ssize(vectors); ++k)
         std::ranges::copy(narrowed<T>(vectors[k]), all.begin() + 1 + k * stride_for(length));
       return all;
@@ -62,7 +63,7 @@ class SubjectOf final : public Subject {
     const std::vector<T> all_b = spread(b, solver_.rows());
     std::vector<T> all_x = spread(starts, cols);
     const std::vector<Summary> summaries =
-        solver_.solve_many(columns(std::span(all_b).subspan(1), count, stride_for(solver_.rows())),
+        solver_.solve_many(columns(std::span(all_b).subspan(1), b.size(), stride_for(solver_.rows())),
                            columns(std::span(all_x).subspan(1), count, stride_for(cols)), options);
     const Vector found = widened(all_x);
     std::vector<Solution> solutions;

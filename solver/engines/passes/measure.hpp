@@ -2,7 +2,7 @@
 // and x are measured in the scaled unknowns, as D g and x / D.
 #pragma once
 
-#include "solver/methods/common/proximal.hpp"
+#include "solver/methods/common/variation.hpp"
 
 namespace warpsolve::detail {
 
@@ -13,6 +13,8 @@ struct Measurement {
   double solution = 0;
   bool finite = true;       ///< No product gave a NaN or an infinity.
   double free_factors = 0;  ///< The norm of D over the unknowns that no bound or l1 term holds.
+  double dual_residual =
+      0;  ///< The part of `normal_residual` by which total variation's dual is not x's own.
 };
 
 template <class T>
@@ -35,7 +37,8 @@ struct Measure {
   const T* b;
   std::array<T*, 1> vectors;  ///< x
   TermArrays<T> arrays;
-  T* z;  ///< With cones, the step, which two more phases measure. With no adjoint, A x. Otherwise null.
+  T* z;  ///< The gradient step, where more phases measure a coupled map. With no adjoint, A x. Otherwise
+         ///< null.
   double* piece_squares;
   T* gradient;  ///< May be null.
 
@@ -50,7 +53,7 @@ struct Measure {
     const double d = arrays.factor(j);
     const ProximalStep<Wide> step = proximal_step(x, g, s.omega, d, j, s.terms, arrays);
     if (gradient != nullptr) gradient[j] = convert<T>(g);
-    if (z != nullptr) z[j] = convert<T>(step.next);
+    if (z != nullptr) z[j] = convert<T>(x + (s.omega * d) * (d * g));
     sums[0] += squared_magnitude(step.gradient);
     sums[1] += squared_magnitude(x);
     sums[2] += squared_magnitude(x) / (d * d);
@@ -90,6 +93,47 @@ struct Measure {
   }
   WARPSOLVE_HD void then(ConeStep, State& s, const Sums<1>& sums) const {
     s.norms.normal_residual = std::sqrt(sums[0]) / s.omega;
+  }
+
+  struct ToUsersUnits : Summing<0> {};
+  WARPSOLVE_HD void element(ToUsersUnits, const State& s, std::int64_t j, Sums<0>&) const {
+    z[j] = scaled_by(1 / s.terms.bound_scale, z[j]);
+  }
+  struct ProxStep : Summing<1> {};
+  WARPSOLVE_HD void element(ProxStep, const State& s, std::int64_t j, Sums<1>& sums) const {
+    sums[0] += squared_magnitude(scaled_by(s.terms.bound_scale, z[j]) - vectors[0][j]);
+  }
+  WARPSOLVE_HD void then(ProxStep, State& s, const Sums<1>& sums) const {
+    then(ConeStep{}, s, sums);
+    s.norms.finite = s.norms.finite && is_finite(sums[0]);
+  }
+};
+
+/// x is the solution if, and only if, a step on it and one on some dual both go nowhere. This measures the
+/// two steps, for the method's own dual, in the units of the gradient.
+template <class T>
+struct MeasureVariation {
+  using State = Measure<T>::State;
+
+  State* state;
+  const T* x;
+  Variation<T> variation;
+
+  struct Steps : Summing<2> {};
+  WARPSOLVE_HD void element(Steps, const State& s, std::int64_t index, Sums<2>& sums) const {
+    const auto j = static_cast<int>(index);
+    const auto omega = static_cast<RealOf<T>>(s.omega);
+    sums[0] += squared_magnitude(variation.primal(j, omega, s.terms) - x[j]);
+    const auto next = variation.ascend(j, 1 / (variation.squared_norm() * omega), s.terms.tv,
+                                       [&](int at) { return x[at]; });
+    for (int axis = 0; axis < most_axes; ++axis) {
+      if (variation.has_axis(axis))
+        sums[1] += squared_magnitude(next[axis] - variation.q[axis * variation.pitch + j]);
+    }
+  }
+  WARPSOLVE_HD void then(Steps, State& s, const Sums<2>& sums) const {
+    s.norms.dual_residual = std::sqrt(variation.squared_norm() * sums[1]);
+    s.norms.normal_residual = std::hypot(std::sqrt(sums[0]) / s.omega, s.norms.dual_residual);
   }
 };
 

@@ -116,6 +116,16 @@ struct DropSmall {
   WARPSOLVE_HD void then(const Totals& sums) const { *kept_factors = std::sqrt(sums[0]); }
 };
 
+/// Drops the imaginary parts, or adds zeros for them.
+template <class To, class From>
+struct Convert {
+  using Totals = Sums<0>;
+  To* to;
+  const From* from;
+
+  WARPSOLVE_HD void element(std::int64_t i, Totals& /*sums*/) const { to[i] = convert<To>(from[i]); }
+};
+
 template <class T>
 struct ApplyDiagonal {
   using Totals = Sums<0>;

@@ -7,7 +7,10 @@
 #include <span>
 #include <stop_token>
 #include <string_view>
+#include <vector>
+#include <warpsolve/method.hpp>
 #include <warpsolve/problem.hpp>
+#include <warpsolve/prox.hpp>
 #include <warpsolve/span.hpp>
 
 namespace warpsolve {
@@ -17,18 +20,6 @@ enum class Backend : std::uint8_t {
   cpu,
   cusparse,
   cuda,  ///< warpsolve's own kernels.
-};
-
-enum class Method : std::uint8_t {
-  automatic,  ///< The summary names the choice.
-  landweber,  ///< The only one that takes l1, bounds and cones.
-  lsqr,
-  lsmr,
-  cgls,
-  cg,        ///< For Hermitian definite matrices.
-  bicgstab,  ///< For square matrices.
-  gmres,     ///< For square matrices, and a preconditioner that may vary.
-  minres,    ///< For Hermitian matrices, definite or not.
 };
 
 /// None changes the objective, but naming one implies SolutionKind::any.
@@ -51,6 +42,13 @@ enum class SolutionKind : std::uint8_t {
   any,
 };
 
+/// Where the damping comes from.
+enum class DampingRule : std::uint8_t {
+  given,
+  discrepancy,  ///< It is chosen so that |r| equals SolveOptions::noise.
+  gcv,          ///< It is chosen by weighted generalised cross-validation.
+};
+
 /// How warnings name an option, so that they read as the caller writes.
 enum class Spelling : std::uint8_t {
   member,   ///< .max_iterations
@@ -64,6 +62,7 @@ std::string_view to_string(Backend backend);
 std::string_view to_string(Method method);
 std::string_view to_string(Preconditioner preconditioner);
 std::string_view to_string(SolutionKind solution);
+std::string_view to_string(DampingRule rule);
 
 /// What is fixed when a Solver is made.
 struct SolverOptions {
@@ -97,13 +96,14 @@ struct Progress {
   std::size_t column = 0;           ///< Which right-hand side.
 };
 
-/// What may change from one solve to the next. The objective is
+/// What may change from one solve to the next. With D the forward differences on the grid, the objective is
 ///
-///     1/2 sum_i weights_i |(A x - b)_i|^2 + 1/2 damp^2 |x|^2 + l1 sum_j |x_j|
+///     1/2 sum_i weights_i |(A x - b)_i|^2 + 1/2 damp^2 |x - prior|^2 + 1/2 smooth^2 |D x|^2
+///         + l1 sum_j |x_j| + tv sum_j |(D x)_j|
 struct SolveOptions {
   Method method = Method::automatic;
   /// Stop when |r| <= tolerance |b| or |A^H r| <= tolerance |A| |r|, both as given and once equilibrated. By
-  /// default 1e-10 in double, 1e-5 in single.
+  /// default 1e-10 in double, or 1e-6 with `tv` or a `prox`, and 1e-5 in single.
   std::optional<double> tolerance{};
   std::int64_t max_iterations = 100000;
   /// Run this many iterations, whatever the tolerance and max_iterations. All methods but Landweber still
@@ -144,6 +144,34 @@ struct SolveOptions {
   Spelling spelling = Spelling::member;
   /// Vectors that A nearly annihilates, such as rigid-body modes, for multigrid to keep. They ask for `amg`.
   NearNull near_null{};
+  /// The grid that x lies on, for `tv` and `smooth`: one to four axes, of which the last varies fastest.
+  std::vector<std::int64_t> shape{};
+  double tv = 0;
+  double smooth = 0;
+  /// What damping pulls x towards. It is also the start, unless `start_from_x` is set.
+  Prior prior{};
+  /// x is real although the solver is complex, and may then have bounds or cones. Its array keeps the
+  /// solver's type, and gets imaginary parts of zero.
+  bool real = false;
+  /// They multiply `damp` and `l1`, element by element.
+  ElementFactors damp_factors{};
+  ElementFactors l1_factors{};
+  /// In place of l1, tv, bounds and cones.
+  Prox prox{};
+  /// Summary::damp has the choice.
+  DampingRule damp_rule = DampingRule::given;
+  /// In place of `damp`, one for each column of x. If b has a single column, all come from one Krylov run,
+  /// and with a `damp_rule` x has one more column at its end, for the chosen damping.
+  std::vector<double> dampings{};
+  /// In place of `noise`, one for each column of b.
+  std::vector<double> noises{};
+  /// For `sirt` and `mlem`: how many subsets the rows are dealt into. An iteration is a pass over all of
+  /// them.
+  std::optional<int> subsets{};
+  /// In place of that, each row's subset. They are numbered from 0, in the order that a pass takes them.
+  std::span<const std::int64_t> row_subsets{};
+  /// `on_progress` is also called after every so many iterations, and x holds the iterate whenever it is.
+  std::optional<std::int64_t> iterate_every{};
 
   /// Throws Error if a value is out of range or two contradict each other.
   void validate() const;

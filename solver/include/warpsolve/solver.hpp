@@ -86,7 +86,8 @@ class Solver {
   }
 
   /// One problem for each column of b, sharing reads of the matrix where that is faster. The operands are
-  /// made by columns(), or are column-major Eigen matrices. A time limit covers them all.
+  /// made by columns(), or are column-major Eigen matrices. A time limit covers them all. With
+  /// SolveOptions::dampings, one column of b may serve all of x.
   template <class Rhs, class Solution>
   [[nodiscard]] std::vector<Summary> solve_many(const Rhs& b, Solution&& x,
                                                 const SolveOptions& options = {}) {

@@ -96,6 +96,8 @@ struct Summary {
   std::optional<double> error_estimate{};
   SolutionKind solution = SolutionKind::least_norm;  ///< Which one was sought.
   std::optional<Multigrid> multigrid{};
+  double damp = 0;  ///< As it was given or chosen.
+  int subsets = 0;  ///< Of `sirt` and `mlem`.
 
   /// Whether x is an answer rather than just the last iterate.
   [[nodiscard]] bool has_answer() const {

@@ -68,6 +68,11 @@ struct Monitor {
   [[nodiscard]] WARPSOLVE_HD bool blew_up(double residual_squared) const {
     return !(residual_squared <= most_growth * (first.residual + rhs_squared));
   }
+  /// The norms ripple with a period that grows with the condition number, as the iteration count does: so the
+  /// wait for a gain of 1% grows with the count.
+  [[nodiscard]] WARPSOLVE_HD bool has_stalled() const {
+    return patience >= 0 && iteration - last_gain > patience + iteration / 4;
+  }
   /// Given |A^H r|^2 / |r|^2.
   [[nodiscard]] WARPSOLVE_HD bool meets_normal_goal(double gain_squared) const {
     return gain_squared <= std::fmax(normal_goal, normal_floor) * operator_squared;
@@ -76,7 +81,7 @@ struct Monitor {
  private:
   WARPSOLVE_HD Outcome judge(double x_squared) {
     const auto [r2, g2] = latest;
-    const bool stalled = patience >= 0 && has_stalled();
+    if (patience >= 0) note_gains();
     if (blew_up(r2)) return Outcome::diverged;
     if (iteration >= limit) return Outcome::limit_reached;
     if (residual_floor >= 0 && (r2 <= residual_floor * (matrix_squared * x_squared + rhs_squared) ||
@@ -85,12 +90,10 @@ struct Monitor {
     if (misfit_squared <= noise_goal) return Outcome::noise_met;
     if (r2 <= residual_goal || (normal_goal >= 0 && g2 <= normal_goal * operator_squared * r2))
       return Outcome::goal_met;
-    return stalled ? Outcome::stalled : Outcome::running;
+    return has_stalled() ? Outcome::stalled : Outcome::running;
   }
 
-  /// The norms ripple with a period that grows with the condition number, as the iteration count does: so the
-  /// wait for a gain of 1% grows with the count.
-  WARPSOLVE_HD bool has_stalled() {
+  WARPSOLVE_HD void note_gains() {
     constexpr double gain = 0.98;
     if (latest.residual < gain * best.residual) {
       best.residual = latest.residual;
@@ -100,7 +103,6 @@ struct Monitor {
       best.normal_residual = latest.normal_residual;
       last_gain = iteration;
     }
-    return iteration - last_gain > patience + iteration / 4;
   }
 };
 
@@ -109,10 +111,12 @@ struct Terms {
   double scale = 1;  ///< The stored matrix times this is the working one.
   double unit = 1;   ///< The length that stands for 1 in stored vectors.
   double damp = 0;
-  double l1 = 0;
+  double l1 = 0;        ///< The least that is not zero, where it varies.
+  double l1_scale = 0;  ///< Each element's factor times this is its own.
+  double tv = 0;
   double lower = -infinity;
   double upper = infinity;
-  double bound_scale = 1;  ///< The stored bounds times this are the working ones.
+  double bound_scale = 1;  ///< The user's x, and so the stored bounds, times this are the working ones.
 };
 
 /// Covers the error of the estimate of |A|^2, which is from below.

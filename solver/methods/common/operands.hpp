@@ -28,7 +28,11 @@ struct Recipe {
   bool cones = false;
   bool jacobi = false;            ///< TermArrays has an inverse diagonal.
   bool applies_operator = false;  ///< The preconditioner is one.
-  int restart = 0;
+  int restart = 0;                ///< Or how many vectors of its basis are kept.
+  bool keeps_basis = false;       ///< It only bidiagonalises, for a hybrid solve.
+  int variation_axes = 0;
+  int dual_steps = 0;  ///< Of total variation, in each iteration. It is even.
+  bool prox = false;
 
   bool operator==(const Recipe&) const = default;
 };
@@ -59,6 +63,34 @@ struct ConePiece {
   int piece_count;  ///< 0 for a whole cone.
 };
 
+inline constexpr int most_axes = 4;
+
+/// The grid of total variation, without its axes of length 1.
+struct ImageShape {
+  int axes = 0;
+  std::array<int, most_axes> extents{};
+  std::array<int, most_axes> strides{};
+
+  [[nodiscard]] WARPSOLVE_HD bool has_next(int j, int axis) const {
+    const unsigned span = extents[axis] * strides[axis];
+    return (axis == 0 ? j : j % span) + strides[axis] < span;
+  }
+  bool operator==(const ImageShape&) const = default;
+};
+
+/// The rows, in the order that a pass over the subsets takes them. The factors are real, and of the scaled
+/// problem.
+struct Subsets {
+  struct One {
+    Matrix* matrix;
+    std::int64_t first_row;
+    const void* column_factors;  ///< One over each column's sum of magnitudes, or 0.
+  };
+  std::span<const One> each{};
+  const int* order = nullptr;         ///< Null if there is one subset.
+  const void* row_factors = nullptr;  ///< Likewise of each row.
+};
+
 /// What all systems share. Each array may be null. T is void where the scalar type is not known.
 template <class T>
 struct TermArrays {
@@ -71,7 +103,11 @@ struct TermArrays {
   const ConePiece* pieces = nullptr;  ///< Those of long cones come first.
   std::int64_t piece_count = 0;
   std::int64_t long_piece_count = 0;
+  const RealOf<T>* l1_factors = nullptr;
 
+  [[nodiscard]] WARPSOLVE_HD double l1(std::int64_t j, const Terms& terms) const {
+    return l1_factors != nullptr ? l1_factors[j] * terms.l1_scale : terms.l1;
+  }
   [[nodiscard]] WARPSOLVE_HD RealOf<T> weight(std::int64_t i) const {
     return weights != nullptr ? weights[i] : 1;
   }
@@ -109,8 +145,11 @@ struct Operands {
   Recipe recipe{};
   Operator* matrix = nullptr;
   Operator* preconditioner = nullptr;        ///< It applies M^-1.
-  std::array<std::uint64_t, 2> revisions{};  ///< Of those two.
+  std::array<std::uint64_t, 2> revisions{};  ///< Of those two, or of the matrix and its subsets.
   TermArrays<T> arrays{};
+  ImageShape image{};
+  Operator* prox = nullptr;  ///< It works in place, in the user's units.
+  const Subsets* subsets = nullptr;
 
   void* state_memory = nullptr;
   T* b = nullptr;
@@ -159,7 +198,8 @@ TermArrays<T> typed(const TermArrays<void>& a) {
           reals(a.upper),
           a.pieces,
           a.piece_count,
-          a.long_piece_count};
+          a.long_piece_count,
+          reals(a.l1_factors)};
 }
 
 template <class T>
@@ -173,6 +213,9 @@ Operands<T> typed(const Operands<void>& o) {
           o.preconditioner,
           o.revisions,
           typed<T>(o.arrays),
+          o.image,
+          o.prox,
+          o.subsets,
           o.state_memory,
           static_cast<T*>(o.b),
           static_cast<T*>(o.x),

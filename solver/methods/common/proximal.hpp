@@ -32,6 +32,20 @@ WARPSOLVE_HD U clamp_to_bounds(U z, [[maybe_unused]] std::int64_t j, [[maybe_unu
   }
 }
 
+/// The proximal map of the l1 term and the bounds, for a step of that length.
+template <class U, class T>
+WARPSOLVE_HD U separable_map(U z, double step, std::int64_t j, const Terms& terms,
+                             const TermArrays<T>& arrays) {
+  if (terms.l1 > 0) z = shrink(z, static_cast<RealOf<U>>(step * arrays.l1(j, terms)));
+  return clamp_to_bounds(z, j, terms, arrays);
+}
+
+/// In double, since the factor may be beyond the type's range.
+template <class T>
+WARPSOLVE_HD T scaled_by(double factor, T value) {
+  return convert<T>(factor * convert<WideOf<T>>(value));
+}
+
 template <class U>
 struct ProximalStep {
   U next;
@@ -46,10 +60,11 @@ WARPSOLVE_HD ProximalStep<U> proximal_step(U from, U g, RealOf<U> omega, RealOf<
                                            const Terms& terms, const TermArrays<T>& arrays) {
   const RealOf<U> reach = omega * d;
   const U free = from + reach * (d * g);
-  const U next = clamp_to_bounds(
-      terms.l1 > 0 ? shrink(free, static_cast<RealOf<U>>(reach * (d * terms.l1))) : free, j, terms, arrays);
-  if (terms.l1 == 0 && largest_part(next - free) == 0) return {next, d * g, false};
-  const bool shrunk_freely = terms.l1 > 0 && largest_part(next) > 0;
+  const double l1 = arrays.l1(j, terms);
+  const U next = clamp_to_bounds(l1 > 0 ? shrink(free, static_cast<RealOf<U>>(reach * (d * l1))) : free, j,
+                                 terms, arrays);
+  if (l1 == 0 && largest_part(next - free) == 0) return {next, d * g, false};
+  const bool shrunk_freely = l1 > 0 && largest_part(next) > 0;
   return {next, (1 / reach) * (next - from), !shrunk_freely && largest_part(next - from) == 0};
 }
 

@@ -1,0 +1,179 @@
+// Landweber's proximal maps that need more than one element. The sweep leaves z = v + omega D^2 g, and a
+// map's work() takes it from there to the end of the iteration.
+#pragma once
+
+#include "solver/methods/common/momentum.hpp"
+#include "solver/methods/common/variation.hpp"
+
+namespace warpsolve::detail {
+
+template <class T>
+struct GradientStep {
+  using Value = T;
+  struct State : MethodState<T> {
+    LandweberSums sums;
+  };
+  using Totals = Sums<2>;
+
+  State* state;
+  const T* b;
+  std::array<T*, 2> vectors;  ///< v, z
+  TermArrays<T> arrays;
+
+  [[nodiscard]] WARPSOLVE_HD RowOperation<T> operation() const {
+    return {state, vectors[0], b, arrays.weights};
+  }
+
+  WARPSOLVE_HD void column(const State& s, std::int64_t j, T adjoint_product, std::array<T, 2>& elements,
+                           Totals& sums) const {
+    auto& [v, z] = elements;
+    const RealOf<T> d = arrays.factor(j);
+    const T g = -s.alpha * adjoint_product - s.damp() * (s.damp() * v);
+    z = v + (static_cast<RealOf<T>>(s.stepping.omega) * d) * (d * g);
+    sums[0] += squared_magnitude(v);
+    sums[1] += squared_magnitude(d * g);
+  }
+  WARPSOLVE_HD void then(State& s, double misfit, const Totals& sums) const {
+    s.sums = {misfit, sums[0], sums[1], 0, 0};
+  }
+};
+
+/// The phase with which every map ends.
+struct TakeStep : Summing<2> {};
+
+template <class T>
+struct CoupledMap {
+  using State = GradientStep<T>::State;
+
+  State* state;
+  T *v, *x;
+
+  static CoupledMap on(const Operands<T>& o) { return {o.template state<State>(), o.column_vectors[0], o.x}; }
+
+  /// To `next`, in a column that is scaled by d.
+  WARPSOLVE_HD void step(const State& s, std::int64_t j, T next, RealOf<T> d, Sums<2>& sums) const {
+    const T gradient = (1 / (static_cast<RealOf<T>>(s.stepping.omega) * d)) * (next - v[j]);
+    sums[0] += squared_magnitude(gradient);
+    sums[1] += real_dot(gradient, (1 / d) * accelerate(s.stepping, next, v[j], x[j]));
+  }
+  WARPSOLVE_HD void then(TakeStep, State& s, const Sums<2>& sums) const {
+    s.sums.step_squared = sums[0];
+    s.sums.descent = sums[1];
+    finish_landweber_iteration(s, s.sums);
+  }
+};
+
+/// For real T.
+template <class T>
+struct ConeMap : CoupledMap<T> {
+  using State = CoupledMap<T>::State;
+  TermArrays<T> arrays;
+  ConeProjection<T> cones;
+
+  WARPSOLVE_HD void element(SumLongCones, const State&, std::int64_t k, Sums<0>&) const { cones.sum(k); }
+  WARPSOLVE_HD void element(TakeStep, const State& s, std::int64_t k, Sums<2>& sums) const {
+    cones.project(k, [&](int j, T next) { this->step(s, j, next, arrays.factor(j), sums); });
+  }
+
+  static auto work(const Operands<T>& o) {
+    const ConeMap map{CoupledMap<T>::on(o), o.arrays, {o.spare, o.arrays.pieces, o.piece_squares}};
+    return std::tuple(phase<SumLongCones>(map, o.arrays.long_piece_count),
+                      phase<TakeStep>(map, o.arrays.piece_count));
+  }
+};
+
+template <class T>
+struct UsersMap : CoupledMap<T> {
+  using State = CoupledMap<T>::State;
+  T* z;
+
+  struct ToUsersUnits : Summing<0> {};
+  WARPSOLVE_HD void element(ToUsersUnits, const State& s, std::int64_t j, Sums<0>&) const {
+    z[j] = scaled_by(1 / s.terms.bound_scale, z[j]);
+  }
+  WARPSOLVE_HD void element(TakeStep, const State& s, std::int64_t j, Sums<2>& sums) const {
+    this->step(s, j, scaled_by(s.terms.bound_scale, z[j]), 1, sums);
+  }
+
+  static auto work(const Operands<T>& o) {
+    const UsersMap map{CoupledMap<T>::on(o), o.spare};
+    return std::tuple(phase<ToUsersUnits>(map, o.cols()),
+                      Apply<T>{o.prox, Direction::forward, {&map.state->done, map.z, map.z}},
+                      phase<TakeStep>(map, o.cols()));
+  }
+};
+
+/// Steps on the dual of total variation, from one set of vectors to the other and back.
+///
+/// A few of them leave the dual behind x, and momentum then keeps the two circling for ever. So they look at
+/// x(q) - beta x / 2, which has the same fixed point and also answers to x's velocity. With the whole of beta
+/// x, that is the estimate sequence of Auslender and Teboulle's acceleration, which is slower.
+template <class T, bool IsPlane>
+struct DualSteps {
+  using Real = RealOf<T>;
+  using State = GradientStep<T>::State;
+
+  State* state;
+  const T* x;
+  Variation<T, IsPlane> variation;
+  T* first;
+  T* next;
+
+  /// Projected gradient steps converge up to 2.
+  static constexpr double length = 1.9;
+
+  struct Ascend : Summing<0> {};
+  WARPSOLVE_HD void element(Ascend, const State& s, std::int64_t index, Sums<0>&) const {
+    const auto j = static_cast<int>(index);
+    const auto omega = static_cast<Real>(s.stepping.omega);
+    const Real lag = static_cast<Real>(s.stepping.momentum) / 2;
+    const auto dual =
+        variation.ascend(j, static_cast<Real>(length) / (variation.squared_norm() * omega), s.terms.tv,
+                         [&](int at) { return variation.primal(at, omega, s.terms) - lag * x[at]; });
+    for (int axis = 0; axis < most_axes; ++axis) {
+      if (variation.has_axis(axis)) next[axis * variation.pitch + j] = dual[axis];
+    }
+  }
+
+  [[nodiscard]] auto round(int k) const {
+    DualSteps step = *this;
+    if (k % 2 == 1) {
+      step.variation.q = next;
+      step.next = first;
+    }
+    return std::tuple(
+        phase<Ascend>(step, std::int64_t{variation.image.extents[0]} * variation.image.strides[0]));
+  }
+  static Rounds<DualSteps> work(const Operands<T>& o) {
+    const DualSteps steps{o.template state<State>(), o.x, variation_of<IsPlane>(o),
+                          o.column_vectors[first_dual_vector],
+                          o.column_vectors[first_dual_vector + o.image.axes]};
+    return {steps, IsPlane == (o.image.axes == 2) ? o.recipe.dual_steps : 0};
+  }
+};
+
+template <class T>
+struct VariationMap : CoupledMap<T> {
+  using State = CoupledMap<T>::State;
+  Variation<T> variation;
+  const T* earlier;  ///< The dual before its last step, if the stopping test is to see that step.
+
+  WARPSOLVE_HD void element(TakeStep, const State& s, std::int64_t index, Sums<2>& sums) const {
+    const auto j = static_cast<int>(index);
+    this->step(s, j, variation.primal(j, static_cast<RealOf<T>>(s.stepping.omega), s.terms), 1, sums);
+    for (int axis = 0; earlier != nullptr && axis < variation.image.axes; ++axis) {
+      const std::int64_t at = axis * variation.pitch + j;
+      sums[0] += variation.squared_norm() * squared_magnitude(variation.q[at] - earlier[at]);
+    }
+  }
+
+  static auto work(const Operands<T>& o) {
+    const bool is_tested = o.recipe.dual_steps > few_dual_steps;
+    const VariationMap map{CoupledMap<T>::on(o), variation_of(o),
+                           is_tested ? o.column_vectors[first_dual_vector + o.image.axes] : nullptr};
+    return std::tuple(DualSteps<T, true>::work(o), DualSteps<T, false>::work(o),
+                      phase<TakeStep>(map, o.cols()));
+  }
+};
+
+}  // namespace warpsolve::detail

@@ -1,0 +1,72 @@
+// The proximal map of tv sum_j |(D x)_j| with the separable terms, through its dual: Beck and Teboulle, "Fast
+// gradient-based algorithms for constrained total variation image denoising and deblurring problems". The
+// dual q has a vector for each axis, is zero across the far edges, and keeps |q_j| <= tv:
+//
+//     x(q) = the separable map of z - omega D^H q        q+ = the projection of q + sigma D x(q) / omega
+#pragma once
+
+#include "solver/methods/common/proximal.hpp"
+
+namespace warpsolve::detail {
+
+/// The commonest grid gets code with no test of its axes.
+template <class T, bool IsPlane = false>
+struct Variation {
+  using Real = RealOf<T>;
+  using Dual = std::array<T, most_axes>;
+
+  ImageShape image;
+  const T* z;
+  const T* q;
+  std::int64_t pitch;  ///< Between the dual's vectors.
+  TermArrays<T> arrays;
+
+  [[nodiscard]] WARPSOLVE_HD bool has_axis(int axis) const { return axis < (IsPlane ? 2 : image.axes); }
+  /// |D|^2 is under this.
+  [[nodiscard]] WARPSOLVE_HD Real squared_norm() const { return static_cast<Real>(4 * image.axes); }
+
+  [[nodiscard]] WARPSOLVE_HD T primal(int j, Real omega, const Terms& terms) const {
+    T divergence{};
+    for (int axis = 0; axis < most_axes; ++axis) {
+      if (!has_axis(axis)) break;
+      // Before a near edge lies another line's far edge.
+      const int before = j - image.strides[axis];
+      const T inflow = q[axis * pitch + (before < 0 ? j : before)];
+      divergence += q[axis * pitch + j] - static_cast<Real>(before < 0 ? 0 : 1) * inflow;
+    }
+    return separable_map(z[j] + omega * divergence, omega, j, terms, arrays);
+  }
+
+  /// The projection of q_j + step (D u)_j, given u(j) for any j.
+  template <class Image>
+  [[nodiscard]] WARPSOLVE_HD Dual ascend(int j, Real step, double radius, Image u) const {
+    const T here = u(j);
+    Dual next{};
+    double squared = 0;
+    for (int axis = 0; axis < most_axes; ++axis) {
+      if (!has_axis(axis)) break;
+      const bool is_inside = image.has_next(j, axis);
+      const T difference = u(is_inside ? j + image.strides[axis] : j) - here;
+      next[axis] = static_cast<Real>(is_inside ? 1 : 0) * (q[axis * pitch + j] + step * difference);
+      squared += squared_magnitude(next[axis]);
+    }
+    const auto factor = static_cast<Real>(squared > radius * radius ? radius / std::sqrt(squared) : 1);
+    for (T& part : next) part = factor * part;
+    return next;
+  }
+};
+
+/// The dual steps in an iteration of a run that stops early, and of one that goes to a tolerance. The dual is
+/// what converges last, and its steps cost little beside most matrices.
+inline constexpr int few_dual_steps = 4;
+inline constexpr int many_dual_steps = 20;
+
+/// A method with total variation keeps its dual in the column vectors from this one on.
+inline constexpr int first_dual_vector = 1;
+
+template <bool IsPlane = false, class T>
+Variation<T, IsPlane> variation_of(const Operands<T>& o) {
+  return {o.image, o.spare, o.column_vectors[first_dual_vector], o.column_vectors.pitch, o.arrays};
+}
+
+}  // namespace warpsolve::detail
