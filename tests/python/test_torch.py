@@ -1,5 +1,10 @@
 """PyTorch's tensors, on the CPU and on a GPU."""
 
+import re
+import runpy
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 from problems import DTYPES, assert_close, least_squares, problem, random
@@ -67,9 +72,17 @@ def test_refusals(put):
         warpsolve.solve(a, put(b).float())
     with pytest.raises(TypeError, match="x0 must be"):
         warpsolve.solve(a, put(b), x0=np.zeros(25))
-    with pytest.raises(ValueError, match="detach"):
+    with pytest.raises(ValueError, match="warpsolve.torch.solve.*detach"):
         warpsolve.solve(a, put(b).requires_grad_())
     with pytest.raises(ValueError, match="damp.*detach"):
         warpsolve.solve(a, put(b), damp=put(0.5).requires_grad_())
     with torch.no_grad():
         assert warpsolve.solve(a, put(b).requires_grad_()).has_answer
+
+
+def test_the_total_variation_benchmark_compares_like_with_like(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["total_variation.py", "--device", "cpu", "--repeats", "1"])
+    runpy.run_path(Path(__file__).parents[2] / "apps/bench/total_variation.py", run_name="__main__")
+    ours, theirs = map(float, re.findall(r"([\d.]+)%", capsys.readouterr().out))
+    assert ours == pytest.approx(theirs, rel=0.03)
+    assert ours < 10
