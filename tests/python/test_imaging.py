@@ -100,6 +100,15 @@ def test_minimisers_are_those_of_a_convex_solver(dtype, rows, shape, terms, unit
     assert_close(result.x / of_x, convex_minimiser(a, b, shape, **terms), 1e-4)
 
 
+@pytest.mark.parametrize("tv", [3.0, 100.0])
+def test_total_variation_settles_where_one_column_sets_the_step(tv):
+    """The other pixels then feel little but the dual, with which momentum can keep them circling."""
+    a = np.diag(np.r_[10.0, np.ones(99)])
+    b = a @ (1 + np.repeat(random(5), 20)) + 0.05 * random(100, seed=2)
+    x = warpsolve.solve(a, b, shape=(10, 10), tv=tv, iterations=1500).x
+    assert_close(x, convex_minimiser(a, b, (10, 10), tv=tv), 1e-4)
+
+
 @pytest.fixture
 def simulated(monkeypatch):
     monkeypatch.syspath_prepend(TUTORIALS)
