@@ -88,8 +88,7 @@ double Doubts::shortfall_of_doubt(Assessment& assessment) const {
     return 0;
   if (!is_strict()) return found.error / (threshold() / 2);
   const double tolerance = problem_.tolerance();
-  const double aim =
-      std::clamp(is_coupled(options_) ? 1e8 * tolerance * tolerance : std::sqrt(tolerance), 1e-5, 3e-3);
+  const double aim = std::clamp(is_coupled(options_) ? 1e3 * tolerance : std::sqrt(tolerance), 1e-5, 3e-3);
   return std::max(found.error / aim, assessment.error().assured / threshold());
 }
 

@@ -132,10 +132,10 @@ constexpr std::array solve_table{
            "otherwise "
            "suits the matrix. The report names the choice",
            [](Text text, Settings& s) { s.solve.method = parse_choice(all_methods(), text); }},
-    Option{
-        "tol", "T",
-        "Stop when |r| <= T |b| or |A^H r| <= T |A| |r| (1e-10 in double, or 1e-6 with tv; 1e-5 in single)",
-        [](Text text, Settings& s) { s.solve.tolerance = parse_number(text); }},
+    Option{"tol", "T",
+           "Stop when |r| <= T |b| or |A^H r| <= T |A| |r| (1e-10 in double and 1e-5 in single; with tv, "
+           "1e-7 and 1e-4)",
+           [](Text text, Settings& s) { s.solve.tolerance = parse_number(text); }},
     Option{"max-iterations", "N", "Give up after N iterations (100000)",
            [](Text text, Settings& s) { s.solve.max_iterations = parse_count<std::int64_t>(text); }},
     Option{"iterations", "N",
@@ -161,7 +161,8 @@ constexpr std::array solve_table{
         "A weight for each row's squared residual. sirt is 1 / (the sum of the row's magnitudes), and rows "
         "is 1 / (its squared norm)",
         [](Text text, Settings& s) {
-          s.solve.weights = parse_either("sirt", "rows", text) ? Weights(sirt) : Weights(row_norms);
+          if (text != "sirt" && text != "rows") refuse("'{}' is not 'sirt' or 'rows'", text);
+          s.solve.weights = text == "sirt" ? Weights(sirt) : Weights(row_norms);
         },
         true},
     Option{"l1", "L", "Add L times the sum of the magnitudes of x, which makes x sparse",

@@ -33,7 +33,8 @@ inline bool is_coupled(const SolveOptions& options) { return options.tv > 0 || o
 
 /// Total variation converges too slowly for the last digits to be worth their iterations.
 inline double default_tolerance(const SolveOptions& options, Precision precision) {
-  return std::max(precision.default_tolerance(), is_coupled(options) ? 1e-6 : 0);
+  if (!is_coupled(options)) return precision.default_tolerance();
+  return precision.single() ? 1e-4 : 1e-7;
 }
 
 /// Whether an iteration ends in a proximal map.

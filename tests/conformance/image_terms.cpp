@@ -51,6 +51,16 @@ TEST_P(Imaging, TotalVariationFindsItsMinimiserOnAnyGrid) {
   }
 }
 
+TEST_P(Imaging, TotalVariationDoesNotCircleWhereTheMatrixHoldsXLoosely) {
+  Objective objective{Eigen::MatrixXcd::Identity(100, 100), random_vector(100, complex(), 1)};
+  objective.a(0, 0) = 10;
+  // So much variation flattens x.
+  const Number level = objective.a.diagonal().dot(objective.b) / objective.a.squaredNorm();
+  const Solution found = prepare(Sparse(objective.a.sparseView()))
+                             ->solve(objective.b, {.iterations = 2000, .shape = {10, 10}, .tv = 100});
+  EXPECT_LE(relative_error(found.x, Vector::Constant(100, level)), 1e-3);
+}
+
 TEST_P(Imaging, EveryTermGoesWithTheOthersAtAnyScale) {
   Objective objective = undersampled(complex());
   objective.weights = random_scales(30, 2, 3);

@@ -25,8 +25,8 @@ std::size_t alike_from(const Call& call, std::size_t first) {
   if (call.systems.shares_b) return count;
   if (options.damp_rule != DampingRule::given || arrays_differ(call.matrix->facts(), options, count))
     return 1;
-  if (options.dampings.empty()) return count;
-  const auto rest = std::span(options.dampings).subspan(first);
+  if (call.dampings.empty()) return count;
+  const auto rest = call.dampings.subspan(first);
   return std::ranges::find_if(rest, [&](double damp) { return damp != rest[0]; }) - rest.begin();
 }
 
@@ -58,7 +58,8 @@ void check_counts(const Call& call) {
 
 void solve_directly(const Call& call) {
   SolveOptions options = call.options;
-  if (!options.noises.empty()) options.noise = options.noises[0];
+  options.noises.assign(call.noises.begin(), call.noises.end());
+  if (!call.noises.empty()) options.noise = call.noises[0];
   solve_afresh({*call.matrix, call.matrix->workspace(), *call.setup, options, *call.clock, call.systems,
                 call.summaries});
 }
@@ -85,10 +86,9 @@ Call Call::part(std::size_t first, std::size_t count) const {
   some.systems.first_column += first;
   some.systems.shares_b = false;
   SolveOptions& own = some.options;
-  if (first < own.dampings.size()) own.damp = own.dampings[first];
-  own.dampings.clear();
-  if (own.noises.size() > 1)
-    own.noises = {options.noises.begin() + first, options.noises.begin() + first + count};
+  if (first < dampings.size()) own.damp = dampings[first];
+  some.dampings = {};
+  if (noises.size() > 1) some.noises = noises.subspan(first, count);
   const auto narrow = [&]<class Term>(Term& term, std::int64_t length) {
     if (has_several_sets(term.array(), length, systems.count))
       term = Term(sets_of(*term.array(), length, first, count));
@@ -133,7 +133,7 @@ bool is_direct(const PreparedMatrix& matrix, const SolveOptions& options, std::s
 // NOLINTNEXTLINE(misc-no-recursion): each step leaves fewer options.
 void reformulate(const Call& call) {
   const SolveOptions& options = call.options;
-  if (alike_from(call, 0) < call.systems.count || (!call.systems.shares_b && !options.dampings.empty())) {
+  if (alike_from(call, 0) < call.systems.count || (!call.systems.shares_b && !call.dampings.empty())) {
     for (std::size_t first = 0; first < call.systems.count; first += alike_from(call, first))
       reformulate(call.part(first, alike_from(call, first)));
   } else if (options.real && call.matrix->precision().complex()) {
@@ -157,6 +157,10 @@ void solve_reformulated(PreparedMatrix& matrix, const Setup& setup, const System
   check_counts(given);
   if (systems.shares_b) check_hybrid(options);
   Call call = given;
+  call.dampings = options.dampings;
+  call.noises = options.noises;
+  call.options.dampings.clear();
+  call.options.noises.clear();
   call.systems.is_part = true;
   call.systems.names_columns = systems.count > 1 && !systems.shares_b;
   const Buffer<std::byte> x = call.take_new_x();

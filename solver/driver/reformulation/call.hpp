@@ -14,6 +14,9 @@ struct Call {
   Systems systems;
   std::span<Summary> summaries;
   const Stopwatch* clock;
+  /// In place of the options' own lists, so that a part does not copy them.
+  std::span<const double> dampings{};
+  std::span<const double> noises{};
 
   [[nodiscard]] Engine& engine() const { return matrix->engine(); }
   [[nodiscard]] Allocator& memory() const { return engine().context().allocator(); }

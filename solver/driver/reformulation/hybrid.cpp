@@ -37,15 +37,15 @@ class HybridRun {
       const int batch = std::clamp(projected_.steps() / 8, 4, bidiagonal_ring);
       advance(std::min<std::int64_t>(batch, limit - projected_.steps()));
       if (!options_.on_progress) continue;
-      const double damp = has_rule() ? chosen_ : scaled(options_.dampings[0]);
+      const double damp = has_rule() ? chosen_ : scaled(call_.dampings[0]);
       options_.on_progress(system_.progress(projected_.steps(), projected_.solve(damp).history.back()));
     }
   }
 
   /// Writes that column's x, and the iterations so far. Returns its damping, in the user's units.
   double write(std::size_t column) const {
-    const bool is_chosen = column >= options_.dampings.size();
-    const double damp = is_chosen ? chosen_ : scaled(options_.dampings[column]);
+    const bool is_chosen = column >= call_.dampings.size();
+    const double damp = is_chosen ? chosen_ : scaled(call_.dampings[column]);
     const ProjectedProblem::Solution found = projected_.solve(damp, std::min(projected_.steps(), room()));
     const Operands<void>& operands = system_.operands();
     Passes& passes = call_.engine().passes();
@@ -63,7 +63,7 @@ class HybridRun {
     const std::vector<SquaredNorms> history = projected_.solve(damp).history;
     for (int k = 1; k <= projected_.steps() && options_.record_history; ++k)
       summary.history.push_back(system_.progress(k, history[k]));
-    return is_chosen ? std::ldexp(damp, system_.exponents().matrix_norm()) : options_.dampings[column];
+    return is_chosen ? std::ldexp(damp, system_.exponents().matrix_norm()) : call_.dampings[column];
   }
 
   /// Empty unless no damping can meet the noise level.
@@ -95,7 +95,7 @@ class HybridRun {
     return std::ldexp(damp, -system_.exponents().matrix_norm());
   }
   [[nodiscard]] double noise() const {
-    return std::ldexp(options_.noises.empty() ? options_.noise.value_or(0) : options_.noises[0],
+    return std::ldexp(call_.noises.empty() ? options_.noise.value_or(0) : call_.noises[0],
                       -system_.exponents().residual());
   }
   [[nodiscard]] bool is_interrupted() const {
@@ -155,7 +155,7 @@ class HybridRun {
     if (options_.iterations || (has_rule() && !is_settled_)) return false;
     return projected_.steps() >= room() ||
            ((!has_rule() || has_converged(chosen_)) &&
-            std::ranges::all_of(options_.dampings, [&](double damp) { return has_converged(scaled(damp)); }));
+            std::ranges::all_of(call_.dampings, [&](double damp) { return has_converged(scaled(damp)); }));
   }
 
   const Call& call_;
@@ -191,7 +191,7 @@ void solve_hybrid(const Call& call) {
     options.damp = dampings[column];
     options.damp_rule = DampingRule::given;
     options.noise.reset();
-    options.noises.clear();
+    one.noises = {};
     options.start_from_x = one.systems.start_is_in_range = true;
     if (options.method == Method::automatic)
       options.method = options.iterations ? Method::lsqr : Method::lsmr;

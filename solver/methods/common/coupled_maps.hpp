@@ -7,11 +7,36 @@
 
 namespace warpsolve::detail {
 
+/// An inexact map can leave a mode that momentum makes unstable, and restarts then only keep it circling. So
+/// where a window of iterations has restarted and gained nothing, Nesterov's count is capped, ever lower.
+struct MomentumCap {
+  static constexpr int window = 32;
+  double cap;  ///< 0 for none.
+  double longest;
+  double steps_squared;
+  double steps_squared_before;
+
+  WARPSOLVE_HD void apply(Stepping& stepping, std::int64_t iteration, double step_squared) {
+    auto count = static_cast<double>(iteration - stepping.last_restart);
+    if (cap > 0) count = std::fmin(count, cap);
+    stepping.momentum = count / (count + 3);
+    longest = std::fmax(longest, count);
+    steps_squared += step_squared;
+    if (iteration % window != 0) return;
+    const bool circles = iteration > window && iteration - stepping.last_restart < window &&
+                         steps_squared > 0.8 * steps_squared_before;
+    cap = circles ? std::fmax(longest / 2, 1.0) : std::fmin(1.25 * cap, 1e9);
+    steps_squared_before = steps_squared;
+    steps_squared = longest = 0;
+  }
+};
+
 template <class T>
 struct GradientStep {
   using Value = T;
   struct State : MethodState<T> {
     LandweberSums sums;
+    MomentumCap momentum_cap;
   };
   using Totals = Sums<2>;
 
@@ -165,6 +190,10 @@ struct VariationMap : CoupledMap<T> {
       const std::int64_t at = axis * variation.pitch + j;
       sums[0] += variation.squared_norm() * squared_magnitude(variation.q[at] - earlier[at]);
     }
+  }
+  WARPSOLVE_HD void then(TakeStep phase, State& s, const Sums<2>& sums) const {
+    CoupledMap<T>::then(phase, s, sums);
+    if (s.stepping.nesterov) s.momentum_cap.apply(s.stepping, s.monitor.iteration, sums[0]);
   }
 
   static auto work(const Operands<T>& o) {
