@@ -167,12 +167,19 @@ ErrorEstimate Assessment::coupled_error(double pace) const {
   const double primal =
       std::sqrt(std::fdim(squared_magnitude(norms.normal_residual), squared_magnitude(norms.dual_residual)));
   pace = std::max(pace, 1.0);
-  const double distance = std::fmin(damped_distance(), pace * (pace * primal + norms.dual_residual) /
-                                                           squared_magnitude(rules_.matrix_norm));
+  double pull = pace * (pace * primal + norms.dual_residual);
+  // Nothing is known of a prox, so it may leave a small column to the matrix, which hardly moves it.
+  const bool is_sized = problem_.options.prox && thorough_ && problem_.may_find_scales();
+  const double spread = is_sized ? problem_.scales_of(Sides::columns)->columns.spread() : 1;
+  const double unseen =
+      spread * spread * (primal + StoppingRules::typical_rounding * rules_.normal_noise(norms));
+  const bool due_to_scales = spread > 1 && unseen > pull;
+  if (due_to_scales) pull = unseen;
+  const double distance = std::fmin(damped_distance(), pull / squared_magnitude(rules_.matrix_norm));
   // An x of zeros, or near it, is judged by what b could make it.
   const double size = std::max(norms.solution, 1e-3 * rules_.rhs_norm / rules_.matrix_norm);
   const double error = distance == 0 ? 0 : distance / size;
-  return {error, error, error, pace};
+  return {error, error, error, pace, due_to_scales};
 }
 
 ErrorEstimate Assessment::error(std::optional<double> assured_condition) {

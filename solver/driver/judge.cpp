@@ -387,7 +387,7 @@ void Judge::close() {
     }
   }
   // An l1 term that is lost in rounding has picked no x from among those that fit.
-  if (accuracy_.cause == Cause::weak_l1 && accuracy_.error >= 0.03 && is_answer(*status_))
+  if (accuracy_.cause == Cause::weak_l1 && options_.tv == 0 && accuracy_.error >= 0.03 && is_answer(*status_))
     status_ = Status::breakdown;
 }
 

@@ -33,6 +33,7 @@ struct Systems {
   bool is_part = false;
   std::size_t first_column = 0;
   bool names_columns = false;
+  bool has_penalty_rows = false;
   bool start_is_in_range = false;  ///< Of the adjoint, so that it has nothing for damping to take out.
   /// Takes the iterate, in the context's memory, before each report of progress.
   std::function<void(std::size_t column, const void* x)> show{};

@@ -50,10 +50,7 @@ Problem::Problem(PreparedMatrix& prepared, Workspace& memory, const SolveOptions
         "damp^2",
         options.damp, precision.headroom(), to_string(precision.scalar));
   }
-  // Sizing an operator takes products, of which a named method promises few.
-  if (runs_to_tolerance() && !is_coupled(options) &&
-      (!matrix.facts().matrix_free || options.method == Method::automatic))
-    equilibrate();
+  if (may_find_scales() && !is_coupled(options)) equilibrate();
   preconditioner = matrix.preconditioning().prepare(request(), precondition_seconds);
   const PreparedPreconditioner& made = preconditioner->prepared;
   if (is_inverse(attempt.precondition)) prepare_inverse(most_factor_seconds);

@@ -48,6 +48,10 @@ class Problem {
   [[nodiscard]] bool runs_to_tolerance() const { return !options.iterations && !options.noise; }
   [[nodiscard]] double tolerance() const { return options.tolerance.value_or(default_tolerance()); }
   [[nodiscard]] double default_tolerance() const;
+  /// Sizing an operator takes products, of which a named method promises few.
+  [[nodiscard]] bool may_find_scales() const {
+    return runs_to_tolerance() && (!matrix.facts().matrix_free || options.method == Method::automatic);
+  }
   /// Landweber's, before it has adapted. It is the iteration's, and not the user's.
   [[nodiscard]] double first_step() const;
   /// The user's step is the iteration's times 2 to this power.

@@ -20,16 +20,18 @@ Ending ending_of(const Problem& problem, const System& system, const Judge& judg
   const View& view = assessment.views().front();
   const Monitor& monitor = system.control().monitor;
   const double residual = assessment.watched_residual();
-  const bool ran = monitor.first.residual >= 0 && !problem.method.by_subsets;
+  const bool ran = monitor.first.residual >= 0;
+  // A pass over subsets sees its first misfit once x has begun to move.
+  const double first = problem.method.by_subsets ? std::max(monitor.first.residual, monitor.rhs_squared)
+                                                 : monitor.first.residual;
   summary.status = judge.status();
   if (ran && !problem.method.krylov && monitor.blew_up(residual * residual))
     summary.status = Status::diverged;
   const Ending ending{
       .accuracy = judge.accuracy(),
       // Measured against b too, so that noise around an exact start is no growth.
-      .residual_grew =
-          ran && !has_kinks(problem.options) &&
-          residual > 1.01 * std::sqrt(monitor.first.residual) + 1e-3 * std::sqrt(monitor.rhs_squared),
+      .residual_grew = ran && !has_kinks(problem.options) &&
+                       residual > 1.01 * std::sqrt(first) + 1e-3 * std::sqrt(monitor.rhs_squared),
       .out_of_range = is_out_of_range(problem, system, norms) && summary.status != Status::diverged,
       .singular = problem.method.is_square() && judge.looks_singular(1e-2),
       .inconsistent = judge.is_stationary() || (judge.stopped_by() == StoppingTest::normal_residual &&
@@ -78,6 +80,8 @@ void report(const Solve& solve, const Problem& problem, const System& system, co
     summary.error_estimate = ending.accuracy.error;
 
   summary.damp = options.damp;
+  ending.has_penalty_rows = solve.systems.has_penalty_rows;
+  if (options.method == Method::mlem) ending.coverage = problem.matrix.subsets(options).coverage();
   if (const Subsets* subsets = problem.operands.subsets) {
     summary.subsets = static_cast<int>(subsets->each.size());
   } else if (!problem.method.krylov) {

@@ -112,19 +112,27 @@ void KeptSubsets::add(Engine& part, double scale, std::vector<double>& row_facto
   } else {
     const Lines sums = line_squares(part.context(), part.matrix(), {.scale = scale, .takes_roots = true});
     const std::vector<double> magnitudes = memory.download(sums.rows.data(), sums.rows.size());
-    const double least_share = 1 - std::sqrt(precision_.epsilon()) * 10;
+    const double least_share = 1 - std::sqrt(precision_.epsilon());
     for (std::size_t i = 0; i < rows.size(); ++i)
       has_negative_entries_ |= rows[i] < least_share * magnitudes[i] - precision_.epsilon();
     rows = magnitudes;
     columns = memory.download(sums.columns.data(), sums.columns.size());
   }
   for (std::size_t j = 0; j < columns.size(); ++j) {
-    if (columns[j] > 0) used_columns_[j] = 1;
+    if (columns[j] > 0) {
+      used_columns_[j] = 1;
+      ++meetings_;
+    }
     columns[j] = inverse_or_zero(columns[j]);
   }
   upload_reals(columns, precision_, factors_.emplace_back(), memory);
   each_.push_back({&part.matrix(), std::ssize(row_factors), factors_.back().data()});
   std::ranges::transform(rows, std::back_inserter(row_factors), inverse_or_zero);
+}
+
+double KeptSubsets::coverage() const {
+  const double used = std::reduce(used_columns_.begin(), used_columns_.end());
+  return used > 0 ? meetings_ / used / static_cast<double>(each_.size()) : 1;
 }
 
 bool KeptSubsets::suits(const SolveOptions& options) const {

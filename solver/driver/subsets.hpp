@@ -23,6 +23,8 @@ class KeptSubsets {
   [[nodiscard]] std::uint64_t revision() const { return revision_; }
   /// Of the matrix. An operator shows only a negative sum.
   [[nodiscard]] bool has_negative_entries() const { return has_negative_entries_; }
+  /// The mean share of the columns with an entry that a subset meets.
+  [[nodiscard]] double coverage() const;
   /// 1 for each column with an entry, and 0 for the others.
   [[nodiscard]] const std::vector<double>& used_columns() const { return used_columns_; }
 
@@ -35,6 +37,7 @@ class KeptSubsets {
   std::uint64_t revision_ = next_revision();
   bool has_negative_entries_ = false;
   std::vector<double> used_columns_;
+  double meetings_ = 0;  ///< Of a subset with a column.
   std::vector<std::unique_ptr<Engine>> engines_;
   std::vector<Buffer<std::byte>> factors_;
   Buffer<int> order_;

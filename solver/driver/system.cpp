@@ -167,6 +167,11 @@ void System::begin(std::int64_t iterations_so_far) {
                    .nesterov = !options.momentum && !problem_.method.by_subsets,
                    .adapts = !options.step && !options.prox},
       .condition = {}};
+  // A prox may hold x at any distance from b, so only an overflow shows that the run has diverged.
+  if (options.prox) {
+    control().monitor.most_growth = infinity;
+    control().monitor.rhs_squared += std::numeric_limits<double>::min();
+  }
 }
 
 void System::store(void* to) {

@@ -32,7 +32,8 @@ struct Warnings {
   }
   [[nodiscard]] std::string reached() const {
     if (summary.rhs_norm == 0) return fmt::format("|r| = {:.3g}", summary.residual_norm);
-    return fmt::format("|r|/|b| = {:.3g}", summary.residual_norm / summary.rhs_norm);
+    return fmt::format("|r|/|b| = {:.3g}{}", summary.residual_norm / summary.rhs_norm,
+                       ending.has_penalty_rows ? " with the terms as rows" : "");
   }
 
   [[nodiscard]] std::string step_advice() const {
@@ -49,14 +50,15 @@ struct Warnings {
                        option("method", "auto"), option("precondition", "auto"));
   }
   [[nodiscard]] std::string noise_advice() const {
-    if (options.noise || options.damp > 0 || has_kinks(options)) return {};
+    if (options.noise || options.damp > 0 || has_kinks(options) || ending.has_penalty_rows) return {};
     return fmt::format(". If b holds noise, fitting it ruins x: give {} or {}", option("noise"),
                        option("damp"));
   }
 
   [[nodiscard]] std::string rounding() const {
-    const double ratio = by_normal_residual ? summary.normal_residual_norm / matrix_norm / residual
-                                            : residual / summary.rhs_norm;
+    const double ratio =
+        std::fmax(0.0, by_normal_residual ? summary.normal_residual_norm / matrix_norm / residual
+                                          : residual / summary.rhs_norm);
     return fmt::format(
         "rounding stopped progress at {}{}, {} the tolerance {:.3g}: accept that with a larger {}{}",
         reached(), by_normal_residual ? fmt::format(" and |A^H r|/(|A||r|) = {:.3g}", ratio) : "",
@@ -120,12 +122,16 @@ struct Warnings {
       case Status::time_limit:
         return limit("out of time", "time-limit");
       case Status::diverged:
+        if (options.prox && !options.step)
+          return fmt::format(
+              "diverged at iteration {}: the prox gave a NaN or an infinity, or keeps x growing",
+              summary.iterations);
         // A step that was safe cannot be why.
         return summary.step && (*summary.step > ending.safe_step || std::isfinite(summary.residual_norm))
                    ? fmt::format("diverged at iteration {}: {}", summary.iterations, step_advice())
                    : failure("diverged");
       case Status::breakdown:
-        if (ending.accuracy.cause == Cause::weak_l1 && ending.accuracy.in_doubt)
+        if (ending.accuracy.cause == Cause::weak_l1 && ending.accuracy.in_doubt && options.tv == 0)
           return "there is no answer: " + cause_of_doubt();
         if (!ending.out_of_range) return failure("broke down");
         return fmt::format("the solution is beyond the range of {}: rescale A or b{}",
@@ -147,8 +153,14 @@ struct Warnings {
                                           : "";
     switch (ending.accuracy.cause) {
       case Cause::weak_l1:
-        return fmt::format("the {0} term is too slight to choose among the x that fit b. Raise {1}{2}",
-                           options.tv > 0 ? "tv" : "l1", option(options.tv > 0 ? "tv" : "l1"), finer);
+        if (options.tv > 0) {
+          return fmt::format(
+              "beside the largest entries and terms, tv is too slight to be seen to act. Even those out or "
+              "raise {}{}",
+              option("tv"), finer);
+        }
+        return fmt::format("the l1 term is too slight to choose among the x that fit b. Raise {}{}",
+                           option("l1"), finer);
       case Cause::weak_damping:
         return fmt::format("the damping is too slight to act on the null space. Raise {}{}{}", option("damp"),
                            options.start_from_x ? ", or start from zero" : "", finer);
@@ -197,6 +209,14 @@ struct Warnings {
 
   [[nodiscard]] std::string growth() const {
     if (summary.status == Status::diverged) return {};
+    if (ending.residual_grew && method.by_subsets) {
+      return fmt::format(
+          "the residual is larger than at the start: {}",
+          summary.subsets > 1
+              ? "use fewer subsets"
+              : fmt::format("{} needs an operator with no negative entry, and landweber takes any",
+                            method.name));
+    }
     if (ending.residual_grew)
       return "the residual is larger than at the start" + (options.step ? ": " + step_advice() : "");
     // Bounds can hold an unstable iteration in a cycle, with any residual.
@@ -233,6 +253,14 @@ struct Warnings {
     return fmt::format("{}, so nothing stopped x from fitting the noise: raise {}", ended, option("noise"));
   }
 
+  [[nodiscard]] std::string narrow_subsets() const {
+    if (ending.coverage >= 0.6) return {};
+    return fmt::format(
+        "a subset meets only {:.0f}% of the columns, and mlem is unstable unless each sees the whole image: "
+        "use fewer, or give each row's subset",
+        100 * ending.coverage);
+  }
+
   [[nodiscard]] std::string wrong_adjoint() const {
     if (ending.adjoint_error <= 1e-3 || (ending.not_finite && std::isnan(ending.adjoint_error))) return {};
     return fmt::format(
@@ -246,8 +274,9 @@ struct Warnings {
 
 void add_warnings(Summary& summary, const SolveOptions& options, const Ending& ending) {
   const Warnings of{summary, options, ending};
-  for (const std::string& text : {of.wrong_adjoint(), of.status(), of.distance(), of.least_norm(),
-                                  of.singularity(), of.growth(), of.inconsistency(), of.missed_noise()}) {
+  for (const std::string& text :
+       {of.wrong_adjoint(), of.status(), of.distance(), of.least_norm(), of.singularity(), of.growth(),
+        of.inconsistency(), of.missed_noise(), of.narrow_subsets()}) {
     if (!text.empty()) summary.warnings.push_back(text);
   }
 }

@@ -21,7 +21,9 @@ struct Ending {
   double safe_step = 0;
   bool has_strayed = false;  ///< An earlier attempt had a solution, but not the least-norm one.
   double adjoint_error = 0;
-  double noise = 0;          ///< This system's own.
+  double noise = 0;     ///< This system's own.
+  double coverage = 1;  ///< The share of the columns that a subset meets.
+  bool has_penalty_rows = false;
   bool has_settled = false;  ///< Short of the limit.
 };
 

@@ -85,6 +85,13 @@ TEST_P(Imaging, MlemGivesThePlainLoopsIteratesAndRefusesWhatIsNoCount) {
     EXPECT_EQ(found.summary.status, Status::completed);
     EXPECT_LE(relative_error(found.x, x.matrix()), 100 * epsilon());
   }
+  const Vector usual = subject->solve(b, {.method = Method::mlem, .iterations = 3}).x;
+  for (const double scale : {0x1p-100, 0x1p80})
+    EXPECT_LE(
+        relative_error(subject->solve(scale * b, {.method = Method::mlem, .iterations = 3}).x, scale * usual),
+        100 * epsilon());
+  EXPECT_THAT(subject->solve(b, {.method = Method::mlem, .iterations = 1, .subsets = 70}).summary.warnings,
+              Contains(HasSubstr("a subset meets only")));
   EXPECT_THAT(refusal_of([&] { prepare(scanner(false))->solve(b, {.method = Method::mlem}); }),
               HasSubstr("no negative entry"));
   b[5] = -1;
@@ -201,6 +208,12 @@ TEST_P(Imaging, TheDiscrepancyGoesWithAPriorWeightsAndARealXOrSaysWhyItCannotBeM
                             .summary;
   EXPECT_EQ(unmet.damp, 0);
   EXPECT_THAT(unmet.warnings, Contains(HasSubstr("even with no damping")));
+  const Summary cut_short =
+      subject
+          ->solve(problem.b,
+                  {.max_iterations = 1, .noise = problem.noise, .damp_rule = DampingRule::discrepancy})
+          .summary;
+  EXPECT_THAT(cut_short.warnings, ::testing::ElementsAre(HasSubstr("not converged")));
 }
 
 TEST_P(Imaging, OneRunServesAListOfDampings) {

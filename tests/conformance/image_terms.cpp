@@ -170,6 +170,23 @@ TEST_P(Imaging, AProxThatShrinksIsAnL1Term) {
                 of_x * objective.minimiser(), single() ? 2e-3 : 1e-4);
 }
 
+TEST_P(Imaging, AProxMayHoldXFarFromBAndHidesNoSmallColumn) {
+  const auto prox_of = [](double least) {
+    return detail::with_scalar(GetParam().scalar, [=]<class T>(T /*scalar*/) {
+      return host_prox<T>([=](std::span<T> z, double /*step*/) {
+        for (T& element : z) element = std::max(std::real(element), static_cast<detail::RealOf<T>>(least));
+      });
+    });
+  };
+  const Solution held =
+      prepare(matrix_of({{1, 2}, {3, 1}, {1, 1}}))->solve(Vector::Zero(3), {.prox = prox_of(1)});
+  expect_answer(held, Vector::Ones(2), accuracy());
+  const double large = single() ? 3e3 : 1e8;
+  const Solution uneven = prepare(diagonal_of({large, 1}))
+                              ->solve(vector_of({large, 1}), {.max_iterations = 5000, .prox = prox_of(-9)});
+  EXPECT_TRUE(relative_error(uneven.x, Vector::Ones(2)) < 1e-2 || !uneven.summary.warnings.empty());
+}
+
 TEST_P(Imaging, EachRightHandSideMayHaveItsOwnTerms) {
   Objective objective = undersampled(complex());
   const auto subject = prepare(Sparse(objective.a.sparseView()));

@@ -33,12 +33,14 @@ class HybridRun {
     const std::int64_t limit =
         options_.iterations ? std::min<std::int64_t>(*options_.iterations, room()) : options_.max_iterations;
     advance(0);
-    while (!projected_.is_exhausted() && projected_.steps() < limit && !is_interrupted() && !has_arrived()) {
-      const int batch = std::clamp(projected_.steps() / 8, 4, bidiagonal_ring);
-      advance(std::min<std::int64_t>(batch, limit - projected_.steps()));
-      if (!options_.on_progress) continue;
-      const double damp = has_rule() ? chosen_ : scaled(call_.dampings[0]);
-      options_.on_progress(system_.progress(projected_.steps(), projected_.solve(damp).history.back()));
+    while (!review(limit)) {
+      // A review takes time in proportion to the steps so far.
+      const std::int64_t next =
+          std::min<std::int64_t>(limit, projected_.steps() + std::max(projected_.steps() / 8, 4));
+      while (projected_.steps() < next && !projected_.is_exhausted() && !is_interrupted()) {
+        advance(std::min<std::int64_t>(next - projected_.steps(), bidiagonal_ring));
+        if (options_.on_progress) options_.on_progress(system_.progress(projected_.steps(), reviewed_));
+      }
     }
   }
 
@@ -70,15 +72,14 @@ class HybridRun {
   [[nodiscard]] std::string warning() const {
     if (options_.damp_rule != DampingRule::discrepancy) return {};
     const std::string option = spell(options_.spelling, "noise");
-    if (chosen_ == 0) {
-      return fmt::format(
-          "even with no damping |r| is above the noise level, so nothing stopped x from fitting "
-          "the noise: raise {}{}",
-          option, options_.iterations ? ", or " + spell(options_.spelling, "iterations") : "");
-    }
-    if (noise() < projected_.solve(0, 0).misfit) return {};
-    return fmt::format("the noise level is as large as all that x could fit, so x is damped away: lower {}",
-                       option);
+    if (noise() >= projected_.solve(0, 0).misfit)
+      return fmt::format("the noise level is as large as all that x could fit, so x is damped away: lower {}",
+                         option);
+    if (chosen_ > 0 || !(is_settled_ || options_.iterations)) return {};
+    return fmt::format(
+        "even with no damping |r| is above the noise level, so nothing stopped x from fitting the noise: "
+        "raise {}{}",
+        option, is_settled_ ? "" : ", or " + spell(options_.spelling, "iterations"));
   }
 
  private:
@@ -118,7 +119,13 @@ class HybridRun {
         call_.memory().download(static_cast<const BidiagonalRow*>(one[0].scratch), bidiagonal_ring);
     for (std::int64_t k = projected_.steps() + 1; k <= system_.control().monitor.iteration; ++k)
       projected_.append(ring[k % bidiagonal_ring]);
+  }
+
+  /// Returns whether the run is over.
+  bool review(std::int64_t limit) {
     if (has_rule() && !is_settled_) choose();
+    reviewed_ = projected_.solve(has_rule() ? chosen_ : scaled(call_.dampings[0])).history.back();
+    return projected_.is_exhausted() || projected_.steps() >= limit || is_interrupted() || has_arrived();
   }
 
   void choose() {
@@ -165,6 +172,7 @@ class HybridRun {
   Program& program_;
   System system_;
   ProjectedProblem projected_;
+  SquaredNorms reviewed_;
   double chosen_ = 0;
   bool is_settled_ = false;
 };

@@ -143,6 +143,7 @@ void solve_with_penalty_rows(const Call& call) {
   const auto b =
       memory.zeroed<std::byte>(static_cast<std::int64_t>(call.systems.count * inner.systems.b_stride));
   inner.systems.b = b.data();
+  inner.systems.has_penalty_rows = true;
   const auto loss = memory.uninitialised<double>(1);
   for (std::size_t k = 0; k < call.systems.count; ++k) {
     std::byte* const column = b.data() + k * inner.systems.b_stride;
