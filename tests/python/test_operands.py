@@ -54,13 +54,13 @@ def test_matrices_with_no_entries(shape):
         ("complex64", "float64", 'b.astype("complex64")'),
         ("float64", ">f8", 'b.astype("float64")'),
         ("float32", "complex128", 'b.astype("complex64")'),
-        ("int64", "float64", 'A.astype("float64")'),
+        ("float16", "float64", 'A.astype("float64")'),
     ],
 )
 def test_a_dtype_mismatch_says_how_to_fix_it(matrix, vector, advice):
     a, b = problem()
     with pytest.raises(TypeError) as refusal:
-        warpsolve.solve(a.astype(matrix), b.astype(vector))
+        warpsolve.solve(a.toarray().astype(matrix), b.astype(vector))
     assert advice in str(refusal.value)
 
 
@@ -99,7 +99,37 @@ def test_a_vector_is_widened_where_nothing_is_lost(matrix, vector):
     assert_close(warpsolve.Solver(a).rmatvec(b), a.conj().T @ b)
 
 
+@pytest.mark.parametrize("form", [np.asarray, scipy.sparse.coo_array, aslinearoperator, np.ndarray.tolist])
+@pytest.mark.parametrize(
+    ("matrix", "vector", "scalar"),
+    [
+        ("int64", "int64", "float64"),
+        ("bool", "float32", "float32"),
+        ("uint8", "complex64", "complex64"),
+        ("int32", "complex128", "complex128"),
+    ],
+)
+def test_an_integer_matrix_takes_the_precision_of_b(form, matrix, vector, scalar):
+    a = (100 * abs(problem()[0].toarray())).clip(0, 255).astype(matrix)
+    b = (10 * problem("complex128" if "complex" in vector else "float64")[1]).astype(vector)
+    x = warpsolve.solve(form(a), b).x
+    assert x.dtype == scalar
+    assert_close(x, least_squares(scipy.sparse.csr_array(a), b))
+
+
+def test_new_values_and_a_preconditioner_are_widened_too():
+    a, b = np.diag([1, 2, 4]), np.array([1, 2j, 4], "complex64")
+    solver = warpsolve.Solver(a, like=b)
+    solver.replace_values(2 * a)
+    for inverse in (np.diag([4, 2, 1]), aslinearoperator(np.diag([4, 2, 1]).astype("float32"))):
+        result = solver.solve(b, precondition=inverse)
+        assert_close(result.x, np.array([0.5, 0.5j, 0.5]))
+        assert (result.iterations, result.promoted) == (1, ("A",))
+
+
 def test_an_integer_that_would_be_rounded_is_refused():
+    with pytest.raises(TypeError, match=r'A.astype\("float32"\)'):
+        warpsolve.solve(np.array([[2**24 + 1]]), np.ones(1, "float32"))
     a = np.ones((1, 1), "float32")
     assert warpsolve.Solver(a).matvec(np.array([1 - 2**24])).tolist() == [1 - 2**24]
     with pytest.raises(TypeError, match=r'b.astype\("float32"\)'):

@@ -5,7 +5,17 @@ from warpsolve._cones import Barrier, Cones
 from warpsolve._native import DeviceError
 from warpsolve._native import version as __version__
 from warpsolve._options import ConeOptions, SolveOptions, SolverOptions
-from warpsolve._results import Multigrid, Progress, Result, Setup, SolveWarning, Status, Summary
+from warpsolve._results import (
+    Multigrid,
+    Objective,
+    Problem,
+    Progress,
+    Result,
+    Setup,
+    SolveWarning,
+    Status,
+    Summary,
+)
 from warpsolve._solver import Preconditioner, Solver, solve
 
 __all__ = [
@@ -14,7 +24,9 @@ __all__ = [
     "Cones",
     "DeviceError",
     "Multigrid",
+    "Objective",
     "Preconditioner",
+    "Problem",
     "Progress",
     "Result",
     "Setup",
@@ -38,7 +50,9 @@ for _public in (
     Cones,
     DeviceError,
     Multigrid,
+    Objective,
     Preconditioner,
+    Problem,
     Progress,
     Result,
     Setup,

@@ -107,10 +107,10 @@ def dense(
         array = _rounded(array, name, dtype)
     with library.on_device():
         if library.dtype(array) != dtype:
-            widened = _widened(library, array, dtype) if widen else None
-            if widened is None:
+            wider = widened(library, array, dtype) if widen else None
+            if wider is None:
                 raise TypeError(mismatch(library, library.dtype(array), name, dtype, owner))
-            array = widened
+            array = wider
         shape = tuple(array.shape)
         if grid and lies_on(shape, grid):
             array = array.reshape((math.prod(grid), *shape[len(grid) :]))
@@ -130,12 +130,21 @@ def lies_on(shape: tuple[int, ...], grid: tuple[int, ...]) -> bool:
     return grid in (shape, shape[:-1])
 
 
-def _widened(library: NumPy, array: Any, dtype: str) -> Any:
+def is_integral(dtype: str) -> bool:
+    return dtype.startswith(("bool", "int", "uint"))
+
+
+def precision_of(like: Kind | None) -> str:
+    """The real dtype that goes with it, which for integers is double."""
+    return REAL_OF.get(like.dtype, "float64") if like else "float64"
+
+
+def widened(library: NumPy, array: Any, dtype: str) -> Any:
     """None if that would change a value or the precision."""
     given = library.dtype(array)
     if COMPLEX_OF.get(given) == dtype:
         return library.converted(array, dtype)
-    if not given.startswith(("bool", "int", "uint")):
+    if not is_integral(given):
         return None
     converted = library.converted(array, dtype)
     return converted if (abs(converted) < 2.0 ** (np.finfo(dtype).nmant + 1)).all() else None

@@ -5,6 +5,7 @@ caller's current one, and `resume` does the reverse.
 """
 
 import ctypes
+import functools
 import importlib
 import sys
 from contextlib import AbstractContextManager, nullcontext
@@ -18,6 +19,15 @@ _NO_SCOPE = nullcontext()
 
 # Converting these is slow enough to show in a short solve.
 _NAMES = {np.dtype(name): name for name in ("float32", "float64", "complex64", "complex128")}
+
+
+# A solver's callbacks meet the same few vectors again and again. A view owns nothing, so it may outlive one.
+@functools.lru_cache(maxsize=64)
+def _host_view(address: int, size: int, dtype: str) -> Any:
+    if size == 0:
+        return np.empty(0, dtype)
+    memory = (ctypes.c_char * (size * np.dtype(dtype).itemsize)).from_address(address)
+    return np.frombuffer(memoryview(memory), dtype)
 
 
 class NumPy:
@@ -58,6 +68,9 @@ class NumPy:
     def to_host(self, array: Any) -> Any:
         return array
 
+    def from_host(self, array: Any) -> Any:
+        return self.module.asarray(array)
+
     def can_write(self, vector: Any) -> bool:
         """Whether flat() shares its memory, and that may be written."""
         return isinstance(vector, np.ndarray) and vector.flags.carray
@@ -89,10 +102,7 @@ class NumPy:
         return _NO_SCOPE
 
     def view(self, address: int, size: int, dtype: str) -> Any:
-        if size == 0:
-            return np.empty(0, dtype)
-        memory = (ctypes.c_char * (size * np.dtype(dtype).itemsize)).from_address(address)
-        return np.frombuffer(memoryview(memory), dtype)
+        return _host_view(address, size, dtype)
 
     def csr(self, offsets: Any, columns: Any, values: Any, shape: tuple[int, int]) -> Any:
         try:
@@ -198,6 +208,9 @@ class PyTorch(NumPy):
     def to_host(self, array: Any) -> Any:
         # Unlike numpy(), this leaves the tensor resizable.
         return self.module.clone(array).numpy(force=True)
+
+    def from_host(self, array: Any) -> Any:
+        return self.module.tensor(array, device=self.place)
 
     def can_write(self, vector: Any) -> bool:
         return self.flat(vector) is vector

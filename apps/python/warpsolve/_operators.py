@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from warpsolve._arrays import COMPLEX_OF, REAL_OF, Kind, dense, scalar_of
+from warpsolve._arrays import COMPLEX_OF, Kind, dense, is_integral, precision_of, scalar_of
 from warpsolve._libraries import NUMPY, CuPy, NumPy, is_instance
 
 Product = Callable[[Any], Any]
@@ -85,6 +85,7 @@ def as_operator(given: Any, name: str, like: Kind | None) -> Operator:
     """`like` is the kind of the vectors to come, for an operator that does not say what it takes."""
     if isinstance(given, Operator):
         return given
+    precision = precision_of(like)
     like = like or Kind(NUMPY, "complex64")
     if not hasattr(given, "matvec"):
         return _from_sigpy(given, name, like)
@@ -96,6 +97,8 @@ def as_operator(given: Any, name: str, like: Kind | None) -> Operator:
         pylops = _flat(given.matvec, given.rmatvec, [rows], [cols], _dtype_of(given, name, NUMPY))
         return Operator(pylops, name, _numpy_or_cupy(like), shapes=(given.dimsd, given.dims))
     on_gpu = is_instance(given, "cupyx.scipy.sparse.linalg", "LinearOperator")
+    if is_integral(str(getattr(given, "dtype", None))) and hasattr(given, "rmatvec"):
+        given = _flat(given.matvec, given.rmatvec, given.shape[:1], given.shape[1:], precision)
     return Operator(given, name, CuPy() if on_gpu else NUMPY)
 
 
@@ -105,7 +108,7 @@ def from_function(function: Product, name: str, like: Kind, size: int) -> Operat
 
 
 def _from_sigpy(given: Any, name: str, like: Kind) -> Operator:
-    library, real = _numpy_or_cupy(like), REAL_OF.get(like.dtype, "float64")
+    library, real = _numpy_or_cupy(like), precision_of(like)
     dtype = COMPLEX_OF[real]
     forward, adjoint = given, given.H
     if like.dtype != dtype and _keeps_real(given, library, dtype):

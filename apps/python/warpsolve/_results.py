@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any, Generic, Literal, TypeVar, get_args
+from typing import Any, Generic, Literal, NamedTuple, TypeVar, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -58,6 +58,40 @@ class Setup:
     nnz: int
     matrix_bytes: int
     seconds: float
+    ranks: int = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Problem:
+    """What the options made of the problem. "given" stands for an array."""
+
+    damp: float | Literal["given"] = 0.0
+    """As it was given: the summary has the one that a rule chose."""
+    damp_rule: str | None = None
+    dampings: tuple[float, ...] | None = None
+    prior: Literal["given"] | None = None
+    l1: float | Literal["given"] = 0.0
+    weights: str | None = None
+    lower: float | Literal["given"] | None = None
+    upper: float | Literal["given"] | None = None
+    cones: int = 0
+    """How many there are."""
+    noise: float | tuple[float, ...] | None = None
+    shape: tuple[int, ...] | None = None
+    tv: float = 0.0
+    smooth: float = 0.0
+    real: bool = False
+
+
+class Objective(NamedTuple):
+    """Its value at x, and the terms of that sum. The term behind a prox is unknown, and left out."""
+
+    total: float
+    misfit: float
+    damping: float
+    l1: float
+    smooth: float
+    tv: float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,6 +124,7 @@ class Summary:
     residual_norm: float
     normal_residual_norm: float
     solution_norm: float
+    objective: Objective
     matrix_norm: float | None
     condition_estimate: float | None
     error_estimate: float | None
@@ -116,10 +151,15 @@ class Result(Summary, Generic[ArrayT_co]):
 
     x: ArrayT_co
     setup: Setup
+    problem: Problem
+    promoted: tuple[str, ...]
+    """Those of A, b and x0 that were real in a complex problem."""
     columns: tuple[Summary, ...] = field(repr=False)
 
 
-def make_result(x: Any, setup: Setup, native: list[dict[str, Any]]) -> Result[Any]:
+def make_result(
+    x: Any, setup: Setup, problem: Problem, promoted: tuple[str, ...], native: list[dict[str, Any]]
+) -> Result[Any]:
     for column in native:
         column["warnings"] = tuple(column["warnings"].splitlines())
         if fields := column["multigrid"]:
@@ -129,7 +169,10 @@ def make_result(x: Any, setup: Setup, native: list[dict[str, Any]]) -> Result[An
             np.frombuffer(column["history"]).reshape(2, -1).T if column["history"] else _NO_HISTORY
         )
     result = _filled(Result, native[0] if len(native) == 1 else _overall(native))
-    vars(result).update(x=x, setup=setup, columns=tuple([_filled(Summary, column) for column in native]))
+    columns = tuple([_filled(Summary, column) for column in native])
+    vars(result).update(x=x, setup=setup, problem=problem, promoted=promoted, columns=columns)
+    if problem.damp_rule and problem.dampings:
+        vars(result)["damp"] = columns[-1].damp
     return result
 
 
@@ -161,6 +204,7 @@ def _overall(columns: list[dict[str, Any]]) -> dict[str, Any]:
         "error_estimate": max(known("error_estimate"))
         if len(known("error_estimate")) == len(columns)
         else None,
+        "objective": Objective(*map(sum, zip(*known("objective"), strict=True))),
         "step": min(known("step"), default=None),
         **{name: agreed(name) for name in ("stopped_by", "damp")},
         "warnings": tuple(

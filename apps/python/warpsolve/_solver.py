@@ -15,6 +15,7 @@ from warpsolve import _native
 from warpsolve._arrays import COMPLEX_OF, REAL_OF, ArrayT, Dense, Kind, dense, grid_of, kind_of, lies_on
 from warpsolve._callbacks import proximal_map, watcher
 from warpsolve._matrices import as_csr, as_matrix, as_preconditioner
+from warpsolve._objective import add_objectives
 from warpsolve._operators import Operator
 from warpsolve._options import AllOptions, SolveOptions, SolverOptions, given_options, native_options
 from warpsolve._results import Result, Setup, SolveWarning, make_result
@@ -42,6 +43,7 @@ class Solver:
         kind = None if like is None else kind_of(like, "b")
         as_complex = as_complex or (kind is not None and kind.dtype.startswith("complex"))
         matrix = as_matrix(A, like=kind)
+        is_real = matrix.dtype in COMPLEX_OF
         if as_complex and isinstance(matrix, Operator):
             matrix.take_complex_vectors()
         for operand in filter(None, (kind, matrix)):
@@ -53,6 +55,7 @@ class Solver:
             matrix if isinstance(matrix, Operator) else None
         )  # The native solver only borrows it.
         self._as_complex = as_complex
+        self._is_promoted = bool(as_complex) and is_real
         if isinstance(matrix, Operator):
             self._native = _native.Solver.from_operator(
                 matrix.rows, matrix.cols, matrix.export_kind(), matrix, matrix.has_adjoint(), native
@@ -103,7 +106,7 @@ class Solver:
 
     def replace_values(self, A: Any) -> None:
         """Takes new values from a matrix of the same pattern. The plan stays unless they pack differently."""
-        matrix = as_csr(A)
+        matrix = as_csr(A, integers_as=REAL_OF[self._setup.scalar])
         dtype = COMPLEX_OF.get(matrix.dtype, matrix.dtype) if self._as_complex else matrix.dtype
         if dtype != self._setup.scalar:
             advice = matrix.library.conversion("A", self._setup.scalar)
@@ -111,6 +114,7 @@ class Solver:
         with self._turn():
             self._native.replace_values(matrix.cols, *matrix.export())
             self._setup = self._read_setup()
+            self._is_promoted = matrix.dtype != dtype
 
     def preconditioner(self, **options: Unpack[SolveOptions]) -> "Preconditioner":
         """The one that a solve with these options would begin with, as an operator for another solver."""
@@ -228,6 +232,9 @@ class Solver:
         terms = Terms(options, b.dtype, image, data, b.count)
 
         x = b.like(self._setup.cols, terms.solutions)
+        promoted = ["A"] if self._is_promoted else []
+        if b.dtype not in COMPLEX_OF:
+            promoted += [name for name, array in (("b", given), ("x0", start)) if _is_real(array, name)]
         if start is not None:
             start = terms.per_element(start, "x0", b.dtype)
             if not start.library.shares_place(b.library):
@@ -248,12 +255,13 @@ class Solver:
                 count, x.count, b.export(), x.export(), terms.native, on_progress, prox
             )
             setup = self._setup
-        if terms.damps_each_element:
+        x = x.real_part() if narrows else x
+        problem = terms.describe()
+        add_objectives(columns, x, problem, terms.views)
+        if problem.damp == "given":
             for column in columns:
                 column["damp"] = None
-        return make_result(
-            (x.real_part() if narrows else x).value(image if len(image) > 1 else ()), setup, columns
-        )
+        return make_result(x.value(image if len(image) > 1 else ()), setup, problem, tuple(promoted), columns)
 
 
 class Preconditioner:
@@ -292,6 +300,10 @@ def solve(A: Any, b: Any, **options: Unpack[AllOptions]) -> Result[Any]:
 def _take_inverse(options: dict[str, Any]) -> object:
     """Takes out a preconditioner that is the user's own rather than a name."""
     return None if isinstance(options.get("precondition", ""), str) else options.pop("precondition")
+
+
+def _is_real(array: Any, name: str) -> bool:
+    return array is not None and not kind_of(array, name).dtype.startswith("complex")
 
 
 def _is_same_method(first: object, second: object) -> bool:

@@ -10,9 +10,12 @@ from warpsolve import _native
 from warpsolve._arrays import REAL_OF, Dense, dense, integers, lies_on, numbers, on_host
 from warpsolve._libraries import NUMPY
 from warpsolve._options import as_text, native_options
+from warpsolve._results import Problem
 
 _ALWAYS_ARRAYS = frozenset({"cones", "near_null", "prior", "dampings", "shape"})
 _ARRAYS_OR_TEXT = frozenset({"weights", "lower", "upper", "damp", "l1", "noise", "subsets"})
+_DESCRIBED = frozenset({"damp", "l1", "weights", "lower", "upper", "noise", "tv", "smooth"})
+_PLAIN = Problem()
 
 
 class Terms:
@@ -33,11 +36,11 @@ class Terms:
         arrays = {name: value for name, value in options.items() if _is_array(name, value)}
         if "damp" in arrays and "dampings" in arrays:
             raise ValueError("dampings takes the place of an array for damp: give only one of them")
-        self.native: _native.Options = native_options(
-            {name: value for name, value in options.items() if name not in arrays}
-        )
         self.is_real = "real" in options and as_text("real", options["real"]) == "true"
-        self.damps_each_element = False
+        self.views: dict[str, Dense] = {}
+        self._plain = {name: value for name, value in options.items() if name not in arrays}
+        self._lists: dict[str, Any] = {}
+        self.native: _native.Options = native_options(self._plain)
         self.solutions: int | None = None
         """The columns of x, where `dampings` decides that."""
         for name, value in arrays.items():
@@ -49,6 +52,23 @@ class Terms:
     def per_element(self, given: Any, name: str, dtype: str) -> Dense:
         """One column for all right-hand sides, or one for each."""
         return self._columns(given, name, dtype, self._image, self._count)
+
+    def describe(self) -> Problem:
+        fields: dict[str, Any] = {}
+        for name in self._plain.keys() & _DESCRIBED:
+            text = as_text(name, self._plain[name])
+            if text in ("discrepancy", "gcv"):
+                fields["damp_rule"] = text
+            else:
+                fields[name] = text if name == "weights" else float(text)
+        for name in self.views.keys() - {"near_null"}:
+            fields[name.removesuffix("_factors")] = "given"
+        for name in self._lists.keys() - {"subsets"}:
+            values = self._lists[name]
+            fields[name] = len(values) if name == "cones" else tuple(values.tolist())
+        if self.is_real:
+            fields["real"] = True
+        return Problem(**fields) if fields else _PLAIN
 
     def _set(self, name: str, value: Any) -> None:
         real = REAL_OF[self._dtype]
@@ -83,6 +103,7 @@ class Terms:
             each = numbers(on_host(value, name).reshape(-1), name)
             if count == 1:
                 self.native.set(name, as_text(name, each[0]))
+                self._plain[name] = each[0]
                 return
             if name == "damp":
                 self._copy("dampings", each)
@@ -99,7 +120,6 @@ class Terms:
             )
         self.native.set(name, "1")
         self._view(f"{name}_factors", factors)
-        self.damps_each_element |= name == "damp"
 
     def _set_subsets(self, subsets: Any) -> None:
         if subsets.shape not in (self._data, (math.prod(self._data),)):
@@ -122,9 +142,11 @@ class Terms:
 
     def _view(self, name: str, array: Dense) -> None:
         self.native.set_array(name, array.export(), array)
+        self.views[name] = array
 
     def _copy(self, name: str, array: Any) -> None:
         self.native.set_array(name, array, array)
+        self._lists[name] = array
 
 
 def _is_array(name: str, value: Any) -> bool:
