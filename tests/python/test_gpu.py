@@ -6,9 +6,11 @@ import sys
 
 import numpy as np
 import pytest
+import scipy.sparse
 from problems import DTYPES, assert_close, least_squares, problem, random
 
 import warpsolve
+import warpsolve.linalg
 
 cupy = pytest.importorskip("cupy")
 torch = pytest.importorskip("torch")
@@ -203,3 +205,57 @@ def test_an_operator_that_names_no_device_follows_b():
     assert_close(
         warpsolve.solve(Linop(cupy.asarray(a.toarray())), cupy.asarray(b)).x.get(), least_squares(a, b)
     )
+
+
+def definite(dtype):
+    g = random((30, 30), dtype, seed=5)
+    return scipy.sparse.csr_array(g @ g.conj().T / 30 + np.eye(30, dtype=dtype)), random(30, dtype)
+
+
+def as_operator(a):
+    return linalg.LinearOperator(a.shape, matvec=a.dot, rmatvec=a.T.conj().dot, dtype=a.dtype)
+
+
+@pytest.mark.parametrize("name", warpsolve.linalg.__all__)
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+@pytest.mark.parametrize("form", [lambda a: a, lambda a: a.toarray(), as_operator])
+def test_linalg_on_cupys_operands(name, dtype, form):
+    a, b = definite(dtype)
+    with cupy.cuda.Stream(non_blocking=True):
+        x, info, *_ = getattr(warpsolve.linalg, name)(form(on_gpu(a)), cupy.asarray(b))
+        assert isinstance(x, cupy.ndarray)
+        assert_close(x.get(), least_squares(a, b), 1e-3)
+    assert info in ((1, 2, 4, 5) if name.startswith("ls") else (0,))
+
+
+@pytest.mark.parametrize("name", ["cg", "gmres", "minres"])
+def test_linalg_calls_back_and_counts_as_cupy_does(name):
+    a, b = definite("float64")
+    options = {"maxiter": 5, "M": on_gpu(scipy.sparse.csr_array(np.diag(1 / a.diagonal())))}
+    options |= {"restart": 2, "callback_type": "x"} if name == "gmres" else {}
+    found = []
+    for module in (warpsolve.linalg, linalg):
+        seen = []
+        keep = lambda x, seen=seen: seen.append(x.get())
+        x, info = getattr(module, name)(on_gpu(a), cupy.asarray(b), callback=keep, **options)
+        found.append((info, np.array([*seen, x.get()])))
+    assert found[0][0] == found[1][0] > 0
+    assert_close(found[0][1], found[1][1])
+
+
+def test_linalg_takes_cupys_order_of_arguments():
+    a, b = definite("float64")
+    dense, x0 = a.toarray(), np.ones(30)
+    x = warpsolve.linalg.lsmr(on_gpu(a), cupy.asarray(b), cupy.asarray(x0), 2.0, 1e-12, 1e-12)[0]
+    assert_close(x.get(), x0 + np.linalg.solve(dense.T @ dense + 4 * np.eye(30), dense.T @ (b - dense @ x0)))
+    for matrix in (on_gpu(a), cupy.asarray(dense)):
+        x = warpsolve.linalg.minres(matrix, cupy.asarray(b), None, 0.5, 1e-12, check=True)[0]
+        assert_close(x.get(), np.linalg.solve(dense - 0.5 * np.eye(30), b))
+
+
+@pytest.mark.parametrize("to_gpu", [cupy.asarray, lambda array: torch.as_tensor(array, device="cuda")])
+def test_the_objective_and_an_integer_matrix_on_the_gpu(to_gpu):
+    a, b = (10 * problem()[0].toarray()).astype("int64"), random((60, 2))
+    options = {"shape": (5, 5), "tv": 2.0, "smooth": 1.0, "l1": [1.0, 2.0], "damp": 1.0, "prior": np.ones(25)}
+    found, expected = warpsolve.solve(to_gpu(a), to_gpu(b), **options), warpsolve.solve(a, b, **options)
+    np.testing.assert_allclose(found.objective, expected.objective, rtol=1e-3)
