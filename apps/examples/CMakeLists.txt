@@ -4,7 +4,7 @@ target_link_libraries(cone_least_squares PRIVATE warpsolve)
 
 add_executable(ct_reconstruction ct_reconstruction.cpp)
 warpsolve_configure(ct_reconstruction)
-target_link_libraries(ct_reconstruction PRIVATE warpsolve warpsolve_workloads)
+target_link_libraries(ct_reconstruction PRIVATE warpsolve)
 
 enable_language(C)
 add_executable(fit_line fit_line.c)

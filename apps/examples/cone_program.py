@@ -91,6 +91,9 @@ class Kkt:
             found = self.solver.solve(
                 right, method="bicgstab", precondition="ilu", tol=1e-9, max_iterations=10
             )
+        # Ten iterations may leave a step inexact, which later steps correct. Any other failure leaves no step.
+        if not found.has_answer and found.status != "iteration_limit":
+            raise RuntimeError(f"the KKT solve ended with {found.status}: {' '.join(found.warnings)}")
         return found.x[: len(first)], found.x[len(first) : end]
 
 
@@ -148,6 +151,8 @@ def by_clarabel(program: Program) -> tuple[Any, int]:
     found = clarabel.DefaultSolver(
         sp.triu(program.p, format="csc"), program.q, program.a.tocsc(), program.b, cones, settings
     ).solve()
+    if found.status != clarabel.SolverStatus.Solved:
+        raise RuntimeError(f"Clarabel ended with {found.status}")
     return np.array(found.x), found.iterations
 
 

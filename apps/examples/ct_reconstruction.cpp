@@ -1,6 +1,5 @@
 // Reconstructs a phantom from noisy X-ray projections twice: by plain least squares, which fits the noise
-// too, and with x >= 0 and a stop at the noise's norm (the discrepancy principle). Its matrix is
-// the benchmark's, so it builds only inside the source tree.
+// too, and with x >= 0 and a stop at the noise's norm (the discrepancy principle).
 //
 //   ct_reconstruction picture.pgm
 #include <algorithm>
@@ -15,8 +14,6 @@
 #include <string>
 #include <vector>
 #include <warpsolve/warpsolve.hpp>
-
-#include "apps/workloads/workloads.hpp"
 
 namespace {
 
@@ -54,6 +51,33 @@ Vector phantom() {
       image[k] += part.covers(centre(k % side), centre(k / side)) ? part.density : 0;
   }
   return image;
+}
+
+/// Joseph's method, with a row for each parallel ray. A ray crosses the image's rows, or its columns if it is
+/// nearer the horizontal, and at each crossing it takes a share of the two nearest pixels.
+warpsolve::CsrMatrix<float> projection_matrix() {
+  constexpr float centre = (side - 1) / 2.0F;
+  std::vector<int> rays;
+  std::vector<int> pixels;
+  Vector lengths;
+  for (int ray = 0; ray < angles * side; ++ray) {
+    const int view = ray / side;
+    const float angle = std::numbers::pi_v<float> * (static_cast<float>(view) + 0.5F) / angles;
+    const bool crosses_rows = std::abs(std::cos(angle)) >= std::abs(std::sin(angle));
+    const float major = crosses_rows ? std::cos(angle) : std::sin(angle);
+    const float minor = crosses_rows ? std::sin(angle) : std::cos(angle);
+    const float offset = static_cast<float>(ray % side) - centre;
+    for (int line = 0; line < side; ++line) {
+      const float crossing = (offset - (static_cast<float>(line) - centre) * minor) / major + centre;
+      const int first = static_cast<int>(std::floor(crossing));
+      for (int at = std::max(first, 0); at < std::min(first + 2, side); ++at) {
+        rays.push_back(ray);
+        pixels.push_back(crosses_rows ? line * side + at : at * side + line);
+        lengths.push_back((1 - std::abs(crossing - static_cast<float>(at))) / std::abs(major));
+      }
+    }
+  }
+  return warpsolve::HostAssembler().from_triplets(angles * side, side * side, rays, pixels, lengths);
 }
 
 double norm(const Vector& v) { return std::sqrt(std::inner_product(v.begin(), v.end(), v.begin(), 0.0)); }
@@ -96,9 +120,7 @@ int main(int argc, char** argv) try {
     std::fputs("usage: ct_reconstruction picture.pgm\n", stderr);
     return 2;
   }
-  namespace workloads = warpsolve::workloads;
-  warpsolve::Solver projector(
-      workloads::build<float>({.name = "ct", .family = workloads::Tomography{side, angles}}));
+  warpsolve::Solver projector(projection_matrix());
   const Vector truth = phantom();
   Vector b(projector.rows());
   projector.multiply(truth, b);

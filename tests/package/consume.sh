@@ -33,7 +33,7 @@ make_repository() {
 
 copy_consumer() {
   cp -r "$source/tests/package/consumer" .
-  cp "$source"/apps/examples/{cone_least_squares.cpp,fit_line.c,mpi_rows.cpp} consumer
+  cp "$source"/apps/examples/*.{c,cpp,cu} consumer
   readme_example cpp >consumer/readme.cpp
 }
 
@@ -52,7 +52,8 @@ case $1 in
     mv warpsolve-* moved
     if grep -rF -e "$source" -e cudart -e CUDA:: --include='*.cmake' --include='*.pc' moved; then exit 1; fi
     copy_consumer
-    build_consumer -DCMAKE_PREFIX_PATH="$scratch/moved"
+    nvcc=$(sed -n 's/^CMAKE_CUDA_COMPILER:[A-Z]*=\(\/.*\)/\1/p' "$2/CMakeCache.txt")
+    build_consumer -DCMAKE_PREFIX_PATH="$scratch/moved" ${nvcc:+"-DCMAKE_CUDA_COMPILER=$nvcc"}
     expect converged moved/bin/warpsolve solve data/sample_A.mtx data/sample_b.mtx
     if readelf -d moved/lib*/libwarpsolve.so moved/bin/warpsolve | grep libmpi; then exit 1; fi
     if [[ -e moved/bin/warpsolve-mpi ]]; then expect '^converged' built/mpi_rows data/sample_A.mtx; fi
