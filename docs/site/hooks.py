@@ -79,3 +79,8 @@ def on_page_markdown(markdown: str, page: Any, **_: Any) -> str:
         ),
         markdown,
     )
+
+
+def on_page_content(html: str, **_: Any) -> str:
+    """Other viewers need a bar in a table's code to be escaped, and MkDocs would show the backslash."""
+    return re.sub(r"<td.*?</td>", lambda cell: cell[0].replace("\\|", "|"), html)
