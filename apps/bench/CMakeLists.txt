@@ -8,7 +8,7 @@ if(WARPSOLVE_HAS_CUDA)
   warpsolve_configure(warpsolve-bench)
   set_source_files_properties(main.cpp tables.cpp PROPERTIES COMPILE_OPTIONS -O0)  # Nothing timed is in these.
   target_link_libraries(warpsolve-bench PRIVATE
-    warpsolve warpsolve_cuda warpsolve_workloads CUDA::cublas CLI11::CLI11 nlohmann_json::nlohmann_json)
+    warpsolve warpsolve_cuda warpsolve_workloads CUDA::cublas CUDA::cusparse CLI11::CLI11 nlohmann_json::nlohmann_json)
   add_subdirectory(assembly)
   add_subdirectory(cones)
 endif()

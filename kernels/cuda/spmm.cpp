@@ -16,23 +16,23 @@ Spmm<T>::Spmm(const CsrPointers<T>& csr, const T* x, T* y, int width, cusparseSp
     : algorithm_(algorithm), a_(csr, memory) {
   const auto describe = [&](int rows, T* data) {
     cusparseDnMatDescr_t block = nullptr;
-    check(cusparseCreateDnMat(&block, rows, width, width, data, data_type<T>, CUSPARSE_ORDER_ROW),
+    check(cusparse().create_block(&block, rows, width, width, data, data_type<T>, CUSPARSE_ORDER_ROW),
           "describing vectors");
     return Block(block);
   };
   x_ = describe(csr.cols, const_cast<T*>(x));
   y_ = describe(csr.rows, y);
   std::size_t bytes = 0;
-  check(call(cusparseSpMM_bufferSize, &bytes), "sizing its workspace");
+  check(call(cusparse().spmm_buffer_size, &bytes), "sizing its workspace");
   workspace_ = memory.zeroed<char>(static_cast<std::int64_t>(bytes));
-  check(call(cusparseSpMM_preprocess, workspace_.data()), "preprocessing the matrix");
+  check(call(cusparse().spmm_preprocess, workspace_.data()), "preprocessing the matrix");
   memory.wait();
 }
 
 template <class T>
 void Spmm<T>::operator()(cudaStream_t stream) const {
-  check(cusparseSetStream(a_.handle(), stream), "choosing the stream");
-  check(call(cusparseSpMM, workspace_.data()), "multiplying");
+  check(cusparse().set_stream(a_.handle(), stream), "choosing the stream");
+  check(call(cusparse().spmm, workspace_.data()), "multiplying");
 }
 
 #define WARPSOLVE_INSTANTIATE(T) template class Spmm<T>;

@@ -16,7 +16,7 @@ class Spmm {
   void operator()(cudaStream_t stream) const;
 
  private:
-  using Block = Owned<cusparseDnMatDescr_t, cusparseDestroyDnMat>;
+  using Block = Owned<cusparseDnMatDescr_t, destroy_block>;
 
   /// cuSPARSE's three calls take the same arguments but the last.
   cusparseStatus_t call(auto function, auto last) const;

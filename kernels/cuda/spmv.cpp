@@ -9,20 +9,19 @@ namespace warpsolve::detail::cuda {
 void check(cusparseStatus_t status, const char* activity) {
   if (status == CUSPARSE_STATUS_SUCCESS) return;
   throw Error(status == CUSPARSE_STATUS_ALLOC_FAILED ? ErrorKind::memory : ErrorKind::device,
-              fmt::format("cuSPARSE failed while {}: {}", activity, cusparseGetErrorString(status)));
+              fmt::format("cuSPARSE failed while {}: {}", activity, cusparse().error_string(status)));
 }
 
 template <class T>
 CusparseMatrix<T>::CusparseMatrix(const CsrPointers<T>& csr, Allocator& memory) {
   cusparseHandle_t handle = nullptr;
-  check(cusparseCreate(&handle), "starting");
+  check(cusparse().create(&handle), "starting");
   handle_.reset(handle);
-  check(cusparseSetStream(handle, memory.stream()), "choosing the stream");
+  check(cusparse().set_stream(handle, memory.stream()), "choosing the stream");
   cusparseConstSpMatDescr_t matrix = nullptr;
-  check(
-      cusparseCreateConstCsr(&matrix, csr.rows, csr.cols, csr.nnz, csr.offsets, csr.columns, csr.values,
-                             CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO, data_type<T>),
-      "describing the matrix");
+  check(cusparse().create_csr(&matrix, csr.rows, csr.cols, csr.nnz, csr.offsets, csr.columns, csr.values,
+                              CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO, data_type<T>),
+        "describing the matrix");
   matrix_.reset(matrix);
 }
 
@@ -38,7 +37,8 @@ Spmv<T>::Spmv(const CsrPointers<T>& csr, const SpmvSettings& settings, Allocator
   const auto y = memory.zeroed<T>(settings.adjoint ? csr.cols : csr.rows);
   const auto describe = [](const Buffer<T>& buffer) {
     cusparseDnVecDescr_t vector = nullptr;
-    check(cusparseCreateDnVec(&vector, buffer.size(), buffer.data(), data_type<T>), "describing a vector");
+    check(cusparse().create_vector(&vector, buffer.size(), buffer.data(), data_type<T>),
+          "describing a vector");
     return Vector(vector);
   };
   x_ = describe(x);
@@ -47,13 +47,13 @@ Spmv<T>::Spmv(const CsrPointers<T>& csr, const SpmvSettings& settings, Allocator
   const T one = make_scalar<T>(1, 0);
   const T zero{};
   std::size_t bytes = 0;
-  check(cusparseSpMV_bufferSize(a_.handle(), operation_, &one, a_.matrix(), x_.get(), &zero, y_.get(),
-                                data_type<T>, algorithm_, &bytes),
+  check(cusparse().spmv_buffer_size(a_.handle(), operation_, &one, a_.matrix(), x_.get(), &zero, y_.get(),
+                                    data_type<T>, algorithm_, &bytes),
         "sizing its workspace");
   workspace_ = memory.zeroed<char>(static_cast<std::int64_t>(bytes));
   if (settings.preprocess) {
-    check(cusparseSpMV_preprocess(a_.handle(), operation_, &one, a_.matrix(), x_.get(), &zero, y_.get(),
-                                  data_type<T>, algorithm_, workspace_.data()),
+    check(cusparse().spmv_preprocess(a_.handle(), operation_, &one, a_.matrix(), x_.get(), &zero, y_.get(),
+                                     data_type<T>, algorithm_, workspace_.data()),
           "preprocessing the matrix");
   }
   memory.wait();
@@ -63,11 +63,11 @@ template <class T>
 void Spmv<T>::operator()(RealOf<T> alpha, const T* x, RealOf<T> beta, T* y, cudaStream_t stream) const {
   const T scale = make_scalar<T>(alpha, 0);
   const T keep = make_scalar<T>(beta, 0);
-  check(cusparseSetStream(a_.handle(), stream), "choosing the stream");
-  check(cusparseDnVecSetValues(x_.get(), const_cast<T*>(x)), "describing a vector");
-  check(cusparseDnVecSetValues(y_.get(), y), "describing a vector");
-  check(cusparseSpMV(a_.handle(), operation_, &scale, a_.matrix(), x_.get(), &keep, y_.get(), data_type<T>,
-                     algorithm_, workspace_.data()),
+  check(cusparse().set_stream(a_.handle(), stream), "choosing the stream");
+  check(cusparse().set_vector(x_.get(), const_cast<T*>(x)), "describing a vector");
+  check(cusparse().set_vector(y_.get(), y), "describing a vector");
+  check(cusparse().spmv(a_.handle(), operation_, &scale, a_.matrix(), x_.get(), &keep, y_.get(), data_type<T>,
+                        algorithm_, workspace_.data()),
         "multiplying");
 }
 

@@ -1,9 +1,8 @@
 // cuSPARSE's matrix-vector product, with its handles owned and its errors as ours.
 #pragma once
 
-#include <cusparse.h>
-
 #include "kernels/core/arithmetic.hpp"
+#include "kernels/cuda/cusparse_library.hpp"
 #include "kernels/cuda/device_csr.hpp"
 
 namespace warpsolve::detail::cuda {
@@ -24,8 +23,8 @@ class CusparseMatrix {
   [[nodiscard]] cusparseConstSpMatDescr_t matrix() const { return matrix_.get(); }
 
  private:
-  Owned<cusparseHandle_t, cusparseDestroy> handle_;
-  Owned<cusparseConstSpMatDescr_t, cusparseDestroySpMat> matrix_;
+  Owned<cusparseHandle_t, destroy_cusparse> handle_;
+  Owned<cusparseConstSpMatDescr_t, destroy_csr> matrix_;
 };
 
 struct SpmvSettings {
@@ -44,7 +43,7 @@ class Spmv {
   void operator()(RealOf<T> alpha, const T* x, RealOf<T> beta, T* y, cudaStream_t stream) const;
 
  private:
-  using Vector = Owned<cusparseDnVecDescr_t, cusparseDestroyDnVec>;
+  using Vector = Owned<cusparseDnVecDescr_t, destroy_vector>;
 
   cusparseSpMVAlg_t algorithm_;
   cusparseOperation_t operation_;

@@ -1,3 +1,5 @@
+#include "kernels/core/errors.hpp"
+#include "kernels/cuda/cusparse_library.hpp"
 #include "kernels/cuda/matrix.hpp"
 #include "solver/engines/engine_on.hpp"
 
@@ -31,6 +33,10 @@ cuda::Settings settings_from(const SolverOptions& options, const Overrides& over
 
 std::unique_ptr<Engine> make_gpu_engine(const EngineRequest& request) {
   const SolverOptions& options = request.options;
+  if (options.backend == Backend::cusparse && !cuda::cusparse().library.fault().empty()) {
+    refuse("the cusparse back end is not available: {}. The cuda back end needs only the driver",
+           cuda::cusparse().library.fault());
+  }
   auto context = std::make_shared<cuda::Context>(cuda::find_gpu(options.device), options.stream,
                                                  options.device_memory_limit, *request.overrides.ranks);
   const cuda::Settings settings = settings_from(options, request.overrides, request.use);

@@ -38,6 +38,7 @@ class CusparseProduct final : public Product<T> {
 template <class T>
 std::unique_ptr<Product<T>> make_cusparse_product(ProductBlueprint<T> blueprint,
                                                   CusparseAlgorithm algorithm) {
+  if (!cusparse().library.fault().empty()) return nullptr;
   return std::make_unique<CusparseProduct<T>>(std::move(blueprint), algorithm);
 }
 

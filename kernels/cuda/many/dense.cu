@@ -1,6 +1,5 @@
 // Several systems by cuBLAS, on the matrix with its zeros filled in.
 #include <cublas_v2.h>
-#include <dlfcn.h>
 
 #include <string>
 #include <warpsolve/error.hpp>
@@ -12,24 +11,16 @@
 namespace warpsolve::detail::cuda {
 namespace {
 
-/// Opened at first need and never closed, since linking it would slow every program's start.
 struct Cublas {
-  template <class Function>
-  Function* find(const char* name) {
-    void* const function = library != nullptr ? dlsym(library, name) : nullptr;
-    complete = complete && function != nullptr;
-    return reinterpret_cast<Function*>(function);
-  }
   using Gemm = cublasStatus_t(cublasHandle_t, cublasOperation_t, cublasOperation_t, int, int, int,
                               const void*, const void*, cudaDataType, int, const void*, cudaDataType, int,
                               const void*, void*, cudaDataType, int, cublasComputeType_t, cublasGemmAlgo_t);
 
-  void* library = dlopen(("libcublas.so." + std::to_string(CUBLAS_VER_MAJOR)).c_str(), RTLD_LAZY);
-  bool complete = true;
-  decltype(cublasCreate_v2)* create = find<decltype(cublasCreate_v2)>("cublasCreate_v2");
-  decltype(cublasDestroy_v2)* destroy = find<decltype(cublasDestroy_v2)>("cublasDestroy_v2");
-  decltype(cublasSetStream_v2)* set_stream = find<decltype(cublasSetStream_v2)>("cublasSetStream_v2");
-  Gemm* gemm = find<Gemm>("cublasGemmEx");
+  OptionalLibrary library{"cublas", CUBLAS_VER_MAJOR};
+  decltype(cublasCreate_v2)* create = library.find<decltype(cublasCreate_v2)>("cublasCreate_v2");
+  decltype(cublasDestroy_v2)* destroy = library.find<decltype(cublasDestroy_v2)>("cublasDestroy_v2");
+  decltype(cublasSetStream_v2)* set_stream = library.find<decltype(cublasSetStream_v2)>("cublasSetStream_v2");
+  Gemm* gemm = library.find<Gemm>("cublasGemmEx");
 };
 
 const Cublas& cublas() {
@@ -97,7 +88,7 @@ class DenseProduct final : public InterleavedProduct<T> {
 
 template <class T>
 InterleavedProducts<T> make_dense(const CsrPointers<T>& csr, Allocator& memory) {
-  if (!cublas().complete) return {};
+  if (!cublas().library.fault().empty()) return {};
   const int pitch = round_up(csr.cols, 16 / sizeof(T));  // cuBLAS's fastest kernels load 16 bytes at a time.
   const auto matrix = std::make_shared<DenseMatrix<T>>(
       DenseMatrix<T>{csr.rows, csr.cols, pitch, memory.zeroed<T>(std::int64_t{csr.rows} * pitch)});
