@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(warpsolve VERSION 0.1.0 LANGUAGES CXX
+project(warpsolve VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "Sparse iterative solving on GPUs and CPUs")
 
 set(WARPSOLVE_CUDA AUTO CACHE STRING "Build the GPU back ends: ON, OFF, or AUTO for wherever nvcc is found")

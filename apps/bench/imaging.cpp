@@ -22,9 +22,10 @@ class Scanner {
     const auto side = static_cast<std::int64_t>(std::sqrt(solver_.cols()));
     shape_ = side * side == solver_.cols() ? std::vector{side, side} : std::vector{solver_.cols()};
     std::vector<T> disc(solver_.cols());
-    for (std::int64_t j = 0; j < solver_.cols(); ++j)
+    for (std::int64_t j = 0; j < solver_.cols(); ++j) {
       disc[j] =
           3 * std::hypot(j / side - side / 2, j % side - side / 2) < static_cast<double>(side) ? 1.0F : 0.1F;
+    }
     solver_.multiply(disc, b());
   }
 

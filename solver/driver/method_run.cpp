@@ -94,6 +94,7 @@ void MethodRun::iterate() {
   const bool one_by_one = problem_.has_rough_norm() && !options_.iterations &&
                           matrix.engine().context().location() == Memory::device;
   const double time_limit = options_.time_limit.value_or(infinity);
+  const std::int64_t every = options_.iterate_every.value_or(std::numeric_limits<std::int64_t>::max());
   while (true) {
     judge_waiting();
     end_cancelled();
@@ -120,8 +121,7 @@ void MethodRun::iterate() {
       const Monitor& monitor = open[k]->system.control().monitor;
       before[k] = monitor.iteration;
       most_left = std::max(most_left, monitor.limit - monitor.iteration);
-      if (const auto every = options_.iterate_every)
-        count = std::min(count, *every - monitor.iteration % *every);
+      count = std::min(count, every - monitor.iteration % every);
       open[k]->judge.forget_measurement();
     }
     // Which systems are still open depends on the clock, so a deterministic solve keeps them all.

@@ -103,9 +103,10 @@ void Problem::prepare_prox() {
   Context& context = matrix.engine().context();
   const Prox& given = options.prox;
   const Precision precision = matrix.precision();
-  if (given.scalar != precision.scalar)
+  if (given.scalar != precision.scalar) {
     refuse("the prox takes {}, but x is {}: nothing is converted silently", to_string(given.scalar),
            to_string(precision.scalar));
+  }
   if (given.memory == Memory::device && context.location() == Memory::host)
     context.check_location(nullptr, given.memory, "the prox");
   const std::int64_t cols = operands.cols();

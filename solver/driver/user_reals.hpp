@@ -61,7 +61,10 @@ inline void fill(Buffer<std::byte>& buffer, const void* from, std::size_t bytes,
 /// In the working precision, whose largest number stands for any beyond it.
 inline void upload_reals(const std::vector<double>& values, Precision precision, Buffer<std::byte>& buffer,
                          Allocator& memory) {
-  if (!precision.single()) return fill(buffer, values.data(), values.size() * sizeof(double), memory);
+  if (!precision.single()) {
+    fill(buffer, values.data(), values.size() * sizeof(double), memory);
+    return;
+  }
   std::vector<float> narrow(values.size());
   std::ranges::transform(values, narrow.begin(), [](double value) {
     return static_cast<float>(std::min<double>(value, largest_real<float>));

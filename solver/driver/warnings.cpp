@@ -122,10 +122,11 @@ struct Warnings {
       case Status::time_limit:
         return limit("out of time", "time-limit");
       case Status::diverged:
-        if (options.prox && !options.step)
+        if (options.prox && !options.step) {
           return fmt::format(
               "diverged at iteration {}: the prox gave a NaN or an infinity, or keeps x growing",
               summary.iterations);
+        }
         // A step that was safe cannot be why.
         return summary.step && (*summary.step > ending.safe_step || std::isfinite(summary.residual_norm))
                    ? fmt::format("diverged at iteration {}: {}", summary.iterations, step_advice())

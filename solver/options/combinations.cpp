@@ -68,10 +68,11 @@ void check_terms(const SolveOptions& options) {
     refuse("{} needs the shape of the grid that x lies on", options.tv > 0 ? "tv" : "smooth");
   if (options.tv > 0 && !options.cones.empty()) refuse("cones do not go with tv, though bounds and l1 do");
   if (options.prox &&
-      (options.l1 > 0 || options.tv > 0 || options.lower || options.upper || !options.cones.empty()))
+      (options.l1 > 0 || options.tv > 0 || options.lower || options.upper || !options.cones.empty())) {
     refuse(
         "a prox stands in place of l1, tv, bounds and cones: apply those inside it. Damping and weights go "
         "with it");
+  }
   if (is_coupled(options) && names_preconditioner(options))
     refuse("tv and a prox take no preconditioner: use none. Weights on the rows go with them");
   if (options.prior && !is_damped(options))
@@ -117,14 +118,16 @@ void check_subsets(const SolveOptions& options) {
 void check_hybrid(const SolveOptions& options) {
   const char* const what =
       options.damp_rule != DampingRule::given ? "choosing the damping" : "a list of dampings for one b";
-  if (needs_gradient_steps(options) || !traits_of(options.method).krylov)
+  if (needs_gradient_steps(options) || !traits_of(options.method).krylov) {
     refuse("{} takes a Krylov method, and so no l1, tv, prox, bounds or cones: give one damping with those",
            what);
-  if (options.smooth > 0 || options.damp_factors || names_preconditioner(options))
+  }
+  if (options.smooth > 0 || options.damp_factors || names_preconditioner(options)) {
     refuse(
         "{} goes with weights, real and a prior, but not with smooth, damping for each element or a "
         "preconditioner",
         what);
+  }
   if (options.start_from_x) refuse("{} takes no start vector: give it as the prior", what);
   if (options.iterate_every) refuse("{} forms no iterates to show", what);
   if (has_noise(options) && options.damp_rule != DampingRule::discrepancy)

@@ -32,9 +32,10 @@ Eigen::ArrayXd inverse_or_zero(const Eigen::ArrayXd& sums) { return (sums > 0).s
 void for_each_subset(const std::vector<std::int64_t>& subsets, int passes,
                      const std::function<void(const Eigen::ArrayXd&)>& step) {
   for (int pass = 0; pass < passes; ++pass) {
-    for (int subset = 0; subset <= std::ranges::max(subsets); ++subset)
+    for (int subset = 0; subset <= std::ranges::max(subsets); ++subset) {
       step(Eigen::ArrayXd::NullaryExpr(rays,
                                        [&](Eigen::Index i) { return subsets[i] == subset ? 1.0 : 0.0; }));
+    }
   }
 }
 
@@ -86,10 +87,11 @@ TEST_P(Imaging, MlemGivesThePlainLoopsIteratesAndRefusesWhatIsNoCount) {
     EXPECT_LE(relative_error(found.x, x.matrix()), 100 * epsilon());
   }
   const Vector usual = subject->solve(b, {.method = Method::mlem, .iterations = 3}).x;
-  for (const double scale : {0x1p-100, 0x1p80})
+  for (const double scale : {0x1p-100, 0x1p80}) {
     EXPECT_LE(
         relative_error(subject->solve(scale * b, {.method = Method::mlem, .iterations = 3}).x, scale * usual),
         100 * epsilon());
+  }
   EXPECT_THAT(subject->solve(b, {.method = Method::mlem, .iterations = 1, .subsets = 70}).summary.warnings,
               Contains(HasSubstr("a subset meets only")));
   EXPECT_THAT(refusal_of([&] { prepare(scanner(false))->solve(b, {.method = Method::mlem}); }),

@@ -160,9 +160,10 @@ TEST_P(Imaging, AProxThatShrinksIsAnL1Term) {
   constexpr double of_x = 0x1p-20;
   const Prox prox = detail::with_scalar(GetParam().scalar, [&]<class T>(T /*scalar*/) {
     return host_prox<T>([](std::span<T> z, double step) {
-      for (T& element : z)
+      for (T& element : z) {
         element *= static_cast<detail::RealOf<T>>(
             std::fmax(0.0, 1 - step * 0.25 * of_a * of_a * of_x / std::abs(element)));
+      }
     });
   });
   expect_answer(prepare(Sparse((of_a * objective.a).sparseView()))

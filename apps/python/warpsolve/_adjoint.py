@@ -43,9 +43,11 @@ class Entries:
     places: Tensor | None
 
     @staticmethod
-    def of(matrix: Any, device: torch.device) -> "Entries":
+    def of(matrix: Any, device: torch.device, dtype: str) -> "Entries":
+        """Integers become `dtype`."""
         if not isinstance(matrix, Tensor):
-            offsets, columns, values = (torch.asarray(a, copy=True) for a in as_csr(matrix).arrays)
+            csr = as_csr(matrix, integers_as=dtype)
+            offsets, columns, values = (torch.asarray(a, copy=True) for a in csr.arrays)
         elif matrix.layout == torch.strided:
             return Entries(matrix.to(device), None)
         elif matrix.layout == torch.sparse_csr:

@@ -61,7 +61,7 @@ def solve(A: Any, b: torch.Tensor, **options: Unpack[AllOptions]) -> warpsolve.R
     def table(name: str, length: int) -> torch.Tensor:
         return _as_table(chosen.get(name, 0.0), length, count, b.device, precision)
 
-    entries = None if is_operator(A) else Entries.of(A, b.device)
+    entries = None if is_operator(A) else Entries.of(A, b.device, solver.dtype.name)
     objective = Objective(
         solver=solver,
         entries=entries,

@@ -45,7 +45,7 @@ class HybridRun {
   }
 
   /// Writes that column's x, and the iterations so far. Returns its damping, in the user's units.
-  double write(std::size_t column) const {
+  [[nodiscard]] double write(std::size_t column) const {
     const bool is_chosen = column >= call_.dampings.size();
     const double damp = is_chosen ? chosen_ : scaled(call_.dampings[column]);
     const ProjectedProblem::Solution found = projected_.solve(damp, std::min(projected_.steps(), room()));
@@ -72,9 +72,10 @@ class HybridRun {
   [[nodiscard]] std::string warning() const {
     if (options_.damp_rule != DampingRule::discrepancy) return {};
     const std::string option = spell(options_.spelling, "noise");
-    if (noise() >= projected_.solve(0, 0).misfit)
+    if (noise() >= projected_.solve(0, 0).misfit) {
       return fmt::format("the noise level is as large as all that x could fit, so x is damped away: lower {}",
                          option);
+    }
     if (chosen_ > 0 || !(is_settled_ || options_.iterations)) return {};
     return fmt::format(
         "even with no damping |r| is above the noise level, so nothing stopped x from fitting the noise: "

@@ -103,7 +103,7 @@ struct Progress {
 struct SolveOptions {
   Method method = Method::automatic;
   /// Stop when |r| <= tolerance |b| or |A^H r| <= tolerance |A| |r|, both as given and once equilibrated. By
-  /// default 1e-10 in double, or 1e-6 with `tv` or a `prox`, and 1e-5 in single.
+  /// default 1e-10 in double and 1e-5 in single or, with `tv` or a `prox`, 1e-7 and 1e-4.
   std::optional<double> tolerance{};
   std::int64_t max_iterations = 100000;
   /// Run this many iterations, whatever the tolerance and max_iterations. All methods but Landweber still
