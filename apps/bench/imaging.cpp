@@ -86,7 +86,7 @@ MethodResult time_total_variation(const workloads::Workload& workload, Backend b
 
 MethodResult time_real_x(const workloads::Workload& workload, Backend backend, Card& card) {
   return compare(workload, backend, card,
-                 [](auto& /*scanner*/) { return Named{{"positive", {.lower = 0.0, .real = true}}}; });
+                 [](auto& /*scanner*/) { return Named{{"real", {.lower = 0.0, .real = true}}}; });
 }
 
 MethodResult time_subsets(const workloads::Workload& workload, Backend backend, Card& card) {

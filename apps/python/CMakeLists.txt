@@ -1,9 +1,9 @@
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir COMMAND_ERROR_IS_FATAL ANY
                 OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(warpsolve_python NB_SUPPRESS_WARNINGS assembly.cpp cones.cpp module.cpp solver.cpp)
+nanobind_add_module(warpsolve_python STABLE_ABI NB_SUPPRESS_WARNINGS assembly.cpp cones.cpp module.cpp solver.cpp)
 warpsolve_configure(warpsolve_python)
 target_link_libraries(warpsolve_python PRIVATE warpsolve_c)
 # Another module in the process may bring a CUDA runtime of its own.
@@ -16,9 +16,11 @@ file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/warpsol
 foreach(source IN LISTS sources)
   configure_file(warpsolve/${source} ${package}/${source} COPYONLY)
 endforeach()
-# PyTorch's and CuPy's cuSPARSE comes first where pip has installed it, since a process can load only one.
+# Where pip puts cuSPARSE and cuBLAS. PyTorch and CuPy use those copies, and a process can load only one.
+set(pips_libraries cu${CUDAToolkit_VERSION_MAJOR} cusparse cublas)
+list(TRANSFORM pips_libraries REPLACE ".+" "$ORIGIN/../nvidia/\\0/lib")
 set_target_properties(warpsolve_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package}
-                      INSTALL_RPATH "$ORIGIN/../nvidia/cu${CUDAToolkit_VERSION_MAJOR}/lib"
+                      INSTALL_RPATH "${pips_libraries}"
                       INSTALL_RPATH_USE_LINK_PATH ON)
 
 if(SKBUILD)

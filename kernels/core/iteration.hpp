@@ -135,7 +135,8 @@ struct Rounds {
   int count;
 };
 
-/// A Sweep is of the executor's own matrix, unless it names another of that type, context and width.
+/// A Sweep is of the executor's own matrix, unless it is one of Rounds and names another of that type,
+/// context and width. Such a one needs no `between` to store t and, if it has no sums, no `then`.
 template <class Sweep, class MatrixType>
 MatrixType& matrix_of([[maybe_unused]] const Sweep& sweep, [[maybe_unused]] MatrixType& own) {
   if constexpr (requires { sweep.matrix; }) {

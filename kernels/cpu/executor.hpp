@@ -83,8 +83,9 @@ class Executor {
       const Sweep& sweep = *sweeps[k];
       const auto [g, t_squared] = gradients[k];
       run_between(sweep, *sweep.state, t_squared);
-      sweep.then(*sweep.state, t_squared,
-                 reduce<typename Sweep::Totals>(matrix_.facts().cols, column_visitor(sweep, g)));
+      [[maybe_unused]] const auto sums =
+          reduce<typename Sweep::Totals>(matrix_.facts().cols, column_visitor(sweep, g));
+      if constexpr (HasSums<Sweep>) sweep.then(*sweep.state, t_squared, sums);
       run_record(*sweep.state);
     }
   }

@@ -118,8 +118,8 @@ __global__ void __launch_bounds__(default_threads, pass_blocks)
   using State = Sweep::State;
   await_previous_kernel();
   const bool follows = !HasBetween<Sweep> && overlap.follows;
-  double square = 0;
-  if constexpr (!HasBetween<Sweep>) {
+  [[maybe_unused]] double square = 0;
+  if constexpr (!HasBetween<Sweep> && HasSums<Sweep>) {
     for (std::int64_t k = grid_thread(); k < squares.count; k += grid_threads()) square += squares.data[k];
   }
   State& state = shared_copy(follows ? *static_cast<State*>(overlap.draft) : *sweep.state);
@@ -141,14 +141,16 @@ __global__ void __launch_bounds__(default_threads, pass_blocks)
     store_elements(sweep, j, elements);
   });
 
-  SweepSums<Sweep> sums;
-  for (std::size_t k = 0; k < totals.size(); ++k) sums[k] = totals[k];
-  sums.back() = square;
-  if (!HasBetween<Sweep> && overlap.precedes) {
-    sums = block_sums(sums);
-    if (thread_index() == 0) leave_sums(sums, reduction);
-  } else if (reduce_over_grid(sums, reduction)) {
-    conclude_sweep(sweep, sums, state, *sweep.state);
+  if constexpr (HasSums<Sweep>) {
+    SweepSums<Sweep> sums;
+    for (std::size_t k = 0; k < totals.size(); ++k) sums[k] = totals[k];
+    sums.back() = square;
+    if (!HasBetween<Sweep> && overlap.precedes) {
+      sums = block_sums(sums);
+      if (thread_index() == 0) leave_sums(sums, reduction);
+    } else if (reduce_over_grid(sums, reduction)) {
+      conclude_sweep(sweep, sums, state, *sweep.state);
+    }
   }
 }
 

@@ -24,28 +24,23 @@ struct Mlem {
   std::int64_t first_row = 0;
   const Real* column_factors = nullptr;
 
-  struct Ratio : Summing<1> {};
-  WARPSOLVE_HD void element(Ratio, const State& s, std::int64_t i, Sums<1>& sums) const {
+  struct Ratio : Summing<0> {};
+  WARPSOLVE_HD void element(Ratio, const State& s, std::int64_t i, Sums<0>&) const {
     const Real expected = s.scale() * real_part(q[i]);
     const Real count = real_part(pass.b[first_row + i]);
-    sums[0] += squared_magnitude(count - expected);
+    pass.r[first_row + i] = make_scalar<T>(count - expected, 0);
     q[i] = make_scalar<T>(expected > 0 ? count / expected : 0, 0);
   }
-  WARPSOLVE_HD void then(Ratio, State& s, const Sums<1>& sums) const { s.misfit += sums[0]; }
 
-  struct Update : Summing<1> {};
-  WARPSOLVE_HD void element(Update, const State& s, std::int64_t j, Sums<1>& sums) const {
+  struct Update : Summing<0> {};
+  WARPSOLVE_HD void element(Update, const State& s, std::int64_t j, Sums<0>&) const {
     // The background falls geometrically, and subnormal numbers are slow on a CPU.
     constexpr auto least = static_cast<Real>(std::numeric_limits<Real>::min() / epsilon<T>);
-    const Real gain = column_factors[j] > 0 ? column_factors[j] * (s.scale() * real_part(g[j])) : 1;
-    const Real next = gain * real_part(pass.x[j]);
-    pass.move(s, j, make_scalar<T>(next < least ? 0 : next, 0), pass.x[j], sums[0]);
+    const T x = pass.x[j];
+    const Real gain = column_factors[j] * (s.scale() * real_part(g[j]));
+    const Real next = (column_factors[j] > 0 ? gain : 1) * real_part(x);
+    pass.x[j] = pass.moved(s, j, make_scalar<T>(next < least ? 0 : next, 0), x);
   }
-  WARPSOLVE_HD void then(Update, State& s, const Sums<1>& sums) const { s.change_squared += sums[0]; }
-
-  struct Finish : Summing<1> {};
-  WARPSOLVE_HD void element(Finish, const State&, std::int64_t, Sums<1>&) const {}
-  WARPSOLVE_HD void then(Finish, State& s, const Sums<1>&) const { pass.finish(s); }
 
   [[nodiscard]] auto round(int k) const {
     const Subsets::One& subset = subsets->each[k];
@@ -57,12 +52,12 @@ struct Mlem {
         Apply<T>{subset.matrix, Direction::adjoint, {&state->done, q, g}}, phase<Update>(m, facts.cols));
   }
 
-  static Needs needs(const Recipe& /*recipe*/) { return {{2, 1}}; }
+  static Needs needs(const Recipe& /*recipe*/) { return {{3, 2}}; }
   static auto start(const Operands<T>& o) { return SubsetPass<T>::start(o); }
   static auto iteration(const Operands<T>& o) {
-    const Mlem m{o.template state<State>(), SubsetPass<T>::on(o), o.row_vectors[1], o.column_vectors[0],
-                 o.subsets};
-    return std::tuple(Rounds<Mlem>{m, static_cast<int>(o.subsets->each.size())}, phase<Finish>(m, 1));
+    return SubsetPass<T>::iteration(Mlem{o.template state<State>(), SubsetPass<T>::on(o), o.row_vectors[2],
+                                         o.column_vectors[1], o.subsets},
+                                    o);
   }
 };
 

@@ -16,46 +16,30 @@ struct Sirt {
   using Value = T;
   using Real = RealOf<T>;
   using State = SubsetPass<T>::State;
-  using Totals = Sums<1>;
+  using Totals = Sums<0>;
 
   State* state;
   SubsetPass<T> pass;
   std::array<T*, 1> vectors;  ///< x
-  T* r;
-  const Subsets* subsets;  ///< On the host.
+  const Subsets* subsets;     ///< On the host.
   /// These are of one subset.
   Matrix* matrix = nullptr;
   RowOperation<T> rows{};
   const Real* column_factors = nullptr;
 
   [[nodiscard]] WARPSOLVE_HD RowOperation<T> operation() const { return rows; }
-  WARPSOLVE_HD void between(State& /*state*/, double /*t_squared*/) const {}
   WARPSOLVE_HD void column(const State& s, std::int64_t j, T adjoint_product, std::array<T, 1>& elements,
-                           Totals& sums) const {
+                           Totals& /*sums*/) const {
     T& x = elements[0];
-    pass.move(s, j, x - column_factors[j] * (s.alpha * adjoint_product), x, sums[0]);
-  }
-  WARPSOLVE_HD void then(State& s, double /*t_squared*/, const Totals& sums) const {
-    s.change_squared += sums[0];
-  }
-
-  /// The sweeps' own sums are weighted by R.
-  struct Misfit : Summing<1> {};
-  WARPSOLVE_HD void element(Misfit, const State&, std::int64_t i, Sums<1>& sums) const {
-    sums[0] += pass.arrays.weight(pass.given_row(i)) * squared_magnitude(r[i]);
-  }
-  WARPSOLVE_HD void then(Misfit, State& s, const Sums<1>& sums) const {
-    s.misfit = sums[0];
-    pass.finish(s);
+    x = pass.moved(s, j, x - column_factors[j] * (s.alpha * adjoint_product), x);
   }
 
   [[nodiscard]] std::tuple<Sirt> round(int k) const {
     const Subsets::One& subset = subsets->each[k];
-    const RowOperation<T> all{state, pass.x, pass.b, static_cast<const Real*>(subsets->row_factors), r};
+    const RowOperation<T> all{state, pass.x, pass.b, static_cast<const Real*>(subsets->row_factors), pass.r};
     return Sirt{state,
                 pass,
                 vectors,
-                r,
                 subsets,
                 subset.matrix,
                 all.from_row(subset.first_row),
@@ -65,8 +49,8 @@ struct Sirt {
   static Needs needs(const Recipe& /*recipe*/) { return {{2, 1}}; }
   static auto start(const Operands<T>& o) { return SubsetPass<T>::start(o); }
   static auto iteration(const Operands<T>& o) {
-    const Sirt m{o.template state<State>(), SubsetPass<T>::on(o), {o.x}, o.row_vectors[1], o.subsets};
-    return std::tuple(Rounds<Sirt>{m, static_cast<int>(o.subsets->each.size())}, phase<Misfit>(m, o.rows()));
+    return SubsetPass<T>::iteration(Sirt{o.template state<State>(), SubsetPass<T>::on(o), {o.x}, o.subsets},
+                                    o);
   }
 };
 

@@ -191,7 +191,7 @@ TEST_F(CInterface, AFailingProductIsReportedWithItsCode) {
 TEST_F(CInterface, TheCallersFloatingPointTrapsAreSetAsideAndRestored) {
   constexpr int traps = FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW;
   b = {0, 0};
-  feenableexcept(traps);
+  if (feenableexcept(traps) < 0) GTEST_SKIP() << "this processor has no floating-point traps";
   const warpsolve_code code = solve();
   EXPECT_EQ(fedisableexcept(traps), traps);
   EXPECT_EQ(code, WARPSOLVE_OK);

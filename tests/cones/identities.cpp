@@ -100,7 +100,7 @@ TEST_F(ConeIdentities, ScalingMapsBothPointsToLambda) {
     for (std::int64_t k = 0; k < cones.count(); ++k) {
       const Vector l = sample.cone(lambda, k);
       EXPECT_NEAR(oracle::dot(l, l) / oracle::dot(sample.cone(s, k), sample.cone(z, k)), 1,
-                  1e-14 + 8 * epsilon<oracle::Real> / gap);
+                  1e-14 + 0x1p-60 / gap);  // The oracle has 64 bits at least.
     }
     // W has the condition number 1 / gap.
     const double allowed = 200 * epsilon<double> / gap;

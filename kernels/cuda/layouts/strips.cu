@@ -61,24 +61,42 @@ __device__ void sum_chunk(const Strips<T, Code>& strips, int chunk, Gather gathe
       sums + first_segment + sum_of_lanes_before(ends));
 }
 
+/// By the whole block, with enough loads in flight that a short run does not wait for many rounds of them.
+template <class T>
+__device__ void stage(const T* x, int width, T* staged) {
+  constexpr int in_flight = 64 / sizeof(T);
+#pragma unroll 1
+  for (int first = thread_index(); first < width; first += in_flight * staged_threads<T>) {
+    T loaded[in_flight];
+#pragma unroll
+    for (int k = 0; k < in_flight; ++k)
+      loaded[k] = load_constant(x + min(first + k * staged_threads<T>, width - 1));
+#pragma unroll
+    for (int k = 0; k < in_flight; ++k) {
+      if (const int place = first + k * staged_threads<T>; place < width) staged[swizzled(place)] = loaded[k];
+    }
+  }
+}
+
 /// Each block takes a run of chunks, and stages x again where the run enters another strip.
 template <class T, class Stored>
 __global__ void __launch_bounds__(staged_threads<T>, 1)
     staged_kernel(Strips<T, std::uint16_t> strips, const T* x, const bool* done, T* sums) {
+  const int share = ceil_div(strips.chunks, grid_blocks());
+  const int end = min(strips.chunks, (block_index() + 1) * share);
+  // No kernel writes the entries, so they can be on their way while the last one ends and x is staged.
+  if (const std::int64_t chunk = block_index() * share + warp_index(); chunk < end) {
+    prefetch(strips.codes + chunk * chunk_entries<T>, chunk_entries<T>);
+    prefetch(static_cast<const Stored*>(strips.values) + chunk * chunk_entries<T>, chunk_entries<T>);
+  }
   await_previous_kernel();
   if (*done) return;
   T* const staged = dynamic_shared<T>();
-  const int share = ceil_div(strips.chunks, grid_blocks());
-  const int end = min(strips.chunks, (block_index() + 1) * share);
   for (int begin = block_index() * share, strip = 0; begin < end;) {
     while (strips.first_chunk[strip + 1] <= begin) ++strip;
     const int first_column = strip * strips.width;
     __syncthreads();
-#pragma unroll 4
-    for (int place = thread_index(); place < min(strips.width, strips.cols - first_column);
-         place += staged_threads<T>) {
-      staged[swizzled(place)] = load_constant(x + first_column + place);
-    }
+    stage(x + first_column, min(strips.width, strips.cols - first_column), staged);
     __syncthreads();
     const int stop = min(end, strips.first_chunk[strip + 1]);
     for (int chunk = begin + warp_index(); chunk < stop; chunk += staged_threads<T> / warp_size) {

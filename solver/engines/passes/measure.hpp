@@ -124,8 +124,9 @@ struct MeasureVariation {
     const auto j = static_cast<int>(index);
     const auto omega = static_cast<RealOf<T>>(s.omega);
     sums[0] += squared_magnitude(variation.primal(j, omega, s.terms) - x[j]);
-    const auto next = variation.ascend(j, 1 / (variation.squared_norm() * omega), s.terms.tv,
-                                       [&](int at) { return x[at]; });
+    const auto next = variation.ascend(
+        j, 1 / (variation.squared_norm() * omega), s.terms.tv, [&](int at) { return x[at]; },
+        [](int /*at*/, T value) { return value; });
     for (int axis = 0; axis < most_axes; ++axis) {
       if (variation.has_axis(axis))
         sums[1] += squared_magnitude(next[axis] - variation.q[axis * variation.pitch + j]);

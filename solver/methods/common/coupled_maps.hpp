@@ -75,11 +75,18 @@ struct CoupledMap {
 
   static CoupledMap on(const Operands<T>& o) { return {o.template state<State>(), o.column_vectors[0], o.x}; }
 
-  /// To `next`, in a column that is scaled by d.
-  WARPSOLVE_HD void step(const State& s, std::int64_t j, T next, RealOf<T> d, Sums<2>& sums) const {
-    const T gradient = (1 / (static_cast<RealOf<T>>(s.stepping.omega) * d)) * (next - v[j]);
+  /// To find_next(), in a column that is scaled by d. Its loads and these can be in flight together.
+  template <class FindNext>
+  WARPSOLVE_HD void step(const State& s, std::int64_t j, RealOf<T> d, Sums<2>& sums,
+                         FindNext find_next) const {
+    T own_v = v[j];
+    T own_x = x[j];
+    const T next = find_next();
+    const T gradient = (1 / (static_cast<RealOf<T>>(s.stepping.omega) * d)) * (next - own_v);
     sums[0] += squared_magnitude(gradient);
-    sums[1] += real_dot(gradient, (1 / d) * accelerate(s.stepping, next, v[j], x[j]));
+    sums[1] += real_dot(gradient, (1 / d) * accelerate(s.stepping, next, own_v, own_x));
+    v[j] = own_v;
+    x[j] = own_x;
   }
   WARPSOLVE_HD void then(TakeStep, State& s, const Sums<2>& sums) const {
     s.sums.step_squared = sums[0];
@@ -97,7 +104,7 @@ struct ConeMap : CoupledMap<T> {
 
   WARPSOLVE_HD void element(SumLongCones, const State&, std::int64_t k, Sums<0>&) const { cones.sum(k); }
   WARPSOLVE_HD void element(TakeStep, const State& s, std::int64_t k, Sums<2>& sums) const {
-    cones.project(k, [&](int j, T next) { this->step(s, j, next, arrays.factor(j), sums); });
+    cones.project(k, [&](int j, T next) { this->step(s, j, arrays.factor(j), sums, [=] { return next; }); });
   }
 
   static auto work(const Operands<T>& o) {
@@ -117,7 +124,7 @@ struct UsersMap : CoupledMap<T> {
     z[j] = scaled_by(1 / s.terms.bound_scale, z[j]);
   }
   WARPSOLVE_HD void element(TakeStep, const State& s, std::int64_t j, Sums<2>& sums) const {
-    this->step(s, j, scaled_by(s.terms.bound_scale, z[j]), 1, sums);
+    this->step(s, j, 1, sums, [&] { return scaled_by(s.terms.bound_scale, z[j]); });
   }
 
   static auto work(const Operands<T>& o) {
@@ -152,9 +159,12 @@ struct DualSteps {
     const auto j = static_cast<int>(index);
     const auto omega = static_cast<Real>(s.stepping.omega);
     const Real lag = static_cast<Real>(s.stepping.momentum) / 2;
-    const auto dual =
-        variation.ascend(j, static_cast<Real>(length) / (variation.squared_norm() * omega), s.terms.tv,
-                         [&](int at) { return variation.primal(at, omega, s.terms) - lag * x[at]; });
+    const auto dual = variation.ascend(
+        j, static_cast<Real>(length) / (variation.squared_norm() * omega), s.terms.tv,
+        [&](int at) { return std::array{variation.shifted(at, omega), x[at]}; },
+        [&](int at, const std::array<T, 2>& loaded) {
+          return separable_map(loaded[0], omega, at, s.terms, variation.arrays) - lag * loaded[1];
+        });
     for (int axis = 0; axis < most_axes; ++axis) {
       if (variation.has_axis(axis)) next[axis * variation.pitch + j] = dual[axis];
     }
@@ -173,19 +183,20 @@ struct DualSteps {
     const DualSteps steps{o.template state<State>(), o.x, variation_of<IsPlane>(o),
                           o.column_vectors[first_dual_vector],
                           o.column_vectors[first_dual_vector + o.image.axes]};
-    return {steps, IsPlane == (o.image.axes == 2) ? o.recipe.dual_steps : 0};
+    return {steps, o.recipe.dual_steps};
   }
 };
 
-template <class T>
-struct VariationMap : CoupledMap<T> {
+template <class T, bool IsPlane>
+struct VariationSteps : CoupledMap<T> {
   using State = CoupledMap<T>::State;
-  Variation<T> variation;
+  Variation<T, IsPlane> variation;
   const T* earlier;  ///< The dual before its last step, if the stopping test is to see that step.
 
   WARPSOLVE_HD void element(TakeStep, const State& s, std::int64_t index, Sums<2>& sums) const {
     const auto j = static_cast<int>(index);
-    this->step(s, j, variation.primal(j, static_cast<RealOf<T>>(s.stepping.omega), s.terms), 1, sums);
+    this->step(s, j, 1, sums,
+               [&] { return variation.primal(j, static_cast<RealOf<T>>(s.stepping.omega), s.terms); });
     for (int axis = 0; earlier != nullptr && axis < variation.image.axes; ++axis) {
       const std::int64_t at = axis * variation.pitch + j;
       sums[0] += variation.squared_norm() * squared_magnitude(variation.q[at] - earlier[at]);
@@ -198,10 +209,17 @@ struct VariationMap : CoupledMap<T> {
 
   static auto work(const Operands<T>& o) {
     const bool is_tested = o.recipe.dual_steps > few_dual_steps;
-    const VariationMap map{CoupledMap<T>::on(o), variation_of(o),
-                           is_tested ? o.column_vectors[first_dual_vector + o.image.axes] : nullptr};
-    return std::tuple(DualSteps<T, true>::work(o), DualSteps<T, false>::work(o),
-                      phase<TakeStep>(map, o.cols()));
+    const VariationSteps map{CoupledMap<T>::on(o), variation_of<IsPlane>(o),
+                             is_tested ? o.column_vectors[first_dual_vector + o.image.axes] : nullptr};
+    return when(IsPlane == (o.image.axes == 2), DualSteps<T, IsPlane>::work(o),
+                phase<TakeStep>(map, o.cols()));
+  }
+};
+
+template <class T>
+struct VariationMap {
+  static auto work(const Operands<T>& o) {
+    return std::tuple(VariationSteps<T, true>::work(o), VariationSteps<T, false>::work(o));
   }
 };
 

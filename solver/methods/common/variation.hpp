@@ -25,7 +25,8 @@ struct Variation {
   /// |D|^2 is under this.
   [[nodiscard]] WARPSOLVE_HD Real squared_norm() const { return static_cast<Real>(4 * image.axes); }
 
-  [[nodiscard]] WARPSOLVE_HD T primal(int j, Real omega, const Terms& terms) const {
+  /// z - omega D^H q
+  [[nodiscard]] WARPSOLVE_HD T shifted(int j, Real omega) const {
     T divergence{};
     for (int axis = 0; axis < most_axes; ++axis) {
       if (!has_axis(axis)) break;
@@ -34,20 +35,32 @@ struct Variation {
       const T inflow = q[axis * pitch + (before < 0 ? j : before)];
       divergence += q[axis * pitch + j] - static_cast<Real>(before < 0 ? 0 : 1) * inflow;
     }
-    return separable_map(z[j] + omega * divergence, omega, j, terms, arrays);
+    return z[j] + omega * divergence;
+  }
+  [[nodiscard]] WARPSOLVE_HD T primal(int j, Real omega, const Terms& terms) const {
+    return separable_map(shifted(j, omega), omega, j, terms, arrays);
   }
 
-  /// The projection of q_j + step (D u)_j, given u(j) for any j.
-  template <class Image>
-  [[nodiscard]] WARPSOLVE_HD Dual ascend(int j, Real step, double radius, Image u) const {
-    const T here = u(j);
+  /// The projection of q_j + step (D u)_j, where u(k) = finish(k, load(k)). All the loads come first, since a
+  /// GPU would wait for each that follows a branch.
+  template <class Load, class Finish>
+  [[nodiscard]] WARPSOLVE_HD Dual ascend(int j, Real step, double radius, Load load, Finish finish) const {
+    std::array<int, most_axes> places{};
+    std::array<decltype(load(j)), most_axes> loaded{};
     Dual next{};
+    const auto own = load(j);
+    for (int axis = 0; axis < most_axes; ++axis) {
+      if (!has_axis(axis)) break;
+      // At a far edge the difference is zero, and so the dual stays zero.
+      places[axis] = j + (image.has_next(j, axis) ? image.strides[axis] : 0);
+      loaded[axis] = load(places[axis]);
+      next[axis] = q[axis * pitch + j];
+    }
+    const T here = finish(j, own);
     double squared = 0;
     for (int axis = 0; axis < most_axes; ++axis) {
       if (!has_axis(axis)) break;
-      const bool is_inside = image.has_next(j, axis);
-      const T difference = u(is_inside ? j + image.strides[axis] : j) - here;
-      next[axis] = static_cast<Real>(is_inside ? 1 : 0) * (q[axis * pitch + j] + step * difference);
+      next[axis] += (places[axis] == j ? 0 : step) * (finish(places[axis], loaded[axis]) - here);
       squared += squared_magnitude(next[axis]);
     }
     const auto factor = static_cast<Real>(squared > radius * radius ? radius / std::sqrt(squared) : 1);
