@@ -20,9 +20,10 @@ bool Doubts::may_stray() const {
   if (!problem_.runs_to_tolerance() || solve_.is_probe) return false;
   if (has_kinks(options_)) return !options_.prox;
   const bool tilted = problem_.is_tilted();
-  if (options_.damp > 0)
+  if (options_.damp > 0) {
     return tilted || (system_.has_users_start() && !solve_.systems.start_is_in_range) ||
            is_proximal(options_);
+  }
   return problem_.solution() == SolutionKind::least_norm &&
          (tilted || problem_.method.shape == Shape::square);
 }

@@ -1,5 +1,5 @@
 warpsolve_add_test(solver_test EIGEN
-  SOURCES error_estimate_test.cpp operators_test.cpp pace_test.cpp solver_test.cpp sparse_product_test.cpp strategy_test.cpp
+  SOURCES error_estimate_test.cpp operators_test.cpp pace_test.cpp projected_test.cpp solver_test.cpp sparse_product_test.cpp strategy_test.cpp
   LIBRARIES warpsolve_test_support warpsolve_cpu)
 add_test(NAME Includes.PointOneWay COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -P ${CMAKE_CURRENT_SOURCE_DIR}/includes_test.cmake)
 
