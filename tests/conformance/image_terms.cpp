@@ -56,9 +56,13 @@ TEST_P(Imaging, TotalVariationDoesNotCircleWhereTheMatrixHoldsXLoosely) {
   objective.a(0, 0) = 10;
   // So much variation flattens x.
   const Number level = objective.a.diagonal().dot(objective.b) / objective.a.squaredNorm();
-  const Solution found = prepare(Sparse(objective.a.sparseView()))
-                             ->solve(objective.b, {.iterations = 2000, .shape = {10, 10}, .tv = 100});
-  EXPECT_LE(relative_error(found.x, Vector::Constant(100, level)), 1e-3);
+  const auto subject = prepare(Sparse(objective.a.sparseView()));
+  // Nor may it burst out again, long after it has settled.
+  for (const int iterations : {1500, 2000, 2500, 5000}) {
+    const Solution found =
+        subject->solve(objective.b, {.iterations = iterations, .shape = {10, 10}, .tv = 100});
+    EXPECT_LE(relative_error(found.x, Vector::Constant(100, level)), 1e-3) << iterations;
+  }
 }
 
 TEST_P(Imaging, EveryTermGoesWithTheOthersAtAnyScale) {

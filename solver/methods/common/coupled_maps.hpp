@@ -8,13 +8,16 @@
 namespace warpsolve::detail {
 
 /// An inexact map can leave a mode that momentum makes unstable, and restarts then only keep it circling. So
-/// where a window of iterations has restarted and gained nothing, Nesterov's count is capped, ever lower.
+/// where a window of iterations has restarted and gained nothing, Nesterov's count is capped, ever lower. The
+/// cap rises again while all goes well, and the mode may then grow from rounding with no restart to show it.
 struct MomentumCap {
   static constexpr int window = 32;
   double cap;  ///< 0 for none.
   double longest;
   double steps_squared;
   double steps_squared_before;
+  double least_steps_squared;
+  double growths;
 
   WARPSOLVE_HD void apply(Stepping& stepping, std::int64_t iteration, double step_squared) {
     auto count = static_cast<double>(iteration - stepping.last_restart);
@@ -26,6 +29,13 @@ struct MomentumCap {
     const bool circles = iteration > window && iteration - stepping.last_restart < window &&
                          steps_squared > 0.8 * steps_squared_before;
     cap = circles ? std::fmax(longest / 2, 1.0) : std::fmin(1.25 * cap, 1e9);
+    const bool grows = iteration > window && steps_squared > 16 * least_steps_squared;
+    if (grows) {
+      cap = std::fmax(std::fmin(longest, window) / ++growths / 4, 1.0);
+      stepping.momentum = 0;
+    }
+    if (grows || iteration == window || steps_squared < least_steps_squared)
+      least_steps_squared = steps_squared;
     steps_squared_before = steps_squared;
     steps_squared = longest = 0;
   }
