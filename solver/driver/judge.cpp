@@ -214,7 +214,11 @@ std::optional<StoppingTest> Judge::test_within_rounding(const Accuracy& accuracy
   constexpr double easy_condition = 200;
   const bool is_easy = accuracy.condition <= easy_condition || accuracy.error <= 1e-5 || options_.damp > 0;
   if (accuracy.in_doubt || !is_easy) return std::nullopt;
-  const auto test = assessment_->rules().holds_within_rounding(assessment_->norms());
+  const StoppingRules& rules = assessment_->rules();
+  // A flat image that fits exactly leaves no r to compare with, and the dual adds rounding of its own.
+  if (options_.tv > 0 && accuracy.error <= rules.tolerance)
+    return rules.at_rounding_level(assessment_->norms(), 0);
+  const auto test = rules.holds_within_rounding(assessment_->norms());
   // The gradient of a system that has a solution is no sign that it was found.
   const bool is_system = problem_.sides != Sides::columns && is_solved() && system_.unreachable() == 0;
   return is_system && test == StoppingTest::normal_residual ? std::nullopt : test;

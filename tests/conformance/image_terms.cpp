@@ -65,6 +65,14 @@ TEST_P(Imaging, TotalVariationDoesNotCircleWhereTheMatrixHoldsXLoosely) {
   }
 }
 
+TEST_P(Imaging, AFlatImageThatFitsExactlyIsAnAnswerWithNoWarning) {
+  for (const unsigned seed : {1, 2, 3}) {
+    const Sparse a = random_rows(90, pixels, [](int) { return 12; }, complex(), seed);
+    const Vector flat = Vector::Ones(pixels);
+    expect_answer(prepare(a)->solve(a * flat, {.shape = {6, 6}, .tv = 0.1}), flat, accuracy());
+  }
+}
+
 TEST_P(Imaging, EveryTermGoesWithTheOthersAtAnyScale) {
   Objective objective = undersampled(complex());
   objective.weights = random_scales(30, 2, 3);
