@@ -30,6 +30,10 @@ def as_operator(a):
     return theirs.LinearOperator(a.shape, a.dot, a.conj().T.dot, dtype=a.dtype)
 
 
+def real_form(a):
+    return np.block([[a.real, -a.imag], [a.imag, a.real]] if a.ndim == 2 else [a.real, a.imag])
+
+
 def test_scipys_own_tests(tmp_path):
     folder = Path(theirs.__file__).parent / "_isolve" / "tests"
     if not folder.is_dir():
@@ -88,12 +92,18 @@ def test_types_are_promoted_as_scipy_promotes_them(name, form, matrix, vector):
 def test_a_callback_gets_scipys_iterates(name, form, dtype):
     a, b = definite(dtype=dtype)
     options = {"x0": random(30, dtype, seed=6), "maxiter": 4, "rtol": 1e-14}
-    options |= (
-        {"restart": 3, "callback_type": "x"} if name == "gmres" else {"M": form(np.diag(1 / a.diagonal()))}
-    )
+    jacobi = np.diag(1 / a.diagonal())
+    options |= {"restart": 3, "callback_type": "x"} if name == "gmres" else {"M": form(jacobi)}
     seen, expected = [], []
     x, info = getattr(ours, name)(form(a), b, callback=seen.append, **options)
-    getattr(theirs, name)(a, b, callback=lambda x: expected.append(x.copy()), **options)
+    if name == "minres":
+        # SciPy's is real before 1.18. A Hermitian system has the iterates of its real form.
+        options |= {"x0": real_form(options["x0"]), "M": real_form(jacobi)}
+        theirs.minres(
+            real_form(a), real_form(b), callback=lambda x: expected.append(x[:30] + 1j * x[30:]), **options
+        )
+    else:
+        getattr(theirs, name)(a, b, callback=lambda x: expected.append(x.copy()), **options)
     assert info == 4
     assert_close(np.array([*seen, x]), np.array([*expected, expected[-1]]))
 
