@@ -95,7 +95,7 @@ std::pair<std::unique_ptr<PreparedMatrix>, Setup> prepare_matrix(ScalarType scal
     choice = {false, error.what()};
     engine = make();
   }
-  auto prepared = std::make_unique<PreparedMatrix>(std::move(engine), scalar);
+  auto prepared = std::make_unique<PreparedMatrix>(std::move(engine), scalar, options.check_operator);
   prepared->deterministic = options.deterministic;
   const OperatorFacts& facts = prepared->facts();
   const Backend gpu_backend = facts.uses_cusparse ? Backend::cusparse : Backend::cuda;

@@ -18,12 +18,14 @@ double kept(std::optional<double>& known, Find find) {
 
 }  // namespace
 
-Findings::Findings(Engine& engine, Precision precision) : engine_(engine), probes_(engine, precision) {
+Findings::Findings(Engine& engine, Precision precision, bool is_trusted)
+    : engine_(engine), probes_(engine, precision) {
   const OperatorFacts& facts = engine.matrix().facts();
   if (!facts.matrix_free) {
     exponents_.matrix = probes_.exponent_of(engine.context().ranks().largest(facts.largest_entry));
     return;
   }
+  if (is_trusted) return;
   const auto [gain, with_y] = probes_.first_product(engine.matrix());
   if (!std::isfinite(gain))
     refuse("the operator's forward product of a finite vector holds a NaN or an infinity");

@@ -12,8 +12,8 @@ namespace warpsolve::detail {
 
 class Findings {
  public:
-  /// Refuses an operator whose product is not finite.
-  Findings(Engine& engine, Precision precision);
+  /// Refuses an operator whose product is not finite. One that is trusted is left unscaled.
+  Findings(Engine& engine, Precision precision, bool is_trusted = false);
 
   /// The power of two near the largest entry, or near an operator's typical gain.
   [[nodiscard]] int exponent() const { return exponents_.matrix; }

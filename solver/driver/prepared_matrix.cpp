@@ -5,10 +5,11 @@
 
 namespace warpsolve::detail {
 
-PreparedMatrix::PreparedMatrix(std::shared_ptr<Engine> engine, ScalarType scalar)
+PreparedMatrix::PreparedMatrix(std::shared_ptr<Engine> engine, ScalarType scalar, bool check_operator)
     : engine_(std::move(engine)),
       precision_{scalar},
-      findings_(std::in_place, *engine_, precision_),
+      is_trusted_(!check_operator && facts().matrix_free),
+      findings_(std::in_place, *engine_, precision_, is_trusted_),
       weights_(std::in_place, *engine_, precision_, findings_->exponent()),
       constraints_(*engine_, precision_),
       preconditioning_(*engine_, precision_),
@@ -59,7 +60,7 @@ const KeptSubsets& PreparedMatrix::subsets(const SolveOptions& options) {
 }
 
 Derived PreparedMatrix::derive(ScalarType scalar, const GivenMatrix& matrix, Setup setup) const {
-  auto derived = std::make_unique<PreparedMatrix>(engine_->derive(scalar, matrix), scalar);
+  auto derived = std::make_unique<PreparedMatrix>(engine_->derive(scalar, matrix), scalar, !is_trusted_);
   derived->deterministic = deterministic;
   setup.scalar = scalar;
   setup.rows = setup.local_rows = derived->facts().rows;

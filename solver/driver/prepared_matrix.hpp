@@ -38,7 +38,7 @@ struct Penalty {
 
 class PreparedMatrix {
  public:
-  PreparedMatrix(std::shared_ptr<Engine> engine, ScalarType scalar);
+  PreparedMatrix(std::shared_ptr<Engine> engine, ScalarType scalar, bool check_operator = true);
   ~PreparedMatrix();
   PreparedMatrix(const PreparedMatrix&) = delete;
   PreparedMatrix& operator=(const PreparedMatrix&) = delete;
@@ -55,6 +55,8 @@ class PreparedMatrix {
     return static_cast<std::int64_t>(ranks().sum_of(static_cast<double>(facts().rows)));
   }
   [[nodiscard]] Precision precision() const { return precision_; }
+  /// An operator that the user vouches for.
+  [[nodiscard]] bool is_trusted() const { return is_trusted_; }
 
   Findings& findings() { return *findings_; }
   RowWeights& weights() { return *weights_; }
@@ -96,6 +98,7 @@ class PreparedMatrix {
  private:
   std::shared_ptr<Engine> engine_;
   Precision precision_;
+  bool is_trusted_;
   std::optional<Findings> findings_;
   std::optional<RowWeights> weights_;
   Constraints constraints_;

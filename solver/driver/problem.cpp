@@ -191,7 +191,8 @@ void Problem::find_norms() {
     scaled_squared = or_zero(squared_norm_with_scaling());
   }
   const OperatorFacts& facts = matrix.facts();
-  if (facts.matrix_free && !method.is_square()) adjoint_error = matrix.findings().adjoint_error();
+  if (facts.matrix_free && !method.is_square() && !matrix.is_trusted())
+    adjoint_error = matrix.findings().adjoint_error();
   if (options.prox) prepare_prox();
 }
 
@@ -202,6 +203,8 @@ double Problem::squared_norm() const {
 
 double Problem::squared_norm(bool may_be_brief) const {
   constexpr std::int64_t many_entries = 1000000;
+  // Only an estimate of the error needs more than the method will learn.
+  if (has_rough_norm() && matrix.is_trusted() && !runs_to_tolerance()) return damp * damp;
   Findings& findings = matrix.findings();
   const bool is_brief = may_be_brief && matrix.facts().nnz >= many_entries && !matrix.ranks().split;
   const double squared = has_rough_norm() ? findings.rough_squared_norm(weights)

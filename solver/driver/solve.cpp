@@ -127,7 +127,8 @@ MatrixFacts facts_for(PreparedMatrix& matrix, const SolveOptions& options) {
                     .split = matrix.ranks().split,
                     .has_users_preconditioner = matrix.preconditioning().has_users(),
                     .allows_remedies = matrix.remedy_bytes > 0};
-  if (depends_on_symmetry(facts, options)) facts.asymmetry = matrix.findings().asymmetry();
+  const bool is_vouched_for = matrix.is_trusted() && options.method != Method::automatic;
+  if (depends_on_symmetry(facts, options) && !is_vouched_for) facts.asymmetry = matrix.findings().asymmetry();
   return facts;
 }
 

@@ -229,6 +229,8 @@ constexpr std::array library_table{
              if (bytes < 0) refuse("'{}' is negative", text);
              s.solver.device_memory_limit = bytes;
            }},
+    Option{"check-operator", "", "Spend a few products on an operator's scale, adjoint and symmetry (true)",
+           [](Text text, Settings& s) { s.solver.check_operator = parse_either("true", "false", text); }},
     Option{"start-from-x", "", "Start from the contents of x rather than from zero",
            [](Text text, Settings& s) { s.solve.start_from_x = parse_either("true", "false", text); }},
     Option{"history", "", "Keep each iteration's norms",

@@ -37,6 +37,48 @@ TEST(Operator, WorksWithEveryMethodAtAnyScale) {
   }
 }
 
+TEST(Operator, OneThatIsVouchedForSavesTheProductsOfItsChecks) {
+  const Sparse a = dominant_band(50, true, true, 1);
+  const Vector solution = random_vector(50, true, 2);
+  int products = 0;
+  const auto counted = [&, apply = product_with(a)](std::span<const Number> in, std::span<Number> out) {
+    ++products;
+    apply(in, out);
+  };
+  const auto products_for = [&](Method method, bool check) {
+    products = 0;
+    Vector x(50);
+    Solver solver(HostOperator<Number>{50, 50, counted, counted}, {.check_operator = check});
+    EXPECT_TRUE(solver.solve(Vector(a * solution), x, {.method = method, .noise = 1e-8}).has_answer());
+    EXPECT_LE(relative_error(x, solution), 1e-7);
+    return products;
+  };
+  for_each_method(all_methods,
+                  [&](Method method) { EXPECT_LT(products_for(method, false), products_for(method, true)); });
+}
+
+TEST(Operator, OneThatIsVouchedForStillGetsTheMethodAndTheAdjointErrorThatItHas) {
+  const Sparse a = dominant_band(50, false, true, 1);
+  const Vector solution = random_vector(50, true, 2);
+  Vector x(50);
+  const SolverOptions unchecked{.check_operator = false};
+  EXPECT_EQ(Solver(operator_of(a), unchecked).solve(Vector(a * solution), x).method, Method::bicgstab);
+  EXPECT_LE(relative_error(x, solution), 1e-9);
+  const HostOperator<Number> wrong{50, 50, product_with(a), product_with(a.transpose())};
+  EXPECT_GT(Solver(wrong, unchecked).adjoint_error(), 1e-2);
+  EXPECT_THROW((void)Solver(a, unchecked).solve(solution, x, {.method = Method::cg}), Error);
+}
+
+TEST(Operator, OneThatIsVouchedForHasItsErrorEstimated) {
+  const Sparse a = dominant_band(50, true, true, 1);
+  const Vector solution = random_vector(50, true, 2);
+  Solver solver(operator_of(a), {.check_operator = false});
+  solver.set_preconditioner(operator_of(Sparse(Vector(a.diagonal().cwiseInverse()).asDiagonal())));
+  Vector x(50);
+  const Summary summary = solver.solve(Vector(a * solution), x, {.method = Method::cg, .tolerance = 1e-3});
+  EXPECT_GE(summary.error_estimate.value_or(0), relative_error(x, solution) / 3);
+}
+
 TEST(Operator, TakesWeightsDampingAndManyRightHandSides) {
   const Sparse a = random_rows(60, 25, [](int /*row*/) { return 6; }, true, 1);
   const Eigen::VectorXd weights = random_scales(60, 2, 2);

@@ -112,8 +112,6 @@ class Products:
         self.is_stored &= not shift
         self.matrix = matrix
         self.shift = float(shift)
-        self.is_muted = False
-        """The native solver then gets zeros, and the matrix is not asked."""
 
     def stored(self) -> Csr:
         matrix = self.matrix
@@ -135,10 +133,10 @@ class Products:
         library = self.library
         x, y = library.view(source, taken, self.dtype), library.view(target, given, self.dtype)
         if library is NUMPY:
-            y[...] = 0 if self.is_muted else self.times(x, adjoint)
+            y[...] = self.times(x, adjoint)
             return
         with library.on_device(), library.on_default_stream():
-            y[...] = 0 if self.is_muted else self.times(x, adjoint)
+            y[...] = self.times(x, adjoint)
 
     def is_hermitian(self) -> bool:
         x, y = self.library.module.asarray(
@@ -185,24 +183,17 @@ class System:
         if stored:
             self._native = _native.Solver(cols, *stored.export(), False, options)
         else:
-            self._prepare_operator(options)
+            if self._is_square and self.A.is_operator:
+                # SciPy's square methods spend no products on checks, and their users count products.
+                options.set("check_operator", "false")
+            kind = library.export_kind(dtype)
+            self._native = _native.Solver.from_operator(
+                rows, cols, kind, self.A, not self._is_square, options
+            )
         if self.M and self.M.is_stored:
             self._native.set_preconditioner(cols, *self.M.stored().export())
         elif self.M:
             self._native.set_preconditioner_operator(cols, cols, library.export_kind(dtype), self.M)
-
-    def _prepare_operator(self, options: _native.Options) -> None:
-        """The solver probes an operator for its scale, and once for symmetry. SciPy's square methods do
-        neither, and their users count products. So those probes get zeros, which leave it unscaled and
-        unsuspected.
-        """
-        A, is_square = self.A, self._is_square
-        A.is_muted = is_square and A.is_operator
-        kind = self.library.export_kind(self.dtype)
-        self._native = _native.Solver.from_operator(A.rows, A.cols, kind, A, not is_square, options)
-        if A.is_muted and self.method in ("cg", "minres"):
-            self.run(None, 0, goal=0)
-        A.is_muted = False
 
     def vector(self, given: Any) -> Any:
         return self.library.flat(self.library.module.asarray(given, self.dtype))

@@ -26,6 +26,7 @@ class SolverOptions(PlaceOptions, total=False):
     deterministic: bool | None
     expected_iterations: SupportsIndex | None
     device_memory_limit: SupportsIndex | None
+    check_operator: bool | None
 
 
 class SolveOptions(TypedDict, total=False):

@@ -80,6 +80,9 @@ struct SolverOptions {
   std::optional<std::int64_t> expected_iterations{};
   /// The most device memory that set-up may take, in bytes; by default all that is free.
   std::optional<std::size_t> device_memory_limit{};
+  /// Spend a few products on an operator's scale, on its adjoint, and on its symmetry where the named method
+  /// needs that. With false, you vouch for them. A stored matrix is always checked.
+  bool check_operator = true;
 
   /// Throws Error if a value is out of range or two contradict each other.
   void validate() const;
