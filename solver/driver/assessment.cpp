@@ -70,6 +70,12 @@ void Assessment::look_closer() {
 }
 
 void Assessment::take_note_of(const NullSpace& probed) {
+  // Factors of a singular matrix blow up rounding along its null vectors, where no iteration should go.
+  if (problem_.method.is_square() && problem_.solution() == SolutionKind::least_norm &&
+      probed.extent == NullSpace::Extent::whole && probed.dimension() > 0) {
+    projected_out_ = &probed;
+    preconditioned_norm_.reset();
+  }
   for (View& view : std::span(views_).first(view_count_)) {
     if (view.sides != probed.sides || view.sides == Sides::none) continue;
     view.probed_condition = probed.condition;
@@ -121,7 +127,7 @@ double Assessment::method_bound(double condition) {
   }
   // The error is M^-1 r, to within the preconditioned matrix's least eigenvalue.
   if (!thorough_) return 0;
-  if (!preconditioned_norm_) preconditioned_norm_ = viewer_.preconditioned_norm();
+  if (!preconditioned_norm_) preconditioned_norm_ = viewer_.preconditioned_norm(projected_out_);
   const ConditionEstimate& found = system_.control().condition;
   if (!problem_.method.is_square() || problem_.method.spectrum == Spectrum::of_square_root)
     return *preconditioned_norm_ * found.inverse_squared();

@@ -58,6 +58,7 @@ class Assessment {
   std::array<View, 2> views_;
   std::size_t view_count_ = 0;
   std::optional<double> preconditioned_norm_;
+  const NullSpace* projected_out_ = nullptr;
 };
 
 /// Of the matrix that the method ran on, from below.

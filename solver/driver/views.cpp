@@ -109,12 +109,14 @@ View Viewer::by_columns() const {
   return view;
 }
 
-double Viewer::preconditioned_norm() const {
+double Viewer::preconditioned_norm(const NullSpace* ignored) const {
   const VectorAt out = problem_.workspace.column_scratch();
   const Multiply<void> product{
       nullptr, problem_.method.is_square() ? residual().data : system_.as_given().gradient, out.data};
   problem_.operands.preconditioner->multiply(Direction::forward, {&product, 1}, engine().context().stream());
-  return probes().norm(out);
+  Probes own = probes();
+  if (ignored != nullptr) ignored->subtract(ignored->part_of(out, own), out, engine().passes());
+  return own.norm(out);
 }
 
 double Viewer::size_of_terms() const {

@@ -23,8 +23,8 @@ class Viewer {
     return problem_.applied->request.sides == Sides::columns ? by_columns() : by_rows(*problem_.applied);
   }
 
-  /// |M^-1 r| for a square method, and |M^-1 A^H r| otherwise.
-  [[nodiscard]] double preconditioned_norm() const;
+  /// |M^-1 r| for a square method, and |M^-1 A^H r| otherwise, less its part in `ignored` if that is given.
+  [[nodiscard]] double preconditioned_norm(const NullSpace* ignored) const;
   /// The root of the sum of w_i |a_ij x_j|^2, erring high.
   [[nodiscard]] double size_of_terms() const;
 

@@ -79,6 +79,25 @@ TEST_P(Inverses, UnusedUnknownsCostTheOthersNoFactors) {
   EXPECT_LE(relative_error(x, right), single() ? 1e-4 : 1e-10);
 }
 
+TEST_P(Inverses, FactorsOfASingularMatrixLeadToTheLeastNormAnswerIfAsked) {
+  const Sparse a = poisson(20, 0);
+  const auto subject = prepare(a);
+  for (const Method method : {Method::automatic, Method::cg, Method::minres, Method::gmres}) {
+    // It minimises |r| in the norm of M^-1, which the rounding of b then outweighs. It reports a breakdown.
+    if (method == Method::minres && single()) continue;
+    for (unsigned seed = 1; seed <= 3; ++seed) {
+      SCOPED_TRACE(::testing::Message() << to_string(method) << ", seed " << seed);
+      Vector right = random_vector(a.cols(), complex(), seed);
+      right.array() -= right.mean();
+      const Vector b = a * right;
+      const auto [summary, x] = subject->solve(
+          b, {.method = method, .precondition = Preconditioner::ilu, .solution = SolutionKind::least_norm});
+      EXPECT_THAT(summary.warnings, ::testing::IsEmpty());
+      EXPECT_LE(relative_error(x, right), single() ? 1e-3 : 1e-8);
+    }
+  }
+}
+
 TEST_P(Inverses, ATimeLimitLeavesLaterSolvesNoPoorerFactors) {
   const Sparse a = transport(40, 3);
   const auto subject = prepare(a);
