@@ -45,6 +45,11 @@ std::bitset<remedy_count> remedies_for(const MatrixFacts& matrix, const SolveOpt
 
 Preconditioner preconditioner_for(const MatrixFacts& matrix, const SolveOptions& options) {
   Preconditioner asked = preconditioner_asked_for(options);
+  if (matrix.has_users_preconditioner && options.precondition == Preconditioner::unspecified &&
+      asked != options.precondition) {
+    refuse("{} not for a preconditioner of your own: leave one of the two out, or name {}",
+           options.near_null ? "near-null vectors are" : "a block size is", to_string(asked));
+  }
   // A block size alone then describes the matrix.
   if (asked == Preconditioner::block && remedies_for(matrix, options)[bit(Remedy::multigrid)])
     asked = Preconditioner::automatic;
@@ -172,10 +177,16 @@ void require_splittable(const SolveOptions& options, bool arrays_differ_by_colum
     if (is_given) refuse("{} does not run over MPI: damp, weights, l1, tv, bounds and cones do", name);
   }
   const Method method = options.restart ? Method::gmres : options.method;
-  if (traits_of(method).is_square())
-    refuse("{} does not run over MPI, which splits the rows but not x: use lsmr", to_string(method));
-  if (const Preconditioner asked = preconditioner_asked_for(options); is_operator(asked))
-    refuse("the {} preconditioner does not run over MPI: use diagonal", to_string(asked));
+  if (traits_of(method).is_square()) {
+    refuse("{}{} does not run over MPI, which splits the rows but not x: use lsmr",
+           method != options.method ? "a restart is for gmres, and " : "", to_string(method));
+  }
+  if (const Preconditioner asked = preconditioner_asked_for(options); is_operator(asked)) {
+    const char* const cause =
+        options.near_null ? "near-null vectors ask for amg, and " : "a block size asks for block, and ";
+    refuse("{}the {} preconditioner does not run over MPI: use diagonal",
+           asked != options.precondition ? cause : "", to_string(asked));
+  }
 }
 
 Sides sides_to_scale(std::int64_t rows, std::int64_t cols, const SolveOptions& options) {

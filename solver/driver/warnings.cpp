@@ -52,7 +52,7 @@ struct Warnings {
   [[nodiscard]] std::string noise_advice() const {
     if (options.noise || options.damp > 0 || has_kinks(options) || ending.has_penalty_rows) return {};
     return fmt::format(". If b holds noise, fitting it ruins x: give {} or {}", option("noise"),
-                       option("damp"));
+                       option(method.by_subsets ? "iterations" : "damp"));
   }
 
   [[nodiscard]] std::string rounding() const {

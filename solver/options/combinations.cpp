@@ -109,6 +109,8 @@ void check_subsets(const SolveOptions& options) {
   if (is_damped(options) || has_own_weights || options.smooth > 0 || has_kinks(options) ||
       !options.cones.empty())
     refuse("{} takes bounds, and no other term or weights: landweber takes them all", method.name);
+  if (is_operator(preconditioner_asked_for(options)))
+    refuse_operator_for(method, preconditioner_asked_for(options));
   if (options.step || options.momentum || names_preconditioner(options))
     refuse("{} takes no step, momentum or preconditioner: use landweber", method.name);
 }

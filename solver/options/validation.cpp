@@ -82,8 +82,8 @@ std::string_view to_string(DampingRule rule) {
 }
 
 void detail::refuse_operator_for(const MethodTraits& method, Preconditioner preconditioner) {
-  refuse("{} takes no {} preconditioner, which needs a Krylov method: use diagonal or none", method.name,
-         to_string(preconditioner));
+  refuse("{} takes no {} preconditioner, which needs a Krylov method: use {}", method.name,
+         to_string(preconditioner), method.by_subsets ? "none" : "diagonal or none");
 }
 
 void SolverOptions::validate() const {

@@ -123,9 +123,10 @@ std::vector<Check> check_norms(const Evidence& evidence) {
   const double x_norm = norm(problem.x);
   const double b_norm = problem.system->row_norm(problem.b);
   const bool lacks_step =
-      traits_of(summary.method).by_subsets && problem.proximal.has_any() && !summary.matrix_norm;
-  const char* const unknown = lacks_step ? "the summary has no matrix norm to set the proximal step"
-                                         : problem.proximal.why_incomplete();
+      traits_of(summary.method).by_subsets && problem.proximal.has_any() && options.iterations;
+  const char* const unknown = lacks_step
+                                  ? "a fixed number of passes finds no matrix norm to set the proximal step"
+                                  : problem.proximal.why_incomplete();
   return {check_norm(evidence, {"solution_norm", summary.solution_norm, rhs - matrix, x_norm,
                                 problem.underflow, x_norm, "|x|"}),
           check_norm(evidence, {"residual_norm", summary.residual_norm, rhs, found.misfit,

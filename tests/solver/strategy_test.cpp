@@ -140,11 +140,17 @@ TEST(Strategy, RefusesByName) {
   };
   EXPECT_THAT(refusal(tall, {.method = Method::gmres}), HasSubstr("gmres needs a square matrix"));
   EXPECT_THAT(refusal(general, {.method = Method::minres}), HasSubstr("minres needs a symmetric matrix"));
-  EXPECT_THAT(refusal(split, {.restart = 9}), HasSubstr("gmres does not run over MPI"));
+  EXPECT_THAT(refusal(split, {.restart = 9}),
+              HasSubstr("a restart is for gmres, and gmres does not run over MPI"));
+  EXPECT_THAT(refusal(split, {.block_size = 2}), HasSubstr("a block size asks for block"));
   EXPECT_THAT(refusal(split, {.block_size = 2}), HasSubstr("block preconditioner does not run over MPI"));
   EXPECT_THAT(refusal(tall, {.precondition = Preconditioner::user}), HasSubstr("given no preconditioner"));
   EXPECT_THAT(refusal(with(tall, &MatrixFacts::has_users_preconditioner, true), {.l1 = 1}),
               HasSubstr("landweber takes no user preconditioner"));
+  const MatrixFacts preconditioned = with(hermitian, &MatrixFacts::has_users_preconditioner, true);
+  EXPECT_THAT(refusal(preconditioned, {.block_size = 2}),
+              HasSubstr("block size is not for a preconditioner of your own"));
+  EXPECT_THAT(refusal(preconditioned, {.method = Method::sirt}), ::testing::EndsWith("use none"));
 }
 
 constexpr MatrixFacts large{.rows = 6000, .cols = 6000, .epsilon = 1e-16};

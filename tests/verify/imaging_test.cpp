@@ -127,6 +127,13 @@ TYPED_TEST(VerifyImagingOf, ReplaysSubsets) {
   }
 }
 
+TEST(VerifyImaging, PassesSubsetsWhoseResidualHasGrown) {
+  // The bound holds x far from any fit.
+  Solved<double> problem =
+      wide_problem({.method = Method::sirt, .iterations = 3, .lower = -50.0, .upper = -40.0, .subsets = 2});
+  expect_pass(problem.check());
+}
+
 TEST(VerifyImaging, HoldsAChosenDampingToTheNoise) {
   Solved<double> problem = wide_problem({.noise = 0.5, .damp_rule = DampingRule::discrepancy});
   expect_pass(problem.check());
