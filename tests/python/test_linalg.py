@@ -232,6 +232,22 @@ def test_what_a_callback_raises_comes_through():
         ours.cg(*definite(), callback=stop)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_gmres_meets_a_tolerance_just_above_rounding_level(seed):
+    a = scipy.sparse.diags_array([-1, 2, -1], offsets=[-1, 0, 1], shape=(30, 30), dtype="float32")
+    b = np.random.default_rng(seed).random(30, "float32")
+    x, info = ours.gmres(a, b)
+    assert info == 0
+    assert np.linalg.norm(b - a @ x.astype("float64")) <= 1.2e-5 * np.linalg.norm(b)
+
+
+@pytest.mark.parametrize("name", FITS)
+def test_a_fit_to_zeros_is_the_one_nearest_the_start(name):
+    x, istop = getattr(ours, name)(np.array([[1.0, 1, 0]]), [0.0], x0=[1.0, 2, 3])[:2]
+    assert istop == 1
+    assert_close(x, np.array([-0.5, 0.5, 3]))
+
+
 def test_the_example_in_the_docs(capsys):
     page = (Path(__file__).parents[2] / "docs" / "scipy.md").read_text()
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})  # noqa: S102

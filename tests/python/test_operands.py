@@ -52,7 +52,7 @@ def test_matrices_with_no_entries(shape):
         ("float32", "float64", 'b.astype("float32")'),
         ("complex128", "float32", 'b.astype("complex128")'),
         ("complex64", "float64", 'b.astype("complex64")'),
-        ("float64", ">f8", 'b.astype("float64")'),
+        ("float64", ">f4", 'b.astype("float64")'),
         ("float32", "complex128", 'b.astype("complex64")'),
         ("float16", "float64", 'A.astype("float64")'),
     ],
@@ -62,6 +62,15 @@ def test_a_dtype_mismatch_says_how_to_fix_it(matrix, vector, advice):
     with pytest.raises(TypeError) as refusal:
         warpsolve.solve(a.toarray().astype(matrix), b.astype(vector))
     assert advice in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("matrix", "vector"), [(">f8", ">f8"), (">i2", ">f4"), ("float64", ">c16"), (">f8", ">i4")]
+)
+def test_big_endian_arrays_are_read_by_value(matrix, vector):
+    a = np.array([[2, 1], [0, 4], [1, 1]])
+    result = warpsolve.solve(a.astype(matrix), (a @ [3, -1]).astype(vector), x0=np.ones(2, vector))
+    assert_close(result.x, np.array([3, -1]), 1e-4)
 
 
 @pytest.mark.parametrize(("real", "scalar"), [("float32", "complex64"), ("float64", "complex128")])

@@ -169,7 +169,7 @@ def mismatch(library: NumPy, given: str, name: str, dtype: str, owner: str) -> s
         advice = "make the Solver with as_complex=True" if owner == "the matrix" else "it must be real"
     else:
         advice = f"pass {library.conversion(name, dtype)}"
-    return f"{name} is {given}, but {owner} needs {dtype}. Nothing is converted silently: {advice}"
+    return f"{name} is {given}, but {owner} needs {dtype}. That is not converted silently: {advice}"
 
 
 def scalar_of(library: NumPy, matrix: Any, name: str, advice: str) -> str:

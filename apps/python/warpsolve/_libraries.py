@@ -37,8 +37,9 @@ class NumPy:
     module: Any = np
 
     def dtype(self, array: Any) -> str:
-        return _NAMES.get(array.dtype) or str(
-            np.dtype(array.dtype) if isinstance(array.dtype, type) else array.dtype
+        dtype = array.dtype
+        return _NAMES.get(dtype) or (
+            np.dtype(dtype).name if isinstance(dtype, (type, np.dtype)) else str(dtype)
         )
 
     def conversion(self, name: str, dtype: str) -> str:
@@ -48,14 +49,15 @@ class NumPy:
         return array.astype(dtype, copy=False)
 
     def adopt(self, array: Any, name: str) -> Any:
-        if type(array) is np.ndarray:
+        if type(array) is np.ndarray and array.dtype.isnative:
             return array
         parts = array if isinstance(array, (list, tuple)) else [array]
         if any(
             kind is not np.ndarray and issubclass(kind, np.ma.MaskedArray) for kind in set(map(type, parts))
         ):
             raise TypeError(f"{name} is a masked array: fill it, and give its masked rows a weight of 0")
-        return np.asarray(array)
+        array = np.asarray(array)
+        return array.astype(array.dtype.newbyteorder("="), copy=False)  # FITS and SEG-Y are big-endian.
 
     def is_sparse(self, array: Any) -> bool:
         return hasattr(array, "tocsr")
@@ -73,7 +75,7 @@ class NumPy:
 
     def can_write(self, vector: Any) -> bool:
         """Whether flat() shares its memory, and that may be written."""
-        return isinstance(vector, np.ndarray) and vector.flags.carray
+        return isinstance(vector, np.ndarray) and vector.flags.carray and vector.dtype.isnative
 
     def copy(self, flat: Any) -> Any:
         return flat.copy()

@@ -52,8 +52,8 @@ def least_squares(
     system = System(method, A, b, dtype)
     size, damp = norm(system.b), abs(float(damp))
     start = origin = None if x0 is None else system.vector(x0)
-    if damp and origin is not None:
-        # The damping is of the change from x0, which fits what x0 leaves of b.
+    if origin is not None and (damp or size == 0):
+        # The change from x0 is what is damped, and fits what x0 leaves of b. A b of zeros would discard x0.
         system.b, start = system.vector(system.residual(origin)), None
 
     norma = math.hypot(system.matrix_norm(), damp)

@@ -25,6 +25,7 @@ _SCALARS = {"f": "float32", "d": "float64", "F": "complex64", "D": "complex128"}
 # Below so many numbers one thread does all the work, and counting the cores takes longer than that.
 _FEW_NUMBERS = 2**14
 _MOST_ITERATIONS = 2**52
+_MOST_MISSES = 3
 
 
 def common_scalar(*dtypes: Any) -> str:
@@ -215,6 +216,20 @@ class System:
         assert M is not None
         product = SimpleNamespace(shape=(A.rows, A.cols), matvec=lambda d: M.times(A.times(d)))
         return System(self.method, product, M.times(self.residual(x)), self.dtype)
+
+    def refined(self, x: Any, limit: int, goal: float, **options: Any) -> tuple[Any, float]:
+        """x and |r| after iterative refinement, which gets past the level where a run stops for rounding."""
+        b, r = self.b, self.residual(x)
+        size, misses = norm(r), 0
+        best = x, size
+        # That near, the residual goes up and down by chance.
+        while size > goal and limit > 0 and misses < _MOST_MISSES:
+            self.b = r
+            run = self.run(None, limit, goal=size / 100, **options)
+            self.b, x, limit = b, x + run["x"], limit - max(1, run["iterations"])
+            size = norm(r := self.residual(x))
+            best, misses = ((x, size), 0) if size < best[1] else (best, misses + 1)
+        return best
 
     def run(
         self,

@@ -130,6 +130,8 @@ def gmres(
             left = limit if has_strayed else limit - run["iterations"]
             x = x + system.left_preconditioned(x).run(None, left, goal=0, restart=cycle)["x"]
             residual_norm = norm(system.residual(x))
+    if residual_norm > goal and run["status"] in ("converged", "precision_limit"):
+        x, residual_norm = system.refined(x, limit - run["iterations"], goal, restart=cycle)
     if callback is not None and run["iterations"] % every:
         callback(x.copy())  # The last cycle ended early.
     return x, 0 if residual_norm <= goal else maxiter
