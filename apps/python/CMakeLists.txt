@@ -24,6 +24,8 @@ set_target_properties(warpsolve_python PROPERTIES OUTPUT_NAME _native LIBRARY_OU
                       INSTALL_RPATH_USE_LINK_PATH ON)
 
 if(SKBUILD)
+  # auditwheel moves the program to a folder beside the package.
+  set_target_properties(warpsolve_cli PROPERTIES INSTALL_RPATH "${pips_libraries}")
   install(TARGETS warpsolve_python LIBRARY DESTINATION warpsolve COMPONENT wheel)
   install(TARGETS warpsolve_cli RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT wheel)
 endif()
