@@ -219,14 +219,13 @@ class System:
 
     def refined(self, x: Any, limit: int, goal: float, **options: Any) -> tuple[Any, float]:
         """x and |r| after iterative refinement, which gets past the level where a run stops for rounding."""
-        b, r = self.b, self.residual(x)
+        r = self.residual(x)
         size, misses = norm(r), 0
         best = x, size
         # That near, the residual goes up and down by chance.
         while size > goal and limit > 0 and misses < _MOST_MISSES:
-            self.b = r
-            run = self.run(None, limit, goal=size / 100, **options)
-            self.b, x, limit = b, x + run["x"], limit - max(1, run["iterations"])
+            run = self.run(None, limit, b=r, goal=size / 100, **options)
+            x, limit = x + run["x"], limit - max(1, run["iterations"])
             size = norm(r := self.residual(x))
             best, misses = ((x, size), 0) if size < best[1] else (best, misses + 1)
         return best
@@ -236,6 +235,7 @@ class System:
         start: Any,
         limit: int,
         *,
+        b: Any = None,
         method: str | None = None,
         goal: float,
         tol: float = 0,
@@ -244,7 +244,8 @@ class System:
         needs_first_step: bool = False,
         **others: float,
     ) -> Run:
-        """Iterates until |r| <= goal, or the solver's tests hold for `tol`. A start of None is zero.
+        """Iterates until |r| <= goal, or the solver's tests hold for `tol`. A start of None is zero,
+        and a b of None is the system's own.
 
         The noise stop is what makes this the plain method, with no scaling and no estimate of the error.
         With `needs_first_step`, a breakdown in the first iteration cancels the run instead of restarting it.
@@ -276,7 +277,7 @@ class System:
 
         on_progress = should_cancel if watch or needs_first_step else None
         run = self._native.solve(
-            -1, 1, library.export(self.b), library.export(x), options, on_progress, None
+            -1, 1, library.export(self.b if b is None else b), library.export(x), options, on_progress, None
         )[0]
         run["x"] = x
         return run
