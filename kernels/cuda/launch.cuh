@@ -23,14 +23,14 @@ struct Launch {
   bool chained = false;
 };
 
-/// For a kernel that begins with await_previous_kernel(). Its blocks take their places as the previous
+/// For a kernel that calls await_previous_kernel(). Its blocks take their places as the previous
 /// kernel's leave, which hides the gap between the two.
 inline Launch chained(Launch shape) {
   shape.chained = !shape.cooperative && can_chain_launches();
   return shape;
 }
 
-/// Until this returns, a kernel must touch no global memory.
+/// Until this returns, a kernel must write no global memory, and read only what no queued kernel writes.
 __device__ inline void await_previous_kernel() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");

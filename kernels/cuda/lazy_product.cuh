@@ -4,6 +4,7 @@
 
 #include "kernels/cuda/lazy_product.hpp"
 #include "kernels/cuda/warp.cuh"
+#include "kernels/plan/strip_shape.hpp"
 
 namespace warpsolve::detail::cuda {
 
@@ -135,31 +136,47 @@ __device__ T sum_of_range(const T* sums, int begin, int end) {
   return sum;
 }
 
+/// Adds row i's segments in the few strips from `strip` on, which may lie past the last. By the whole warp.
+template <class T>
+__device__ void add_segments(const SegmentSums<T>& product, int i, int strip, T& sum) {
+  constexpr int in_flight = strips_in_flight(sizeof(T));
+  int begins[in_flight];
+  int ends[in_flight];
+  T firsts[in_flight];
+  T seconds[in_flight];
+#pragma unroll
+  for (int u = 0; u < in_flight; ++u) {
+    const int cell = min(strip + u, product.strips - 1) * product.length + i;
+    begins[u] = load_constant(product.offsets + cell);
+    ends[u] = load_constant(product.offsets + cell + (strip + u < product.strips ? 1 : 0));
+  }
+#pragma unroll
+  for (int u = 0; u < in_flight; ++u) {
+    // Some row of most warps crosses a chunk's end, and each later load is another wait for memory.
+    firsts[u] = ends[u] > begins[u] ? load_constant(product.sums + begins[u]) : T{};
+    seconds[u] = ends[u] > begins[u] + 1 ? load_constant(product.sums + begins[u] + 1) : T{};
+  }
+#pragma unroll
+  for (int u = 0; u < in_flight; ++u) {
+    sum += firsts[u] + seconds[u];
+    if (any_lane(ends[u] > begins[u] + 2)) sum += sum_of_range(product.sums, begins[u] + 2, ends[u]);
+  }
+}
+
 template <class T, class Load, class Use>
 __device__ void consume(const SegmentSums<T>& product, Load load, Use use) {
-  constexpr int in_flight = sizeof(T) == 4 ? 4 : 2;
-  for_each_with_lanes(product.length, 0, [&](int i, int /*lane*/) {
+  constexpr int in_flight = strips_in_flight(sizeof(T));
+  constexpr bool loads_early = sizeof(load(0)) <= 16;  // More would spill registers.
+  const int lanes = 1 << product.log_lanes;
+  for_each_with_lanes(product.length, product.log_lanes, [&](int i, int lane) {
+    const bool finishes = lane == 0 && i < product.length;
+    const auto loaded = loads_early && finishes ? load(i) : decltype(load(i)){};
     T sum{};
 #pragma unroll 1
-    for (int strip = 0; strip < product.strips; strip += in_flight) {
-      int begins[in_flight];
-      int ends[in_flight];
-      T firsts[in_flight];
-#pragma unroll
-      for (int u = 0; u < in_flight; ++u) {
-        const int cell = min(strip + u, product.strips - 1) * product.length + min(i, product.length - 1);
-        begins[u] = load_constant(product.offsets + cell);
-        ends[u] = load_constant(product.offsets + cell + (strip + u < product.strips ? 1 : 0));
-      }
-#pragma unroll
-      for (int u = 0; u < in_flight; ++u) firsts[u] = load_constant(product.sums + begins[u]);
-#pragma unroll
-      for (int u = 0; u < in_flight; ++u) {
-        if (ends[u] > begins[u]) sum += firsts[u];
-        if (any_lane(ends[u] > begins[u] + 1)) sum += sum_of_range(product.sums, begins[u] + 1, ends[u]);
-      }
-    }
-    if (i < product.length) use(i, sum, load(i));
+    for (int strip = 0; strip < product.strips; strip += lanes * in_flight)
+      add_segments(product, min(i, product.length - 1), strip + lane * in_flight, sum);
+    sum = lanes_sum(sum, lanes);
+    if (finishes) use(i, sum, loads_early ? loaded : load(i));
   });
 }
 

@@ -37,6 +37,7 @@ struct SegmentSums {
   const int* offsets;
   int length;
   int strips;
+  int log_lanes = 0;
 };
 
 template <class T>
@@ -52,7 +53,7 @@ std::int64_t threads_for(const RowDots<T>& product) {
 }
 template <class T>
 std::int64_t threads_for(const SegmentSums<T>& product) {
-  return product.length;
+  return std::int64_t{product.length} << product.log_lanes;
 }
 
 }  // namespace warpsolve::detail::cuda

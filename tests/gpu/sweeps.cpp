@@ -102,6 +102,22 @@ TYPED_TEST(Sweeps, BriefRunsWithPackedValuesLoseNothing) {
   }
 }
 
+TYPED_TEST(Sweeps, BriefRunsOfFewRowsOverManyStripsSomeEmptyMatchPlainLoops) {
+  using T = TypeParam;
+  const Pattern pattern{"", 37, 600001, [](int row, int j) {
+                          const int next = after_gap(row, j, row == 20 ? 8 : 300);
+                          return next < 100000 || next > 300000 ? next : 300000;
+                        }};
+  const CsrMatrix<T> a = matrix_of<T>(pattern);
+  // The small card's blocks are so few that each crosses from strip to strip.
+  for (const int card : {0, 75}) {
+    detail::cuda::Settings settings = forcing(LayoutKind::strips);
+    settings.compute_capability = card;
+    OpenMatrix<T> matrix(a, settings);
+    expect_all(matrix, a);
+  }
+}
+
 TYPED_TEST(Sweeps, OneRareValueIsNotLostAmongFew) {
   using T = TypeParam;
   const Pattern pattern{"", 30000, 500, [](int row, int j) { return after_gap(row, j, 30); }};

@@ -153,6 +153,35 @@ TEST_P(Shapes, StripsCoverTheColumnsAndStagedOnesFitSharedMemory) {
   }
 }
 
+TEST_P(Shapes, RunsOfChunksFitTheBlocksAndTakeEquallyLong) {
+  constexpr int warps = 32;
+  constexpr int staging = 48;
+  for (int trial = 0; trial < 300; ++trial) {
+    std::vector<int> first_chunk{0};
+    std::vector<int> strip_of;
+    for (int strip = 0, strips = 1 + up_to_bits(6); strip < strips; ++strip) {
+      const bool is_empty = strip != trial % strips && up_to_bits(3) < 2;
+      strip_of.insert(strip_of.end(), is_empty ? 0 : 1 + up_to_bits(13), strip);
+      first_chunk.push_back(static_cast<int>(strip_of.size()));
+    }
+    const std::vector<ChunkRun> runs = deal_chunks(first_chunk, warps, card.multiprocessors);
+    ASSERT_LE(std::ssize(runs) - 1, card.multiprocessors);
+    ASSERT_EQ(runs.front().first_chunk, 0);
+    ASSERT_EQ(runs.back().first_chunk, first_chunk.back());
+    std::vector<int> costs;
+    for (std::size_t k = 0; k + 1 < runs.size(); ++k) {
+      ASSERT_LT(runs[k].first_chunk, runs[k + 1].first_chunk);
+      ASSERT_EQ(runs[k].first_strip, strip_of[runs[k].first_chunk]);
+      int cost = 1;
+      for (int chunk = runs[k].first_chunk + 1; chunk < runs[k + 1].first_chunk; ++chunk)
+        cost += strip_of[chunk] != strip_of[chunk - 1] ? 1 + staging : 1;
+      costs.push_back(cost);
+    }
+    // The last run takes what is left.
+    for (std::size_t k = 0; k + 1 < costs.size(); ++k) ASSERT_GE(costs[k], std::ranges::max(costs) - staging);
+  }
+}
+
 TEST_P(Shapes, EachSlabHasARunOfSlotsOfItsOwn) {
   const std::vector<int> offsets = offsets_of(150, 15);
   const SlabShape shape = slab_shape(offsets.back(), bytes, 1, card);

@@ -2,6 +2,8 @@
 // strip and one chunk. Its last entry carries a flag in the top bit of its column code, so the kernel reads
 // no row offsets: it writes segment sums in order, and their consumer adds up each row's. Bytes an entry: the
 // value, and 2 if staged or 4 if not.
+#include <cuda_pipeline_primitives.h>
+
 #include "kernels/cuda/codebook.cuh"
 #include "kernels/cuda/entries.cuh"
 #include "kernels/cuda/launch.cuh"
@@ -15,6 +17,8 @@ namespace {
 // A staged strip fills shared memory, so its one block must fill the multiprocessor.
 template <class T>
 constexpr int staged_threads = sizeof(T) == 16 ? 512 : 1024;
+template <class T>
+constexpr int staged_warps = staged_threads<T> / warp_size;
 template <class T>
 constexpr int lane_entries = strip_entries_for(sizeof(T));
 template <class T>
@@ -32,6 +36,7 @@ struct Strips {
   Code* codes;
   void* values;
   Codebook<T> codebook;
+  const ChunkRun* runs = nullptr;  ///< For each block and one more, if staged.
 };
 
 template <class T>
@@ -61,45 +66,38 @@ __device__ void sum_chunk(const Strips<T, Code>& strips, int chunk, Gather gathe
       sums + first_segment + sum_of_lanes_before(ends));
 }
 
-/// By the whole block, with enough loads in flight that a short run does not wait for many rounds of them.
+/// By the whole block. From sm_80 the copies need no registers, so all of them are in flight at once.
 template <class T>
 __device__ void stage(const T* x, int width, T* staged) {
-  constexpr int in_flight = 64 / sizeof(T);
-#pragma unroll 1
-  for (int first = thread_index(); first < width; first += in_flight * staged_threads<T>) {
-    T loaded[in_flight];
-#pragma unroll
-    for (int k = 0; k < in_flight; ++k)
-      loaded[k] = load_constant(x + min(first + k * staged_threads<T>, width - 1));
-#pragma unroll
-    for (int k = 0; k < in_flight; ++k) {
-      if (const int place = first + k * staged_threads<T>; place < width) staged[swizzled(place)] = loaded[k];
-    }
-  }
+  __syncthreads();
+#pragma unroll 8
+  for (int place = thread_index(); place < width; place += staged_threads<T>)
+    __pipeline_memcpy_async(staged + swizzled(place), x + place, sizeof(T));
+  __pipeline_commit();
+  __pipeline_wait_prior(0);
+  __syncthreads();
 }
 
 /// Each block takes a run of chunks, and stages x again where the run enters another strip.
 template <class T, class Stored>
 __global__ void __launch_bounds__(staged_threads<T>, 1)
     staged_kernel(Strips<T, std::uint16_t> strips, const T* x, const bool* done, T* sums) {
-  const int share = ceil_div(strips.chunks, grid_blocks());
-  const int end = min(strips.chunks, (block_index() + 1) * share);
-  // No kernel writes the entries, so they can be on their way while the last one ends and x is staged.
-  if (const std::int64_t chunk = block_index() * share + warp_index(); chunk < end) {
+  // No kernel writes the matrix, so it can be on its way while the last one ends and x is staged.
+  auto [begin, strip] = strips.runs[block_index()];
+  const int end = strips.runs[block_index() + 1].first_chunk;
+  if (const std::int64_t chunk = begin + warp_index(); chunk < end) {
     prefetch(strips.codes + chunk * chunk_entries<T>, chunk_entries<T>);
     prefetch(static_cast<const Stored*>(strips.values) + chunk * chunk_entries<T>, chunk_entries<T>);
   }
   await_previous_kernel();
   if (*done) return;
   T* const staged = dynamic_shared<T>();
-  for (int begin = block_index() * share, strip = 0; begin < end;) {
-    while (strips.first_chunk[strip + 1] <= begin) ++strip;
-    const int first_column = strip * strips.width;
-    __syncthreads();
-    stage(x + first_column, min(strips.width, strips.cols - first_column), staged);
-    __syncthreads();
+  for (; begin < end; ++strip) {
     const int stop = min(end, strips.first_chunk[strip + 1]);
-    for (int chunk = begin + warp_index(); chunk < stop; chunk += staged_threads<T> / warp_size) {
+    if (stop == begin) continue;
+    const int first_column = strip * strips.width;
+    stage(x + first_column, min(strips.width, strips.cols - first_column), staged);
+    for (int chunk = begin + warp_index(); chunk < stop; chunk += staged_warps<T>) {
       sum_chunk<Stored>(strips, chunk, [&](unsigned place) { return staged[place]; }, sums);
     }
     begin = stop;
@@ -218,7 +216,6 @@ class StripProduct final : public Product<T> {
   StripProduct(ProductBlueprint<T> blueprint, const StripShape& shape)
       : rows_(blueprint.csr->rows),
         shape_(shape),
-        multiprocessors_(blueprint.device.multiprocessors),
         sums_(blueprint.scratch),
         codebook_(blueprint.inspection, blueprint.memory) {
     const CsrPointers<T>& csr = *blueprint.csr;
@@ -245,20 +242,25 @@ class StripProduct final : public Product<T> {
         codes_.data(), values_.data(), codebook_.get()};
     launch(fill_kernel<T, Code>, striding(fill_kernel<T, Code>, chunks * warp_size), memory.stream(), csr,
            cells, shape.strips, strips_);
+    if constexpr (staged) {
+      allow_all_shared_memory(kernel());
+      runs_ = memory.upload(deal_chunks(memory.download(first_chunk_.data(), first_chunk_.size()),
+                                        staged_warps<T>, blueprint.device.multiprocessors));
+      strips_.runs = runs_.data();
+    }
     memory.wait();
-    if constexpr (staged) allow_all_shared_memory(kernel());
   }
 
   LazyProduct<T> times(const T* x, const bool* done, cudaStream_t stream) override {
     if constexpr (staged) {
-      const int blocks = std::min(multiprocessors_, ceil_div(strips_.chunks, staged_threads<T> / warp_size));
-      launch(kernel(), chained({blocks, staged_threads<T>, shape_.width * sizeof(T)}), stream, strips_, x,
-             done, sums_.data());
+      launch(kernel(), chained({runs_.size() - 1, staged_threads<T>, shape_.width * sizeof(T)}), stream,
+             strips_, x, done, sums_.data());
     } else {
       launch(kernel(), chained(striding(kernel(), std::int64_t{strips_.chunks} * warp_size)), stream, strips_,
              x, done, sums_.data());
     }
-    return SegmentSums<T>{sums_.data(), segment_offsets_.data(), rows_, shape_.strips};
+    return SegmentSums<T>{sums_.data(), segment_offsets_.data(), rows_, shape_.strips,
+                          log_lanes_for_strips(rows_, shape_.strips, sizeof(T))};
   }
 
   [[nodiscard]] Entries<T> entries() const override {
@@ -281,13 +283,13 @@ class StripProduct final : public Product<T> {
 
   int rows_;
   StripShape shape_;
-  int multiprocessors_;
   SharedScratch<T> sums_;
   OwnedCodebook<T> codebook_;
   Strips<T, Code> strips_{};
   Buffer<int> segment_offsets_;
   Buffer<int> first_chunk_;
   Buffer<int> first_segment_;
+  Buffer<ChunkRun> runs_;
   Buffer<Code> codes_;
   Buffer<char> values_;
 };
