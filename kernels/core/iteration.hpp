@@ -57,6 +57,8 @@ struct Phase {
 
   Method method;
   std::int64_t count;
+  /// An executor may then begin at the last element, with what the phase before left in a shared cache.
+  bool turns_back = false;
 
   [[nodiscard]] WARPSOLVE_HD State* state() const { return method.state; }
   [[nodiscard]] WARPSOLVE_HD bool is_idle(const State& s) const {
@@ -73,8 +75,8 @@ struct Phase {
 };
 
 template <class Name, class Method>
-Phase<Method, Name> phase(const Method& method, std::int64_t count) {
-  return {method, count};
+Phase<Method, Name> phase(const Method& method, std::int64_t count, bool turns_back = false) {
+  return {method, count, turns_back};
 }
 
 template <class T>

@@ -8,7 +8,8 @@
 //
 // A Sweep that changes alpha or beta, or stores t, must have a `between`. Executors may evaluate between,
 // column and then redundantly, on copies: so those write nothing else, and state.record(), if there is one,
-// follows each `then` once.
+// follows each `then` once. A Sweep whose column leaves x as it is may declare a type KeepsX, so that a GPU
+// need not store it.
 #pragma once
 
 #include <array>
@@ -114,7 +115,8 @@ WARPSOLVE_HD ElementsOf<Sweep> load_elements(const Sweep& sweep, std::int64_t j)
 
 template <class Sweep>
 WARPSOLVE_HD void store_elements(const Sweep& sweep, std::int64_t j, const ElementsOf<Sweep>& elements) {
-  for (std::size_t k = 0; k < elements.size(); ++k) sweep.vectors[k][j] = elements[k];
+  constexpr std::size_t first = requires { typename Sweep::KeepsX; } ? 1 : 0;
+  for (std::size_t k = first; k < elements.size(); ++k) sweep.vectors[k][j] = elements[k];
 }
 
 template <class Sweep>

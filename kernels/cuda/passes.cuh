@@ -219,7 +219,8 @@ __global__ void __launch_bounds__(default_threads, pass_blocks)
   typename Work::State& state = shared_copy(*phase.state());
   if (phase.is_idle(state)) return;
   typename Work::Totals totals{};
-  for (std::int64_t i = grid_thread(); i < phase.count; i += grid_threads()) phase.element(state, i, totals);
+  for (std::int64_t i = grid_thread(); i < phase.count; i += grid_threads())
+    phase.element(state, !HasSums<Work> && phase.turns_back ? phase.count - 1 - i : i, totals);
   if constexpr (HasSums<Work>) {
     if (reduce_over_grid(totals, reduction))
       conclude(*phase.state(), state, [&] { phase.then(state, totals); });

@@ -124,8 +124,7 @@ class PassesOn final : public Passes {
       const MeasureVariation<T> steps{m.state, o.x, variation_of(o)};
       run_one(std::tuple(phase<typename MeasureVariation<T>::Steps>(steps, o.cols())));
     } else if (o.prox != nullptr) {
-      run_one(std::tuple(phase<typename Measure<T>::ToUsersUnits>(m, o.cols()),
-                         Apply<T>{o.prox, Direction::forward, {&m.state->done, m.z, m.z}},
+      run_one(std::tuple(UsersProx<T, typename Measure<T>::State>{m.state, m.z}.work(o),
                          phase<typename Measure<T>::ProxStep>(m, o.cols())));
     } else if constexpr (!is_complex<T>) {
       if (m.arrays.pieces == nullptr) return;

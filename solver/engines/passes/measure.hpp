@@ -95,10 +95,6 @@ struct Measure {
     s.norms.normal_residual = std::sqrt(sums[0]) / s.omega;
   }
 
-  struct ToUsersUnits : Summing<0> {};
-  WARPSOLVE_HD void element(ToUsersUnits, const State& s, std::int64_t j, Sums<0>&) const {
-    z[j] = scaled_by(1 / s.terms.bound_scale, z[j]);
-  }
   struct ProxStep : Summing<1> {};
   WARPSOLVE_HD void element(ProxStep, const State& s, std::int64_t j, Sums<1>& sums) const {
     sums[0] += squared_magnitude(scaled_by(s.terms.bound_scale, z[j]) - vectors[0][j]);
@@ -128,8 +124,7 @@ struct MeasureVariation {
         j, 1 / (variation.squared_norm() * omega), s.terms.tv, [&](int at) { return x[at]; },
         [](int /*at*/, T value) { return value; });
     for (int axis = 0; axis < most_axes; ++axis) {
-      if (variation.has_axis(axis))
-        sums[1] += squared_magnitude(next[axis] - variation.q[axis * variation.pitch + j]);
+      if (variation.has_axis(axis)) sums[1] += squared_magnitude(next[axis] - variation.q[axis][j]);
     }
   }
   WARPSOLVE_HD void then(Steps, State& s, const Sums<2>& sums) const {

@@ -49,6 +49,7 @@ struct GradientStep {
     MomentumCap momentum_cap;
   };
   using Totals = Sums<2>;
+  using KeepsX = void;
 
   State* state;
   const T* b;
@@ -129,19 +130,13 @@ struct UsersMap : CoupledMap<T> {
   using State = CoupledMap<T>::State;
   T* z;
 
-  struct ToUsersUnits : Summing<0> {};
-  WARPSOLVE_HD void element(ToUsersUnits, const State& s, std::int64_t j, Sums<0>&) const {
-    z[j] = scaled_by(1 / s.terms.bound_scale, z[j]);
-  }
   WARPSOLVE_HD void element(TakeStep, const State& s, std::int64_t j, Sums<2>& sums) const {
     this->step(s, j, 1, sums, [&] { return scaled_by(s.terms.bound_scale, z[j]); });
   }
 
   static auto work(const Operands<T>& o) {
     const UsersMap map{CoupledMap<T>::on(o), o.spare};
-    return std::tuple(phase<ToUsersUnits>(map, o.cols()),
-                      Apply<T>{o.prox, Direction::forward, {&map.state->done, map.z, map.z}},
-                      phase<TakeStep>(map, o.cols()));
+    return std::tuple(UsersProx<T, State>{map.state, map.z}.work(o), phase<TakeStep>(map, o.cols()));
   }
 };
 
@@ -158,8 +153,7 @@ struct DualSteps {
   State* state;
   const T* x;
   Variation<T, IsPlane> variation;
-  T* first;
-  T* next;
+  std::array<T*, most_axes> next;
 
   /// Projected gradient steps converge up to 2.
   static constexpr double length = 1.9;
@@ -176,23 +170,19 @@ struct DualSteps {
           return separable_map(loaded[0], omega, at, s.terms, variation.arrays) - lag * loaded[1];
         });
     for (int axis = 0; axis < most_axes; ++axis) {
-      if (variation.has_axis(axis)) next[axis * variation.pitch + j] = dual[axis];
+      if (variation.has_axis(axis)) next[axis][j] = dual[axis];
     }
   }
 
   [[nodiscard]] auto round(int k) const {
     DualSteps step = *this;
-    if (k % 2 == 1) {
-      step.variation.q = next;
-      step.next = first;
-    }
+    const bool returns = k % 2 == 1;
+    if (returns) std::swap(step.variation.q, step.next);
     return std::tuple(
-        phase<Ascend>(step, std::int64_t{variation.image.extents[0]} * variation.image.strides[0]));
+        phase<Ascend>(step, std::int64_t{variation.image.extents[0]} * variation.image.strides[0], returns));
   }
   static Rounds<DualSteps> work(const Operands<T>& o) {
-    const DualSteps steps{o.template state<State>(), o.x, variation_of<IsPlane>(o),
-                          o.column_vectors[first_dual_vector],
-                          o.column_vectors[first_dual_vector + o.image.axes]};
+    const DualSteps steps{o.template state<State>(), o.x, variation_of<IsPlane>(o), dual_vectors(o, true)};
     return {steps, o.recipe.dual_steps};
   }
 };
@@ -201,15 +191,16 @@ template <class T, bool IsPlane>
 struct VariationSteps : CoupledMap<T> {
   using State = CoupledMap<T>::State;
   Variation<T, IsPlane> variation;
-  const T* earlier;  ///< The dual before its last step, if the stopping test is to see that step.
+  /// The dual before its last step, if the stopping test is to see that step, or else nulls.
+  std::array<T*, most_axes> earlier;
 
   WARPSOLVE_HD void element(TakeStep, const State& s, std::int64_t index, Sums<2>& sums) const {
     const auto j = static_cast<int>(index);
     this->step(s, j, 1, sums,
                [&] { return variation.primal(j, static_cast<RealOf<T>>(s.stepping.omega), s.terms); });
-    for (int axis = 0; earlier != nullptr && axis < variation.image.axes; ++axis) {
-      const std::int64_t at = axis * variation.pitch + j;
-      sums[0] += variation.squared_norm() * squared_magnitude(variation.q[at] - earlier[at]);
+    for (int axis = 0; axis < most_axes; ++axis) {
+      if (earlier[axis] != nullptr)
+        sums[0] += variation.squared_norm() * squared_magnitude(variation.q[axis][j] - earlier[axis][j]);
     }
   }
   WARPSOLVE_HD void then(TakeStep phase, State& s, const Sums<2>& sums) const {
@@ -220,7 +211,7 @@ struct VariationSteps : CoupledMap<T> {
   static auto work(const Operands<T>& o) {
     const bool is_tested = o.recipe.dual_steps > few_dual_steps;
     const VariationSteps map{CoupledMap<T>::on(o), variation_of<IsPlane>(o),
-                             is_tested ? o.column_vectors[first_dual_vector + o.image.axes] : nullptr};
+                             is_tested ? dual_vectors(o, true) : std::array<T*, most_axes>{}};
     return when(IsPlane == (o.image.axes == 2), DualSteps<T, IsPlane>::work(o),
                 phase<TakeStep>(map, o.cols()));
   }

@@ -46,6 +46,23 @@ WARPSOLVE_HD T scaled_by(double factor, T value) {
   return convert<T>(factor * convert<WideOf<T>>(value));
 }
 
+/// Calls the user's own map on z, which it leaves in the user's units.
+template <class T, class OwnersState>
+struct UsersProx {
+  using State = OwnersState;
+  State* state;
+  T* z;
+
+  struct ToUsersUnits : Summing<0> {};
+  WARPSOLVE_HD void element(ToUsersUnits, const State& s, std::int64_t j, Sums<0>&) const {
+    z[j] = scaled_by(1 / s.terms.bound_scale, z[j]);
+  }
+  [[nodiscard]] auto work(const Operands<T>& o) const {
+    return std::tuple(phase<ToUsersUnits>(*this, o.cols()),
+                      Apply<T>{o.prox, Direction::forward, {&state->done, z, z}});
+  }
+};
+
 template <class U>
 struct ProximalStep {
   U next;

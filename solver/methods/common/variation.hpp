@@ -9,6 +9,15 @@
 
 namespace warpsolve::detail {
 
+/// A GPU has a reciprocal root, for a third of the work.
+WARPSOLVE_HD double over_root(double numerator, double squared) {
+#ifdef __CUDA_ARCH__
+  return numerator * rsqrt(squared);
+#else
+  return numerator / std::sqrt(squared);
+#endif
+}
+
 /// The commonest grid gets code with no test of its axes.
 template <class T, bool IsPlane = false>
 struct Variation {
@@ -17,8 +26,7 @@ struct Variation {
 
   ImageShape image;
   const T* z;
-  const T* q;
-  std::int64_t pitch;  ///< Between the dual's vectors.
+  std::array<T*, most_axes> q;
   TermArrays<T> arrays;
 
   [[nodiscard]] WARPSOLVE_HD bool has_axis(int axis) const { return axis < (IsPlane ? 2 : image.axes); }
@@ -32,8 +40,8 @@ struct Variation {
       if (!has_axis(axis)) break;
       // Before a near edge lies another line's far edge.
       const int before = j - image.strides[axis];
-      const T inflow = q[axis * pitch + (before < 0 ? j : before)];
-      divergence += q[axis * pitch + j] - static_cast<Real>(before < 0 ? 0 : 1) * inflow;
+      const T inflow = q[axis][before < 0 ? j : before];
+      divergence += q[axis][j] - (before < 0 ? Real{0} : Real{1}) * inflow;
     }
     return z[j] + omega * divergence;
   }
@@ -54,7 +62,7 @@ struct Variation {
       // At a far edge the difference is zero, and so the dual stays zero.
       places[axis] = j + (image.has_next(j, axis) ? image.strides[axis] : 0);
       loaded[axis] = load(places[axis]);
-      next[axis] = q[axis * pitch + j];
+      next[axis] = q[axis][j];
     }
     const T here = finish(j, own);
     double squared = 0;
@@ -63,7 +71,7 @@ struct Variation {
       next[axis] += (places[axis] == j ? 0 : step) * (finish(places[axis], loaded[axis]) - here);
       squared += squared_magnitude(next[axis]);
     }
-    const auto factor = static_cast<Real>(squared > radius * radius ? radius / std::sqrt(squared) : 1);
+    const auto factor = static_cast<Real>(squared > radius * radius ? over_root(radius, squared) : 1);
     for (T& part : next) part = factor * part;
     return next;
   }
@@ -77,9 +85,18 @@ inline constexpr int many_dual_steps = 20;
 /// A method with total variation keeps its dual in the column vectors from this one on.
 inline constexpr int first_dual_vector = 1;
 
+/// The dual's vectors, or the spare set that follows them.
+template <class T>
+std::array<T*, most_axes> dual_vectors(const Operands<T>& o, bool spare = false) {
+  std::array<T*, most_axes> vectors{};
+  for (int axis = 0; axis < o.image.axes; ++axis)
+    vectors[axis] = o.column_vectors[first_dual_vector + (spare ? o.image.axes : 0) + axis];
+  return vectors;
+}
+
 template <bool IsPlane = false, class T>
 Variation<T, IsPlane> variation_of(const Operands<T>& o) {
-  return {o.image, o.spare, o.column_vectors[first_dual_vector], o.column_vectors.pitch, o.arrays};
+  return {o.image, o.spare, dual_vectors(o), o.arrays};
 }
 
 }  // namespace warpsolve::detail
