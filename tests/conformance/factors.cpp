@@ -83,11 +83,10 @@ TEST_P(Inverses, FactorsOfASingularMatrixLeadToTheLeastNormAnswerIfAsked) {
   const Sparse a = poisson(20, 0);
   const auto subject = prepare(a);
   for (const Method method : {Method::automatic, Method::cg, Method::minres, Method::gmres}) {
-    // It minimises |r| in the norm of M^-1, which the rounding of b then outweighs. It reports a breakdown.
-    if (method == Method::minres && single()) continue;
     for (unsigned seed = 1; seed <= 3; ++seed) {
       SCOPED_TRACE(::testing::Message() << to_string(method) << ", seed " << seed);
-      Vector right = random_vector(a.cols(), complex(), seed);
+      // Thirds are rounded, which puts b slightly out of the matrix's range.
+      Vector right = random_vector(a.cols(), complex(), seed) / 3;
       right.array() -= right.mean();
       const Vector b = a * right;
       const auto [summary, x] = subject->solve(

@@ -51,7 +51,8 @@ class Factoriser {
   Factors run() {
     if (request_.definite || is_hermitian()) {
       if (!is_affordable(a_, false)) return incomplete();
-      if (complete_ldl()) return found_;
+      if (complete_ldl(request_.shift) && (!needs_larger_shift() || complete_ldl(request_.shift_if_singular)))
+        return found_;
       if (request_.definite) return request_.may_decline ? declined() : incomplete();
     }
     matching_ = heaviest_matching(a_, magnitudes_);
@@ -178,7 +179,7 @@ class Factoriser {
   /// L D L^H exchanges no rows, and needs none if the diagonal has no zeros and its signs are those of a
   /// saddle point: Vanderbei, "Symmetric quasi-definite matrices". So a zero takes the sign opposite to its
   /// neighbours.
-  [[nodiscard]] std::vector<double> shifts_for(const std::vector<double>& factors) const {
+  [[nodiscard]] std::vector<double> shifts_for(const std::vector<double>& factors, double shift) const {
     constexpr double least_pivot = 1e-10;
     const std::vector<double> own = diagonal();
     std::vector<double> signs = own;
@@ -191,15 +192,19 @@ class Factoriser {
     std::vector<double> shifts(a_.size(), 1);  // An empty row takes a whole pivot.
     for_each_entry([&](int i, int /*column*/, int k) {
       const double size = factors[i] * std::abs(own[i]) * factors[i];
-      if (magnitudes_[k] > 0)
-        shifts[i] = std::copysign(std::max(request_.shift * size, least_pivot - size), signs[i]);
+      if (magnitudes_[k] > 0) shifts[i] = std::copysign(std::max(shift * size, least_pivot - size), signs[i]);
     });
     return shifts;
   }
 
-  bool complete_ldl() {
+  [[nodiscard]] bool needs_larger_shift() const {
+    constexpr double singular_condition = 1e12;
+    return found_.condition > singular_condition && request_.shift_if_singular > request_.shift;
+  }
+
+  bool complete_ldl(double shift) {
     const Side side{found_.ordering->place, symmetric_factors()};
-    const Matrix matrix = transformed(side, side, shifts_for(side.factors));
+    const Matrix matrix = transformed(side, side, shifts_for(side.factors, shift));
     const auto ldl =
         std::make_shared<Eigen::SimplicialLDLT<Matrix, Eigen::Upper, Eigen::NaturalOrdering<int>>>(matrix);
     if (ldl->info() != Eigen::Success) return false;
@@ -261,7 +266,7 @@ class Factoriser {
     if (request_.may_decline && seconds > request_.most_seconds) return found_;
     if (request_.definite) {
       const Side side{in_order(a_.size()), symmetric_factors()};
-      const Matrix matrix = transformed(side, side, shifts_for(side.factors));
+      const Matrix matrix = transformed(side, side, shifts_for(side.factors, request_.shift));
       const double sign = std::real(matrix.diagonal().sum()) < 0 ? -1 : 1;
       const auto cholesky =
           std::make_shared<Eigen::IncompleteCholesky<Scalar, Eigen::Lower, Eigen::NaturalOrdering<int>>>(

@@ -13,6 +13,8 @@ namespace warpsolve::detail::factors {
 struct Request {
   bool definite = false;  ///< The factors' product must be Hermitian and positive definite.
   double shift = 0;       ///< Of a Hermitian matrix's diagonal, relative to that.
+  /// In its place, if that is larger and the complete factors show the matrix to be singular.
+  double shift_if_singular = 0;
   /// A matrix that is worse conditioned than this, once scaled, gets no complete factors.
   double most_condition = infinity;
   double most_seconds = infinity;  ///< By a model of one core, which reads no clock.

@@ -82,10 +82,13 @@ struct Composer {
     // tolerance.
     const bool is_normal = request.shape == Shape::any;
     const double shift = is_normal ? std::max(1e-11, 10 * epsilon) : 1e-15;
+    // The rounding of single precision would otherwise go along the null vectors, and swamp x.
+    const double shift_if_singular = epsilon > 1e-10 && !is_normal ? 10 * epsilon : 0;
     factors::Factors found =
         factors::factorise(std::move(host),
                            {.definite = is_definite(),
                             .shift = request.keeps_norm ? 0 : shift,
+                            .shift_if_singular = shift_if_singular,
                             .most_condition = request.may_decline && !is_normal ? 0.1 / epsilon : infinity,
                             .most_seconds = request.most_seconds,
                             .most_bytes = request.most_bytes,
