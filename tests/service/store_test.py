@@ -130,10 +130,18 @@ class Store(Case):
         self.assertEqual(finish(slow).status, 201)
 
     def test_what_fitted_fits_after_a_restart(self):
-        limit = "--max-memory 1300K"
+        large, small = self.array((300, 300)), self.array((200, 200))
+        roomy = self.serve()
+        roomy.upload("Z", large)
+        # What a matrix holds depends on the back end. This is room to upload the two, but in one order only.
+        limit = f"--max-memory {int(roomy.metric('resident_bytes')) + 13 * small.size}"
+        tight = self.serve(limit)
+        tight.upload("A", small)
+        self.assert_refused(tight.put("Z", npz(large)), 507, "memory_full")
+
         server = self.serve(f"--store store {limit}")
-        for name, size in (("Z", 300), ("A", 200)):
-            server.upload(name, self.array((size, size)))
+        server.upload("Z", large)
+        server.upload("A", small)
         for oldest, modified in (("A", 2), ("Z", 1)):
             os.utime(f"store/{oldest}.npz", (1, modified))
             server = self.restart(server, limit)
