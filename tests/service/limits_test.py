@@ -64,7 +64,8 @@ class Sizes(Case):
             self.assertEqual(client.answer().json["status"], "time_limit")
 
     def test_many_columns_run_in_narrower_groups(self):
-        limit = f"--max-memory {3 * int(self.serve_a().metric('resident_bytes'))}"
+        # Room for a few columns' vectors, beside whatever this back end holds for the matrix.
+        limit = f"--max-memory {int(self.serve_a().metric('resident_bytes')) + 13000}"
         server = self.serve_a(limit)
         b = self.array((30, 37))
         self.assert_close(server.solve("A", npy(b)).x.T, least_squares(self.a, b))
